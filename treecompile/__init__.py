@@ -1,0 +1,25 @@
+"""Compile decision trees to rules, Python, SQL and documents that agree on every row."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from treecompile.errors import TreecompileError
+
+if TYPE_CHECKING:
+    from treecompile.api import Model, load, train
+    from treecompile.data.sources import File
+
+__all__ = ["File", "Model", "TreecompileError", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts at once."""
+    if name not in __all__:
+        raise AttributeError(f"module 'treecompile' has no attribute {name!r}")
+    return getattr(
+        import_module("treecompile.data.sources" if name == "File" else "treecompile.api"), name
+    )
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from treecompile.cli import main
+
+main()

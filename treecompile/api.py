@@ -1,0 +1,134 @@
+"""The model that users hold. Heavy libraries are imported by the first method that needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from treecompile.files import PathLike, write_all
+from treecompile.ir.load import load as load_rules
+from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.save import dumps
+from treecompile.ir.schema import Label
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
+
+    from treecompile.audit.verify import Verification
+    from treecompile.data.table import Table
+    from treecompile.rules.evaluation import Evaluation
+    from treecompile.score.scorer import Scorer
+
+
+def train(data: Any, target: str, **options: Any) -> Model:
+    """Learn a tree from a DataFrame or a file. `docs/training.md` lists the options."""
+    from treecompile.learn.train import train
+
+    return Model(train(data, target, options)[0])
+
+
+def load(path: PathLike) -> Model:
+    """Open a rules file."""
+    return Model(load_rules(path))
+
+
+class Model:
+    """An immutable set of rules. Wherever it takes `data`, that is a DataFrame or a path."""
+
+    def __init__(self, ruleset: RuleSet) -> None:
+        self.ruleset = ruleset
+
+    def __repr__(self) -> str:
+        body = self.ruleset.body
+        size = (
+            f"{len(body.rules):,} rules"
+            if isinstance(body, Policy)
+            else f"{len(body.trees):,} trees"
+        )
+        return f"<treecompile.Model for {self.ruleset.target.name!r}: {size}, {self.fingerprint}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.ruleset,)
+
+    @property
+    def classes(self) -> list[Label]:
+        """The labels, in the order of `predict_proba`. A regression model has none."""
+        return list(self.ruleset.target.classes)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the model's behaviour, which every output carries."""
+        return self.ruleset.fingerprint
+
+    def predict(self, data: Any) -> NDArray[Any]:
+        return self.scorer.predict(self.read(data))
+
+    def predict_proba(self, data: Any) -> NDArray[Any]:
+        return self.scorer.probabilities(self.read(data))
+
+    def rule_ids(self, data: Any) -> NDArray[Any]:
+        return self.scorer.ids.take(self.scorer.rule_indices(self.read(data)))
+
+    def rules(self) -> pd.DataFrame:
+        """Each rule with its conditions and figures."""
+        from treecompile.rules.evaluation import rule_frame
+        from treecompile.rules.table import records
+
+        return rule_frame(records(self.ruleset))
+
+    def evaluate(self, data: Any) -> Evaluation:
+        """Measure the model, and each rule, on rows whose target is known."""
+        from treecompile.rules.evaluation import evaluate
+
+        return evaluate(self.scorer, self.read(data, with_target=True))
+
+    def verify(self, data: Any = None) -> Verification:
+        """Run the generated Python and SQL on boundary rows, and on `data`, and compare."""
+        from treecompile.audit.verify import verify
+
+        return verify(self.scorer, None if data is None else self.read(data))
+
+    def to_sql(
+        self,
+        dialect: str = "duckdb",
+        table: str | None = None,
+        keep: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        templates: PathLike | None = None,
+    ) -> str:
+        """A CASE expression or, given a table, a SELECT. `keep=["*"]` keeps every column."""
+        from treecompile.emit.sql import to_sql
+
+        return to_sql(
+            self.ruleset, dialect, table, keep or (), outputs or ["prediction"], templates
+        )
+
+    def to_python(self, templates: PathLike | None = None) -> str:
+        from treecompile.emit.python import to_python
+
+        return to_python(self.ruleset, templates)
+
+    def export(self, path: PathLike, **options: Any) -> None:
+        """Write code, a document or the rule table. The suffix picks the format."""
+        from treecompile.emit.formats import content
+
+        write_all({Path(path): content(self.ruleset, path, **options)})
+
+    def save(self, path: PathLike) -> None:
+        """Write the rules file, from which every output can be made again."""
+        write_all({Path(path): dumps(self.ruleset)})
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        from treecompile.score.scorer import Scorer
+
+        return Scorer(self.ruleset)
+
+    def read(self, data: Any, with_target: bool = False) -> Table:
+        """The columns that the model tests. With the target, only the rows that have one."""
+        from treecompile.rules.measure import read_for
+
+        return read_for(self.ruleset, data, with_target)

@@ -1,0 +1,1 @@
+"""Checks on a model and on what was generated from it."""

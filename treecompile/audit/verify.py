@@ -1,0 +1,157 @@
+"""Showing that generated code says what the model says, by running it on the same rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from treecompile.audit.engines import EMBEDDED, Outputs, run_python
+from treecompile.audit.probes import probe_table
+from treecompile.data.table import Table
+from treecompile.emit.python import to_python
+from treecompile.emit.sql import output_values, to_sql
+from treecompile.errors import log
+from treecompile.ir.model import RuleSet
+from treecompile.score.scorer import Scorer
+
+_BATCH_ROWS = 100_000
+_TABLE = "cases"
+
+
+@dataclass(frozen=True)
+class Code:
+    """Something to run, and the outputs that it must give."""
+
+    name: str
+    run: Callable[[Table], Outputs]
+    outputs: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    source: str
+    row: int  # counted from 1
+    values: dict[str, Any]
+    output: str
+    expected: Any
+    found: Any
+
+    def __str__(self) -> str:
+        values = ", ".join(f"{name} = {value!r}" for name, value in self.values.items())
+        return (
+            f"{self.output} is {self.found!r} where the model says {self.expected!r}, "
+            f"in row {self.row:,} of {self.source}: {values}"
+        )
+
+
+@dataclass
+class Check:
+    name: str
+    rows: int = 0
+    mismatches: int = 0
+    example: Mismatch | None = None
+    error: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.mismatches and self.error is None
+
+    def __str__(self) -> str:
+        if self.error is not None:
+            return f"{self.name} failed to run: {self.error}"
+        if self.mismatches:
+            return (
+                f"{self.name} differs on {self.mismatches:,} of {self.rows:,} rows. {self.example}"
+            )
+        return f"{self.name} agrees on all {self.rows:,} rows."
+
+
+@dataclass(frozen=True)
+class Verification:
+    checks: list[Check]
+    data_rows: int
+    boundary_rows: int
+
+    @property
+    def ok(self) -> bool:
+        return all(check.ok for check in self.checks)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        own = f"{self.data_rows:,} rows of data and " if self.data_rows else ""
+        heading = f"Ran the generated code on {own}{self.boundary_rows:,} boundary rows:"
+        return "\n  ".join([heading, *map(str, self.checks)])
+
+    def to_dict(self) -> dict[str, Any]:
+        checks = [{"ok": check.ok, **asdict(check)} for check in self.checks]
+        return {"ok": self.ok, **asdict(self), "checks": checks}
+
+
+def python_code(model: RuleSet, source: str, name: str = "Python") -> Code:
+    return Code(name, partial(run_python, source), all_outputs(model))
+
+
+def sql_code(query: str, dialect: str, table: str, outputs: Sequence[str], name: str) -> Code:
+    return Code(name, partial(EMBEDDED[dialect], query, table), outputs)
+
+
+def fresh_sql(model: RuleSet) -> list[Code]:
+    """Every output, in each embedded engine."""
+    outputs = all_outputs(model)
+    return [
+        sql_code(to_sql(model, dialect, _TABLE, (), outputs), dialect, _TABLE, outputs, name)
+        for dialect, name in (("sqlite", "SQLite"), ("duckdb", "DuckDB"))
+    ]
+
+
+def all_outputs(model: RuleSet) -> list[str]:
+    of_classes = ["confidence", "probability"] if model.target.classes else []
+    return ["prediction", "rule_id", "support", *of_classes]
+
+
+def verify(scorer: Scorer, data: Table | None, code: Sequence[Code] = ()) -> Verification:
+    """With no `code`, it is generated afresh."""
+    model = scorer.model
+    code = code or [python_code(model, to_python(model)), *fresh_sql(model)]
+    probes = probe_table(model)
+    checks = [Check(each.name) for each in code]
+    for table in (data, probes) if data else (probes,):
+        for start in range(0, table.rows, _BATCH_ROWS):
+            log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")
+            batch = table.take(slice(start, start + _BATCH_ROWS))
+            rules = scorer.rule_indices(batch)
+            for each, check in zip(code, checks, strict=True):
+                by_rule = output_values(model, each.outputs)
+                expected = {
+                    name: np.array(values, object)[rules] for name, values in by_rule.items()
+                }
+                _compare(each, batch, start, expected, check)
+    return Verification(checks, data.rows if data else 0, probes.rows)
+
+
+def _compare(
+    code: Code, batch: Table, start: int, expected: Mapping[str, Any], check: Check
+) -> None:
+    try:
+        outputs = code.run(batch)
+        found = {name: np.array(outputs[name], object) for name in expected}
+        differs = {name: found[name] != expected[name] for name in expected}
+    except Exception as error:  # noqa: BLE001 (whatever the code raises is a finding)
+        check.error = f"{type(error).__name__}: {error}".splitlines()[0]
+        return
+    wrong = np.flatnonzero(np.any(list(differs.values()), axis=0))
+    check.rows += batch.rows
+    check.mismatches += len(wrong)
+    if len(wrong) and not check.example:
+        row = int(wrong[0])
+        name = next(name for name in expected if differs[name][row])
+        values = {
+            column: None if cells.missing[row] else cells.label(cells.values[row])
+            for column, cells in batch.cells.items()
+        }
+        results = expected[name][row], found[name][row]
+        check.example = Mismatch(batch.name, start + row + 1, values, name, *results)

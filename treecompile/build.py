@@ -1,0 +1,50 @@
+"""The main job: every output of a model, run and compared before any is written."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from treecompile.audit.engines import EMBEDDED
+from treecompile.audit.verify import Verification, fresh_sql, python_code, sql_code, verify
+from treecompile.data.table import Table
+from treecompile.emit.dialects import find_dialect
+from treecompile.emit.document import to_html
+from treecompile.emit.python import to_python
+from treecompile.emit.sql import to_sql
+from treecompile.files import PathLike
+from treecompile.ir.model import RuleSet
+from treecompile.ir.save import dumps
+from treecompile.score.scorer import Scorer
+
+_OUTPUTS = ("prediction", "rule_id")
+
+
+@dataclass(frozen=True)
+class Build:
+    files: dict[Path, str]
+    verification: Verification
+
+
+def build(
+    model: RuleSet,
+    data: Table | None,
+    folder: Path,
+    dialect: str,
+    table: str,
+    templates: PathLike | None = None,
+) -> Build:
+    dialect = find_dialect(dialect).name
+    python = to_python(model, templates)
+    sql = to_sql(model, dialect, table, ["*"], _OUTPUTS, templates)
+    code = [python_code(model, python, "rules.py")]
+    if dialect in EMBEDDED:
+        code.append(sql_code(sql, dialect, table, _OUTPUTS, "rules.sql"))
+    if data:
+        data = Table(data.name, data.rows, {c.name: data.cells[c.name] for c in model.inputs})
+    verification = verify(Scorer(model), data, [*code, *fresh_sql(model)])
+    files = {
+        "rules.json": dumps(model),
+        "rules.py": python,
+        "rules.sql": sql,
+        "policy.html": to_html(model, templates),
+    }
+    return Build({folder / name: text for name, text in files.items()}, verification)

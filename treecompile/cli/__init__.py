@@ -1,0 +1,21 @@
+"""The command line: arguments, a library call, printing and an exit code.
+
+Commands import the library only when they run, so that `--help` is instant.
+"""
+
+import io
+import signal
+import sys
+
+from treecompile.cli import making, running, inspecting  # isort: skip (the order of --help)
+from treecompile.cli.app import app
+
+__all__ = ["app", "inspecting", "main", "making", "running"]
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    app(prog_name="treecompile")

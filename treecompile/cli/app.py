@@ -1,0 +1,120 @@
+"""What every command shares: its registration, its notes and progress, and how it fails."""
+
+import functools
+import inspect
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from treecompile.errors import TreecompileError, log
+
+FINDING, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"treecompile {version('treecompile')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Compile a decision tree to rules, Python, SQL and a policy document that all agree."""
+
+
+def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None]], None]:
+    """Register a command. Each group of shared options reaches it as one dict of those given."""
+
+    def register(function: Callable[..., None]) -> None:
+        @functools.wraps(function)
+        def run(**arguments: Any) -> None:
+            for group, options in groups.items():
+                values = {option: arguments.pop(option) for option in options}
+                arguments[group] = {
+                    key: value for key, value in values.items() if value is not None
+                }
+            try:
+                with _reporting():
+                    function(**arguments)
+            except (TreecompileError, MemoryError) as error:
+                print(f"Error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
+                raise typer.Exit(BAD_INPUT) from None
+
+        own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
+        shared = [
+            inspect.Parameter(option, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for options in groups.values()
+            for option, kind in options.items()
+        ]
+        run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
+        app.command(name)(run)
+
+    return register
+
+
+def printable(text: str) -> str:
+    """A user's text, with the characters that a terminal would obey spelled out."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
+
+
+class _Reporter(logging.Handler):
+    """Notes go to stderr, each once. On a terminal, progress is a spinner."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+        self.spinner = ExitStack()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = printable(record.getMessage())
+        if record.levelno >= logging.WARNING and message not in self.said:
+            self.said.add(message)
+            print(f"Note: {message}", file=sys.stderr)
+        elif record.levelno == logging.INFO and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            self.spinner.close()
+            self.spinner.enter_context(Console(stderr=True).status(Text(message)))
+
+
+def end_progress() -> None:
+    for handler in log.handlers:
+        if isinstance(handler, _Reporter):
+            handler.spinner.close()
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    reporter, level = _Reporter(), log.level
+    log.addHandler(reporter)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        end_progress()
+        log.removeHandler(reporter)
+        log.setLevel(level)

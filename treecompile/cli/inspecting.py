@@ -1,0 +1,56 @@
+"""The commands that report on a model."""
+
+from typing import Annotated, Any
+
+import typer
+
+from treecompile.cli import options as shared
+from treecompile.cli.app import command
+from treecompile.cli.options import READING, table_file
+from treecompile.cli.printing import figure, say, say_json, say_model, say_rules, say_table, summary
+
+Limit = Annotated[int, typer.Option(metavar="N", min=1, help="The most rules to show.")]
+
+_SCORE_NAMES = {"accuracy": "Accuracy", "r2": "R²"}
+
+
+@command("show")
+def show(rules: shared.Rules, limit: Limit = 200, as_json: shared.AsJson = False) -> None:
+    """Print the rules with their figures."""
+    from treecompile import api
+    from treecompile.rules.table import records
+
+    model = api.load(rules).ruleset
+    if as_json:
+        say_json(summary(model) | {"rules": records(model)})
+    else:
+        say_model(model, limit)
+
+
+@command("evaluate", reading=READING)
+def evaluate(
+    rules: shared.Rules,
+    data: shared.Data,
+    reading: dict[str, Any],
+    limit: Limit = 200,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Measure the model and each rule on a labelled table."""
+    from treecompile import api
+
+    result = api.load(rules).evaluate(table_file(data, reading))
+    if as_json:
+        say_json(result.to_dict())
+        return
+    scores = [
+        f"{_SCORE_NAMES.get(name, name.upper())} {figure(name, value)}"
+        for name, value in result.scores().items()
+    ]
+    say(f"{result.rows:,} rows: {', '.join(scores)}\n")
+    if (confusion := result.confusion) is not None:
+        counts = zip(confusion.index, confusion.to_numpy().tolist(), strict=True)
+        rows = [[str(label), *(f"{count:,}" for count in row)] for label, row in counts]
+        say_table(["Actual", *(f"Predicted\n{label}" for label in confusion.columns)], rows)
+        say()
+    if len(result.rules):
+        say_rules(result.to_dict()["rules"], limit)

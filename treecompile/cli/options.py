@@ -1,0 +1,88 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from treecompile.errors import TreecompileError
+
+Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="CSV, TSV or Parquet; - for standard input.")
+]
+OptionalData = Annotated[str | None, typer.Option("--data", metavar="FILE", help="A table to use.")]
+Target = Annotated[
+    str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Dialect = Annotated[str, typer.Option(metavar="NAME", help="The SQL dialect.")]
+Templates = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Templates that shadow the built-in ones.")
+]
+
+
+def option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
+    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text)]
+
+
+READING = {
+    "decimal": option(str, ".|,", "The decimal mark, where the file cannot show it."),
+    "day_first": option(bool, None, "How to read 01/02/2024.", "--day-first/--month-first"),
+}
+
+SPLITTING = {
+    "criterion": option(str, "NAME", "gini, goodness, entropy, gain_ratio, sdr or sse."),
+    "branching": option(str, "NAME", "binary or multiway."),
+    "task": option(str, "NAME", "classification or regression."),
+    "exclude": option(list[str], "COLUMNS", "Columns to leave out."),
+    "categorical": option(list[str], "COLUMNS", "Number columns that are codes."),
+    "ordinal": option(list[str], "COLUMN=A,B,C", "A column's levels, in order."),
+    "weights": option(str, "COLUMN", "The column of row weights."),
+    "bins": option(int, "N", "Cut number columns only at the edges of this many bins."),
+    "binning": option(str, "NAME", "Bins of equal width, or of equal frequency."),
+}
+
+TRAINING = {
+    "algorithm": option(str, "NAME", "cart (the default), c45 or sdr."),
+    "prune": option(str, "NAME", "cost-complexity, error-based, reduced-error or none."),
+    "max_rules": option(int, "N", "Find the best tree of at most this many rules."),
+    "max_depth": option(int, "N", "The most splits on the way to a rule."),
+    "min_leaf": option(int, "N", "The fewest rows that a rule may have."),
+    "min_split": option(int, "N", "The fewest rows that may be split."),
+    "min_gain": option(float, "X", "The least gain that is worth a split."),
+    "min_cv": option(float, "X", "Stop where SD / mean is below this fraction."),
+    "holdout": option(float, "X", "A fraction of rows to keep out of training, for testing."),
+    "seed": option(int, "N", "For the holdout and the cross-validation."),
+    **SPLITTING,
+    "rebin": option(bool, None, "Make the bins again at every node.", "--rebin"),
+}
+
+
+def table_file(path: str, reading: dict[str, Any]) -> Any:
+    from treecompile.data.sources import File
+
+    return File(path, **reading)
+
+
+def split_commas(values: list[str] | None) -> list[str]:
+    """An option may be repeated, or hold a list. Double quotes protect a comma."""
+    import csv
+
+    rows = csv.reader(values or [], skipinitialspace=True)
+    return [item for row in rows for item in row]
+
+
+def training_options(given: dict[str, Any]) -> dict[str, Any]:
+    options = given | {name: split_commas(given.get(name)) for name in ("exclude", "categorical")}
+    orders = [entry.partition("=") for entry in given.get("ordinal", ())]
+    if not all(levels for _, _, levels in orders):
+        raise TreecompileError("--ordinal takes a column and its levels, as in size=low,mid,high.")
+    return options | {"ordinal": {name: split_commas([levels]) for name, _, levels in orders}}
+
+
+def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
+    """Refuse to write over an input."""
+    for output in filter(Path.is_file, outputs):
+        if any(path and Path(path).is_file() and output.samefile(path) for path in inputs):
+            raise TreecompileError(f"{output} is an input. Choose another output.")

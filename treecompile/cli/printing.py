@@ -1,0 +1,102 @@
+"""Results on standard output: tables for people, and JSON for programs."""
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from treecompile.cli.app import end_progress, printable
+from treecompile.errors import log
+
+if TYPE_CHECKING:
+    from treecompile.ir.model import RuleSet
+
+_SHARES = ("coverage", "support", "confidence", "accuracy")
+_SHOWN = {
+    "id": "Rule",
+    "when": "If",
+    "then": "Then",
+    "covered": "Rows",
+    "support": "Support",
+    "confidence": "Confidence",
+    "lift": "Lift",
+    "sd": "SD",
+    "cv": "CV",
+    "holdout_covered": "Holdout\nrows",
+    "holdout_confidence": "Holdout\nconfidence",
+    "holdout_mean": "Holdout\nmean",
+}
+_PIPED_WIDTH = 130
+
+
+def say(text: object = "") -> None:
+    end_progress()
+    print("\n".join(map(printable, str(text).split("\n"))))
+
+
+def say_json(value: object) -> None:
+    import msgspec
+
+    end_progress()
+    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+def figure(name: str, value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if isinstance(value, str | bool) or (name == "then" and isinstance(value, int)):
+        return str(value)
+    if name.endswith(_SHARES):
+        return f"{value:.1%}"
+    if name.endswith("lift"):
+        return f"{value:.2f}"
+    return f"{value:,.0f}" if isinstance(value, int) or 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    """The first `text_columns` are aligned left, and the figures after them right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(text: str) -> Text:
+        return Text("\n".join(map(printable, text.split("\n"))))
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(
+            cell(name), justify="left" if index < text_columns else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(cell, row))
+    end_progress()
+    Console(width=None if sys.stdout.isatty() else max(_PIPED_WIDTH, 14 * len(header))).print(table)
+
+
+def say_rules(records: list[dict[str, Any]], limit: int) -> None:
+    if len(records) > limit:
+        log.warning("Showing %d of %s rules. For all: show --limit.", limit, f"{len(records):,}")
+    names = [name for name in _SHOWN if name in records[0]]
+    rows = [[figure(name, record[name]) for name in names] for record in records[:limit]]
+    for row in rows:
+        row[1] = row[1].replace(" AND ", "\nAND ")
+    say_table([_SHOWN[name] for name in names], rows, text_columns=3)
+
+
+def summary(model: "RuleSet") -> dict[str, Any]:
+    return {
+        "target": model.target.name,
+        "classes": model.target.classes,
+        "fingerprint": model.fingerprint,
+        "data": {name: {"name": e.source, "rows": e.rows} for name, e in model.evidence.items()},
+    }
+
+
+def say_model(model: "RuleSet", limit: int) -> None:
+    from treecompile.rules.table import records
+
+    samples = "".join(f", {each.rows:,} {name} rows" for name, each in model.evidence.items())
+    size = f"{model.rule_count:,} rule{'s' * (model.rule_count > 1)}"
+    say(f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}\n")
+    say_rules(records(model, brief=True), limit)

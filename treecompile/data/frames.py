@@ -1,0 +1,119 @@
+"""Columns that already have types: DataFrames and Parquet. Their values are never tidied."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from treecompile.data.table import Cells, Reading, Table, Wanted, find_column
+from treecompile.errors import TreecompileError
+from treecompile.ir.schema import Column, from_moment
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATES = {"datetime64", "datetime", "date"}
+_DESCRIBED = {"number": "numbers", "text": "text", "boolean": "true or false", "date": "dates"}
+
+
+class FrameSource:
+    name = "a DataFrame"
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.frame = frame
+        self.names = [str(name) for name in frame.columns.tolist()]
+
+    def read(self, wanted: Wanted) -> Table:
+        labels = dict(zip(self.names, self.frame.columns.tolist(), strict=True))
+        cells = {
+            name: typed_cells(name, self.frame[labels[find_column(name, self.names)]], column)
+            for name, column in wanted.items()
+        }
+        return Table(self.name, len(self.frame), cells)
+
+
+def typed_cells(name: str, series: "pd.Series[Any]", column: Reading) -> Cells:
+    cells = _cells(name, series)
+    if not isinstance(column, Column) or cells.kind == column.kind:
+        return cells
+    if cells.missing.all():
+        return Cells.blank(column.kind, len(series))
+    if {cells.kind, column.kind} == {"number", "boolean"} and _are_flags(cells):
+        return replace(cells, kind=column.kind)
+    if (cells.kind, column.kind) == ("text", "date"):
+        with suppress(ValueError, TypeError):  # ISO text is how JSON and SQLite hold a date
+            moments = [from_moment(datetime.fromisoformat(level)) for level in cells.levels]
+            return _spread(Cells("date", np.array(moments)), cells.values)
+    raise TreecompileError(
+        f"Column {name!r} holds {_DESCRIBED[cells.kind]}, such as "
+        f"{cells.label(cells.values[~cells.missing][0])!r}, but the rules need "
+        f"{_DESCRIBED[column.kind]}. Convert it first."
+    )
+
+
+def _are_flags(cells: Cells) -> bool:
+    return bool(((cells.values == 0) | (cells.values == 1) | cells.missing).all())
+
+
+def _cells(name: str, series: "pd.Series[Any]") -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        kind: Any = "boolean" if dtype.kind == "b" else "number"
+        return Cells(kind, series.to_numpy(), integers=dtype.kind in "iu")
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = _cells(name, pd.Series(dtype.categories))
+        cells = _spread(levels, series.cat.codes.to_numpy())
+        declared = levels.levels if levels.kind == "text" else tuple(levels.values.tolist())
+        if levels.kind in ("text", "number"):
+            return replace(cells, levels=declared, declared=True, ordered=bool(dtype.ordered))
+        return cells
+    if types.is_bool_dtype(dtype) or dtype.kind in "fiu":
+        kind = "boolean" if types.is_bool_dtype(dtype) else "number"
+        values = series.to_numpy(np.float64, na_value=np.nan)
+        return Cells(kind, values, integers=dtype.kind in "iu")
+    if dtype.kind == "M":
+        return _dates(name, series)
+    try:
+        codes, distinct = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        raise _unusable(name, "lists or other nested values") from None
+    return _spread(_distinct_cells(name, np.asarray(distinct, object)), codes)
+
+
+def _distinct_cells(name: str, distinct: Any) -> Cells:
+    found = types.infer_dtype(distinct)
+    if found == "string":
+        return Cells("text", np.arange(len(distinct)), tuple(map(str, distinct)))
+    if found == "boolean":
+        return Cells("boolean", distinct.astype(np.float64))
+    if found in _NUMBERS or all(isinstance(value, Real | Decimal) for value in distinct):
+        return Cells("number", distinct.astype(np.float64), integers=found == "integer")
+    if found in _DATES:
+        return _dates(name, pd.Series(distinct, dtype=object))
+    examples = {type(value).__name__: value for value in distinct[::-1]}
+    raise _unusable(name, " and ".join(f"{kind} ({value!r})" for kind, value in examples.items()))
+
+
+def _spread(distinct: Cells, codes: Any) -> Cells:
+    """From the distinct values, and each row's index among them or -1, to the whole column."""
+    if distinct.kind == "text":
+        return replace(distinct, values=codes)
+    return replace(distinct, values=np.append(distinct.values, np.nan)[codes])
+
+
+def _dates(name: str, series: "pd.Series[Any]") -> Cells:
+    samples = series.dropna() if series.dtype == object else series.dropna().iloc[:1]
+    if any(getattr(value, "tzinfo", None) for value in samples):
+        raise _unusable(name, "times with a zone, which databases compare in different ways")
+    moments = series.astype("datetime64[us]").to_numpy()
+    return Cells("date", np.where(np.isnat(moments), np.nan, moments.astype(np.int64)))
+
+
+def _unusable(name: str, what: str) -> TreecompileError:
+    return TreecompileError(
+        f"Column {name!r} holds {what}. Convert it to plain text, numbers or dates, or exclude it."
+    )

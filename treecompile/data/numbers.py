@@ -1,0 +1,65 @@
+"""Numbers as people type them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+BLANKS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "\\n", "<na>")
+INFINITIES = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+
+_UNIT = r"(?:[$€£¥₫₹₩₽đ%]|US\$|R\$|USD|EUR|GBP|VND|CHF)"
+_DRESSED = re.compile(rf"([-+]?)\s*{_UNIT}?\s*([-+]?)([0-9.,][0-9.,'’\seE+-]*?)\s*{_UNIT}?(-?)")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def plain_pattern(mark: str) -> str:
+    """A number with no ornament. Leading zeros, or 16 digits on their own, make a code."""
+    fraction = rf"(?:0|[1-9][0-9]*)[{mark}][0-9]*|[{mark}][0-9]+"
+    return rf"[-+]?(?:0|[1-9][0-9]{{0,14}}|{fraction})(?:[eE][-+]?[0-9]{{1,3}})?"
+
+
+def _patterns(mark: str, group: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[{group}'’\s][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    grouped = rf"(?:{thousands}|{lakhs})(?:[{mark}][0-9]*)?"
+    return re.compile(plain_pattern(mark)), re.compile(grouped)
+
+
+_PATTERNS = {".": _patterns(".", ","), ",": _patterns(",", ".")}
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """The number that `text` shows, given the decimal mark. `12%` is 12, as printed."""
+    plain, grouped = _PATTERNS[mark]
+    sign, digits = (1, text) if plain.fullmatch(text) else _undressed(text)
+    if grouped.fullmatch(digits):
+        digits = re.sub(rf"[^0-9{mark}]", "", digits)
+    elif not plain.fullmatch(digits):
+        return None
+    return sign * float(digits.replace(",", "."))
+
+
+def is_ambiguous(text: str, marks: str) -> bool:
+    """Whether one of `marks` could be a decimal mark here, or a thousands separator."""
+    digits = _undressed(text)[1]
+    return bool(_AMBIGUOUS.fullmatch(digits)) and digits[-4] in marks
+
+
+def mark_votes(texts: Iterable[str]) -> Counter[str]:
+    """For each decimal mark, how many of the texts are numbers with that mark alone."""
+    votes: Counter[str] = Counter()
+    for text in texts:
+        if "." in text or "," in text:
+            fits = [mark for mark in ".," if parse_number(text, mark) is not None]
+            votes.update(fits if len(fits) == 1 else ())
+    return votes
+
+
+def _undressed(text: str) -> tuple[int, str]:
+    """The sign and the digits, without currency, percent or an accountant's brackets."""
+    bracketed = text.startswith("(") and text.endswith(")")
+    inner = text[1:-1] if bracketed else text
+    parts = _DRESSED.fullmatch(inner.replace("−", "-")) if len(text) < 60 else None
+    if not parts or len(signs := parts[1] + parts[2] + parts[4] + "-" * bracketed) > 1:
+        return 1, ""
+    return -1 if signs == "-" else 1, parts[3]

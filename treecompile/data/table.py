@@ -1,0 +1,96 @@
+"""Typed columns, which are all that the rest of the package sees of a table."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile.errors import TreecompileError, unknown
+from treecompile.ir.schema import Column, Kind, Label, from_moment, natural, to_moment
+
+# How to type a column: as a model's column, by its cells, or by its cells with any word welcome.
+Reading = Column | Literal["apparent", "categories"]
+Wanted = Mapping[str, Reading]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column. Text is codes into `levels` with -1 for missing; all else is numbers with NaN."""
+
+    kind: Kind
+    values: NDArray[Any]
+    levels: tuple[Any, ...] = ()  # on a number column, these make it categorical
+    declared: bool = False  # the user listed the levels, in this order
+    ordered: bool = False
+    integers: bool = False  # the user's numbers were integers, though blanks made them floats
+    day_first: bool | None = None
+
+    @classmethod
+    def blank(cls, kind: Kind, rows: int) -> "Cells":
+        return cls(kind, np.full(rows, -1 if kind == "text" else np.nan))
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return self.values < 0 if self.kind == "text" else self.values != self.values
+
+    def take(self, rows: NDArray[Any] | slice) -> "Cells":
+        return replace(self, values=self.values[rows])
+
+    def label(self, value: Any) -> Label:
+        """One of `values`, as the user gave it."""
+        if self.kind == "text":
+            return str(self.levels[value])
+        if self.kind == "number":
+            return int(value) if self.integers else float(value)
+        return natural(self.kind, float(value))
+
+    def codes(self, labels: Sequence[Any]) -> NDArray[np.intp]:
+        """Each cell's index in `labels`, or -1."""
+        if self.kind == "text":
+            index = {label: place for place, label in enumerate(labels)}
+            by_code = np.array([*(index.get(level, -1) for level in self.levels), -1], np.intp)
+            return by_code.take(self.values)
+        if self.kind == "date":
+            labels = [from_moment(datetime.fromisoformat(label)) for label in labels]
+        numbers = np.array([*labels, 0])
+        order = np.append(np.argsort(numbers[:-1]), -1)
+        nearest = order[np.searchsorted(numbers[order[:-1]], self.values)]
+        return np.where(numbers[nearest] == self.values, nearest, -1)
+
+    def objects(self) -> list[Any]:
+        """The cells as a program would hold them, with None for missing."""
+        if self.kind == "text":
+            return list(np.array([*self.levels, None], object)[self.values])
+        convert: Any = {"number": float, "boolean": bool, "date": to_moment}[self.kind]
+        return [None if value != value else convert(value) for value in self.values.tolist()]  # noqa: PLR0124
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    rows: int
+    cells: Mapping[str, Cells]
+
+    def take(self, kept: NDArray[np.bool_] | slice) -> "Table":
+        rows = len(range(self.rows)[kept]) if isinstance(kept, slice) else int(kept.sum())
+        return Table(self.name, rows, {name: each.take(kept) for name, each in self.cells.items()})
+
+
+def find_column(name: object, names: Iterable[str]) -> str:
+    """The name as the table spells it: the same, or else the same but for letter case."""
+    names = list(names)
+    matches = [each for each in names if each == str(name)]
+    matches = matches or [each for each in names if _folded(each) == _folded(str(name))]
+    if not matches:
+        raise unknown("column", name, names)
+    if len(matches) > 1:
+        raise TreecompileError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
+    return matches[0]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()

@@ -1,0 +1,1 @@
+"""Outputs. Python decides all that can change a prediction; templates decide how it looks."""

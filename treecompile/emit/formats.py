@@ -1,0 +1,34 @@
+"""The output formats, by file suffix. Each module is imported only when it is asked for."""
+
+import inspect
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from treecompile.errors import TreecompileError, unknown
+from treecompile.files import PathLike
+from treecompile.ir.model import RuleSet
+
+FORMATS = {
+    ".py": ("python", "to_python"),
+    ".sql": ("sql", "to_sql"),
+    ".csv": ("listing", "to_csv"),
+    ".json": ("listing", "to_paths"),
+    ".md": ("document", "to_markdown"),
+    ".html": ("document", "to_html"),
+}
+_FOR_ANY_FORMAT = ("dialect", "lang", "templates")  # so that one call can serve several files
+
+
+def content(model: RuleSet, path: PathLike, **options: Any) -> str | bytes:
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise unknown("output format", suffix, FORMATS)
+    module, function = FORMATS[suffix]
+    emit = getattr(import_module(f"treecompile.emit.{module}"), function)
+    accepted = inspect.signature(emit).parameters
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - {*accepted, *_FOR_ANY_FORMAT}:
+        raise TreecompileError(f"The option {name!r} does not apply to a {suffix} file.")
+    result: str | bytes = emit(model, **{name: given[name] for name in given.keys() & accepted})
+    return result

@@ -1,0 +1,27 @@
+"""The rule table as data: CSV for spreadsheets, and JSON with each rule's conditions."""
+
+import csv
+import io
+
+from treecompile.files import as_cell
+from treecompile.ir.model import RuleSet
+from treecompile.ir.save import one_line, one_per_line, when
+from treecompile.rules.table import records
+
+
+def to_csv(model: RuleSet) -> str:
+    table, text = records(model), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(table[0])
+    writer.writerows([as_cell(value) for value in record.values()] for record in table)
+    return text.getvalue()
+
+
+def to_paths(model: RuleSet) -> str:
+    paths = (
+        record
+        | {{"when": "conditions"}.get(key, key): data for key, data in when(model, boxes).items()}
+        for record, boxes in zip(records(model), model.alternatives(), strict=True)
+    )
+    fingerprint, rules = one_line(model.fingerprint), one_per_line(map(one_line, paths))
+    return f'{{"fingerprint": {fingerprint}, "rules": {rules}}}\n'

@@ -1,0 +1,141 @@
+"""Literals and conditions in generated Python, each meaning exactly what the IR means.
+
+A plain comparison is false for NaN, and raises TypeError for None, pd.NA and text. The generated
+functions catch that, and try again on a cleaned row.
+"""
+
+import re
+import struct
+import textwrap
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from treecompile.emit.layout import Test
+from treecompile.ir.conditions import Categories, Condition, Ranges, bounds
+from treecompile.ir.schema import Column, Label, natural
+
+_LONGEST_INLINE_SET = 44
+_MIRRORED = {">": "<", ">=": "<="}
+
+
+def literal(value: Label | None) -> str:
+    text = repr(value)
+    if isinstance(value, str) and '"' not in value:
+        return f'"{text[1:-1]}"'
+    return text
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Literals that join up to the text."""
+    lines = textwrap.wrap(
+        text, width, drop_whitespace=False, replace_whitespace=False, expand_tabs=False
+    )
+    return [literal(line) for line in lines]
+
+
+class Terms:
+    def __init__(self, columns: Mapping[str, Column]) -> None:
+        self.columns = columns
+        self.sets: dict[tuple[str, ...], str] = {}  # the literals of each long set, to its name
+        self.moments: dict[str, str] = {}  # the name of each date, to its ISO text
+        self.converts = False  # whether some value is made a float before it is compared
+
+    def predicate(self, alternatives: Sequence[Sequence[Test]]) -> str:
+        def conjunction(tests: Sequence[Test]) -> str:
+            parts = [self._test(test) for test in tests]
+            return " and ".join(
+                f"({text})" if is_compound and len(parts) > 1 else text
+                for text, is_compound in parts
+            )
+
+        return " or ".join(map(conjunction, alternatives))
+
+    def _test(self, test: Test) -> tuple[str, bool]:
+        """The code, and whether it has an `or` at the top."""
+        condition = test.condition
+        value = f"row[{literal(condition.column)}]"
+        if isinstance(condition, Categories):
+            return self._of_text(value, condition, test.is_present)
+        if self.columns[condition.column].kind == "date":
+            value = f"_moment(row, {literal(condition.column)})"
+        if not condition.missing:
+            options = self._of_numbers(value, condition)
+            return " or ".join(options), len(options) > 1
+        options = self._of_numbers(value, ~condition)
+        if len(options) == 1 and options[0].startswith("not "):
+            return options[0].removeprefix("not "), False
+        if len(options) == 1 and (~condition).as_points():
+            return self._among(value, ~condition, "not in"), False
+        return f"not {options[0]}" if len(
+            condition.cuts
+        ) < 2 else f"not ({' or '.join(options)})", False
+
+    def _of_numbers(self, value: str, condition: Ranges) -> list[str]:
+        """Comparisons of which any one is enough, and which NaN fails."""
+        if not condition.cuts:
+            return [f"not math.isnan({value})" if condition.lowest else f"{value} < -math.inf"]
+        if condition.as_points():
+            return [self._among(value, condition, "in")]
+        column = self.columns[condition.column]
+        spans = [bounds(span) for span in condition.spans()]
+        if column.kind == "number" and not all(_is_sturdy(*each) for s in spans for each in s):
+            value = self._as_float(value)
+        return [
+            "".join(f"{self._number(column, low)} {_MIRRORED[sign]} " for sign, low in lower)
+            + f"{value} {operator} {self._number(column, bound)}"
+            for *lower, (operator, bound) in spans
+        ]
+
+    def _among(self, value: str, condition: Ranges, operator: str) -> str:
+        column = self.columns[condition.column]
+        points = [self._number(column, point) for point in condition.as_points() or ()]
+        return self._membership(self._as_float(value), condition, points, operator)
+
+    def _as_float(self, value: str) -> str:
+        self.converts = True
+        return f"float(+{value})"
+
+    def _of_text(self, value: str, condition: Categories, is_present: bool) -> tuple[str, bool]:
+        levels = [literal(level) for level in sorted(condition.levels)]
+        member = self._membership(value, condition, levels, "not in" if condition.all_but else "in")
+        if is_present or condition.missing == condition.all_but:
+            return member, False
+        parts = [member] if levels else []
+        if condition.missing:
+            return " or ".join([*parts, f"_is_missing({value})"]), bool(parts)
+        return " and ".join([*parts, f"not _is_missing({value})"]), False
+
+    def _membership(self, value: str, condition: Condition, items: list[str], operator: str) -> str:
+        if len(items) == 1:
+            return f"{value} {'==' if operator == 'in' else '!='} {items[0]}"
+        collection = f"{{{', '.join(items)}}}" if items else "()"
+        if len(collection) > _LONGEST_INLINE_SET:
+            stem = re.sub(r"[^A-Z0-9]+", "_", condition.column.upper()).strip("_")[:24]
+            collection = self.sets.setdefault(
+                tuple(items), f"_{stem or 'SET'}_{len(self.sets) + 1}"
+            )
+        return f"{value} {operator} {collection}"
+
+    def _number(self, column: Column, number: float) -> str:
+        if column.kind != "date":
+            return repr(natural("number", number))
+        moment = str(natural("date", number))
+        name = "_AT_" + re.sub(r"\D", "_", moment)
+        self.moments[name] = moment
+        return name
+
+
+def _is_sturdy(operator: str, bound: float) -> bool:
+    """Whether a numpy float32, a Decimal and a long integer compare with this as floats would.
+
+    numpy rounds the bound to float32, and the other two are compared without being rounded.
+    """
+    if abs(bound) >= 2**53:
+        return False
+    side = 1 if operator in ("<=", ">") else -1  # values just above the bound go the other way
+    narrowed: float = struct.unpack("f", struct.pack("f", bound))[0]
+    typed = Decimal(repr(bound))
+    is_typable = len(typed.as_tuple().digits) <= 15
+    return side * (narrowed - bound) <= 0 and not (
+        is_typable and side * (typed - Decimal(bound)) > 0
+    )

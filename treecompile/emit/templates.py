@@ -1,0 +1,39 @@
+"""Rendering a template: a built-in one, or the user's of the same name, in Jinja's sandbox."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from treecompile.errors import TreecompileError
+from treecompile.files import PathLike
+
+
+def render(name: str, folder: PathLike | None, /, **context: Any) -> str:
+    if folder is None:
+        return _built_in().get_template(name).render(context)
+    if not Path(folder).is_dir():
+        raise TreecompileError(f"There is no templates folder {folder}.")
+    try:
+        return _environment(jinja2.FileSystemLoader(folder)).get_template(name).render(context)
+    except Exception as error:  # a user's template can fail in any way
+        line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise TreecompileError(f"Cannot render {name} from {folder}{line}: {error}.") from error
+
+
+@cache
+def _built_in() -> jinja2.Environment:
+    return _environment()
+
+
+def _environment(*own: jinja2.BaseLoader) -> jinja2.Environment:
+    return ImmutableSandboxedEnvironment(
+        loader=jinja2.ChoiceLoader([*own, jinja2.PackageLoader("treecompile.templates", ".")]),
+        autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )

@@ -1,0 +1,27 @@
+"""What the user is told: errors that they can cause, and notes."""
+
+import difflib
+import logging
+from collections.abc import Iterable, Sequence
+
+# A note is logged as a warning and progress as info, so by default a program shows notes alone.
+log = logging.getLogger("treecompile")
+
+
+class TreecompileError(Exception):
+    """The base of every error that a user can cause. The message is one line."""
+
+
+def unknown(what: str, name: object, choices: Iterable[object]) -> TreecompileError:
+    """The error for a name that is not among `choices`, suggesting the nearest."""
+    by_spelling = {str(choice).casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_spelling, n=1)
+    if nearest:
+        return TreecompileError(f"No {what} {name!r}. Did you mean {by_spelling[nearest[0]]!r}?")
+    return TreecompileError(f"No {what} {name!r}. There are: {some(list(by_spelling.values()))}.")
+
+
+def some(items: Sequence[object], limit: int = 14) -> str:
+    """The first few items, quoted, for a message."""
+    shown = ", ".join(repr(item)[:60] for item in items[:limit]) or "none"
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"

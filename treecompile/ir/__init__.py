@@ -1,0 +1,1 @@
+"""The intermediate representation, and the rules file that stores it."""

@@ -1,0 +1,114 @@
+"""The shape of `rules.json`. These types both check a file and make the published JSON Schema."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from treecompile.ir.model import Link
+from treecompile.ir.schema import Column, Label, Record, Target
+
+VERSION = 1
+
+Bound = int | float | str  # a date is ISO text
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+Sample = Literal["development", "holdout"]
+
+
+class Span(Record, frozen=True, kw_only=True):
+    """The numbers or dates that meet all of these bounds."""
+
+    above: Bound | None = field(default=None, name=">")
+    at_least: Bound | None = field(default=None, name=">=")
+    below: Bound | None = field(default=None, name="<")
+    at_most: Bound | None = field(default=None, name="<=")
+
+
+class Test(Span, frozen=True):
+    """A condition: bounds, or one of `ranges`, `in` and `not_in`. A blank meets it if `missing`."""
+
+    column: str
+    ranges: list[Span] | None = None
+    among: list[Label] | None = field(default=None, name="in")
+    not_in: list[Label] | None = None
+    missing: bool = False
+
+
+class Figures(Record, frozen=True):
+    """The rows that reached a rule: their count by class, or their mean and population SD."""
+
+    rows: Count
+    classes: list[Count] | None = None
+    mean: float | None = None
+    sd: Annotated[float, Meta(ge=0)] | None = None
+
+
+class Conclusion(Record, frozen=True, kw_only=True):
+    """What a leaf or a listed rule says, and what was measured on it."""
+
+    id: Id | None = None
+    then: Label | None = None
+    probabilities: list[Probability] | None = None
+    development: Figures | None = None
+    holdout: Figures | None = None
+
+
+class Listed(Conclusion, frozen=True):
+    """A rule that applies if all of `when` hold, or all of one list in `or`."""
+
+    when: list[Test] = []  # noqa: RUF012 (msgspec copies it)
+    alternatives: list[list[Test]] = field(default_factory=list, name="or")
+
+
+class Node(Conclusion, frozen=True):
+    """A node, in preorder. A leaf has `then` or, in an ensemble, `add`."""
+
+    depth: Count
+    when: Test | None = None
+    add: list[float] | None = None
+
+
+class Member(Record, frozen=True):
+    """A tree of an ensemble. Its leaves add to the scores from `score` on."""
+
+    tree: Annotated[list[Node], Meta(min_length=1)]
+    score: Count = 0
+
+
+class Sum(Record, frozen=True):
+    """An ensemble: link(scale * (base + leaves) / divisor), summed in order."""
+
+    link: Link
+    base: Annotated[list[float], Meta(min_length=1)]
+    trees: Annotated[list[Member], Meta(min_length=1)]
+    divisor: Annotated[float, Meta(gt=0)] = 1.0
+    scale: Annotated[float, Meta(gt=0)] = 1.0
+    cut: float = 0.0
+
+
+class Source(Record, frozen=True):
+    """The table that figures were measured on."""
+
+    name: str
+    rows: Annotated[int, Meta(ge=1, le=2**62)]
+
+
+class RulesFile(Record, frozen=True, kw_only=True):
+    """A treecompile model: `rules`, a `tree`, `rules` before a `tree`, or an `ensemble`."""
+
+    format: Literal[1]
+    fingerprint: str | None = None
+    target: Target
+    origin: dict[str, Any] = field(default_factory=dict)
+    data: dict[Sample, Source] = field(default_factory=dict)
+    columns: list[Column]
+    rules: list[Listed] = field(default_factory=list)
+    tree: list[Node] = field(default_factory=list)
+    ensemble: Sum | None = None
+
+
+def json_schema() -> dict[str, Any]:
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **msgspec.json.schema(RulesFile)}

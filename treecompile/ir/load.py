@@ -1,0 +1,206 @@
+"""Reading a rules file. `format.py` checks its shape, and this checks that it makes sense."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from treecompile.errors import TreecompileError, log, unknown
+from treecompile.files import PathLike, read_bytes
+from treecompile.ir import format as stored
+from treecompile.ir.boxes import narrowed
+from treecompile.ir.conditions import Condition, overlap, union
+from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet
+from treecompile.ir.save import one_line
+from treecompile.ir.schema import Column, Target
+from treecompile.ir.spelling import from_data, to_data
+from treecompile.ir.tree import Tree
+
+Columns = dict[str, Column]
+Leaves = list[tuple[str, stored.Conclusion]]  # each with its place in the file
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def load(path: PathLike) -> RuleSet:
+    content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    try:
+        return loads(content)
+    except TreecompileError as error:
+        raise TreecompileError(f"{path} is not a usable rules file: {error}.") from None
+
+
+def loads(content: bytes) -> RuleSet:
+    file = _decode(content)
+    columns = {column.name: column for column in file.columns}
+    _no_repeats([column.name for column in file.columns], "$.columns")
+    _no_repeats(file.target.classes, "$.target.classes")
+    if len({type(label) for label in file.target.classes} - {int}) > 1:
+        raise _fault("the classes must be all text, all numbers or all booleans", "$.target")
+    if (file.ensemble is None) != bool(file.rules or file.tree):
+        raise _fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
+    body, leaves = _ensemble(file, columns) if file.ensemble else _policy(file, columns)
+    model = RuleSet(file.target, columns, body, origin=file.origin)
+    if file.data and file.fingerprint != model.fingerprint:
+        log.warning("The rules were changed after their figures were measured: figures dropped.")
+        return model
+    evidence = {str(name): _evidence(file, name, leaves) for name in file.data}
+    return replace(model, evidence=evidence)
+
+
+def _decode(content: bytes) -> stored.RulesFile:
+    try:
+        version = msgspec.json.decode(content, type=_Header).format
+        if version > stored.VERSION:
+            raise TreecompileError(f"it has format {version}, so it needs a newer treecompile")
+        return msgspec.json.decode(content, type=stored.RulesFile)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        message = re.sub(
+            r"byte (\d+)",
+            lambda at: f"line {len(content[: int(at[1]) + 1].splitlines())}",
+            str(error),
+        )
+        raise TreecompileError(" ".join(message.split())) from None
+
+
+def _fault(problem: object, place: str) -> TreecompileError:
+    return TreecompileError(f"{str(problem).rstrip('.')} - at `{place}`")
+
+
+def _no_repeats(items: Sequence[object], place: str) -> None:
+    for item, times in Counter(items).items():
+        if times > 1:
+            raise _fault(f"{item!r} appears twice", place)
+
+
+def _condition(test: stored.Test, columns: Columns, place: str) -> Condition:
+    try:
+        if test.column not in columns:
+            raise unknown("column", test.column, columns)
+        return from_data(test, columns[test.column])
+    except TreecompileError as error:
+        raise _fault(error, place) from None
+
+
+def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
+    leaves: Leaves = [(f"$.rules[{index}]", rule) for index, rule in enumerate(file.rules)]
+    listed = [
+        tuple(
+            narrowed({}, [_condition(test, columns, place) for test in tests])
+            for tests in (rule.when, *rule.alternatives)
+        )
+        for (place, _), rule in zip(leaves, file.rules, strict=True)
+    ]
+    if file.tree:
+        tree = _tree(file.tree, columns, "$.tree")
+        leaves += [(f"$.tree[{leaf}]", file.tree[leaf]) for leaf in tree.leaves]
+    elif listed.pop() == ({},):
+        tree = Tree.single_leaf()
+    else:
+        raise _fault("the last rule must have no 'when', to take all other rows", leaves[-1][0])
+    for (place, _), boxes in zip(leaves, listed, strict=False):
+        if not all(boxes):
+            raise _fault("only the last rule may have no conditions", place)
+    rules = tuple(
+        _rule(leaf, number, file.target, place) for number, (place, leaf) in enumerate(leaves, 1)
+    )
+    _no_repeats([rule.id for rule in rules], "id")
+    return Policy(tuple(listed), tree, rules), leaves
+
+
+def _rule(leaf: stored.Conclusion, number: int, target: Target, place: str) -> Rule:
+    name, then, classes = (leaf.id or f"R{number}").strip(), leaf.then, target.classes
+    if then is None:
+        raise _fault("a rule needs 'then'", place)
+    if not classes:
+        if isinstance(then, str | bool) or abs(then) > 1e308 or leaf.probabilities:
+            raise _fault("the target has no 'classes', so a rule gives just a number", place)
+        return Rule(name, float(then))
+    if then not in classes:
+        raise _fault(unknown("class", then, classes), place)
+    shares = leaf.probabilities or [float(label == then) for label in classes]
+    if len(shares) != len(classes) or not math.isclose(sum(shares), 1, abs_tol=1e-6):
+        raise _fault("'probabilities' must have one for each class, and add up to 1", place)
+    return Rule(name, classes[classes.index(then)], tuple(shares))
+
+
+def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
+    if nodes[0].depth or nodes[0].when:
+        raise _fault("the root must have depth 0 and no 'when'", f"{place}[0]")
+    edges = []
+    for index in range(1, len(nodes)):
+        node, before = nodes[index], nodes[index - 1]
+        if node.when is None or not 1 <= node.depth <= before.depth + 1:
+            raise _fault("a node needs 'when', and a parent one level up", f"{place}[{index}]")
+        if node.depth > before.depth and (before.then is not None or before.add):
+            raise _fault("only a leaf may have an outcome", f"{place}[{index - 1}]")
+        edges.append(_condition(node.when, columns, f"{place}[{index}]"))
+    tree = Tree(np.array([node.depth for node in nodes], np.int32), tuple(edges))
+    for children in tree.children().values():
+        if problem := _not_a_partition([tree.edge(child) for child in children], columns):
+            raise _fault(problem, f"{place}[{children[0]}]")
+    return tree
+
+
+def _not_a_partition(siblings: list[Condition], columns: Columns) -> str | None:
+    if len(siblings) == 2 and siblings[0] == ~siblings[1]:
+        return None
+    if len(siblings) < 2 or len({edge.column for edge in siblings}) > 1:
+        return "a split needs two or more branches, all on one column"
+    for values, takers in ((overlap(siblings), "two branches"), (~union(siblings), "no branch")):
+        if values:
+            return f"{one_line(to_data(values, columns[values.column]))} goes to {takers}"
+    return None
+
+
+def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leaves]:
+    total = file.ensemble
+    assert total is not None
+    scores, classes = len(total.base), len(file.target.classes)
+    if classes < 2:
+        fits = not classes and scores == 1 and total.link != "softmax"
+    elif scores == 1:
+        fits = classes == 2 and total.link == "logistic"
+    else:
+        fits = scores == classes and total.link in ("identity", "logistic", "softmax")
+    if not fits:
+        raise _fault("'base' and 'link' do not fit the target's classes", "$.ensemble")
+    trees, values = [], []
+    leaves: Leaves = []
+    for index, member in enumerate(total.trees):
+        place = f"$.ensemble.trees[{index}].tree"
+        trees.append(_tree(member.tree, columns, place))
+        adds = [member.tree[leaf].add or [] for leaf in trees[-1].leaves]
+        if len(set(map(len, adds))) > 1 or not 0 < len(adds[0]) <= scores - member.score:
+            raise _fault("every leaf must 'add' to the same scores of 'base'", place)
+        values.append(np.array(adds, np.float64))
+        leaves += [(place, member.tree[leaf]) for leaf in trees[-1].leaves]
+    first_score = tuple(member.score for member in total.trees)
+    settings = total.link, total.divisor, total.scale, total.cut
+    return Ensemble(tuple(trees), tuple(values), first_score, tuple(total.base), *settings), leaves
+
+
+def _evidence(file: stored.RulesFile, sample: stored.Sample, leaves: Leaves) -> Evidence:
+    source, classes = file.data[sample], len(file.target.classes)
+    found: list[stored.Figures] = [getattr(leaf, sample) for _, leaf in leaves]
+    by_class = any(figures and figures.classes for figures in found)
+    for (place, _), figures in zip(leaves, found, strict=True):
+        counts = figures.classes or [] if figures else []
+        if not figures or (by_class and (len(counts), sum(counts)) != (classes, figures.rows)):
+            raise _fault(f"the {sample} figures are absent or do not add up", place)
+    if sum(figures.rows for figures in found) % source.rows:
+        raise _fault("the rules' rows do not add up to this", f"$.data.{sample}.rows")
+    has_moments = not classes and any(figures.mean is not None for figures in found)
+    return Evidence(
+        source.name,
+        source.rows,
+        np.array([figures.rows for figures in found], np.int64),
+        np.array([figures.classes for figures in found], np.int64) if by_class else None,
+        np.array([(f.mean, f.sd) for f in found], np.float64) if has_moments else None,
+    )

@@ -1,0 +1,163 @@
+"""A model: its columns, its behaviour, and the evidence that was measured on it."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from treecompile.errors import TreecompileError
+from treecompile.ir.boxes import Box
+from treecompile.ir.conditions import Condition, Ranges
+from treecompile.ir.schema import Column, Label, Target
+from treecompile.ir.tree import Tree
+
+Link = Literal["identity", "logistic", "softmax", "exp", "square"]
+Floats = NDArray[np.float64]
+
+
+class Rule(Struct, frozen=True, gc=False):
+    """What a rule concludes. Its conditions come from its place in the policy."""
+
+    id: str
+    then: Label
+    probabilities: tuple[float, ...] = ()  # one for each class
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Listed rules, of which the first match wins, and then a tree for all other rows.
+
+    A plain tree lists no rules, and a plain rule list ends in a tree of one leaf.
+    """
+
+    listed: tuple[tuple[Box, ...], ...]  # a listed rule matches if any of its boxes does
+    tree: Tree
+    rules: tuple[Rule, ...]  # the listed rules, then the leaves
+
+    @property
+    def trees(self) -> tuple[Tree, ...]:
+        return (self.tree,)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Trees whose leaves add up: the result is `link(scale * (base + leaves) / divisor)`.
+
+    The sum runs in the trees' order, so that every output rounds alike.
+    """
+
+    trees: tuple[Tree, ...]
+    values: tuple[Floats, ...]  # for each tree, leaves x the scores that it adds to
+    first_score: tuple[int, ...]  # for each tree, the first of those scores
+    base: tuple[float, ...]
+    link: Link = "identity"
+    divisor: float = 1.0
+    scale: float = 1.0
+    cut: float = 0.0  # with two classes and one score, the second wins above this
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What was counted when the rows of one table were routed through the rules."""
+
+    source: str
+    rows: int
+    covered: NDArray[np.int64]
+    counts: NDArray[np.int64] | None = None  # rules x classes
+    moments: Floats | None = None  # rules x (mean, population SD) of a numeric target
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    target: Target
+    columns: Mapping[str, Column]
+    body: Policy | Ensemble
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)  # development, holdout
+    origin: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for readers
+
+    def policy(self, purpose: str) -> Policy:
+        """The body, for a purpose that needs every row to have exactly one rule."""
+        if isinstance(self.body, Ensemble):
+            raise TreecompileError(
+                f"{purpose} needs a single tree or rule list, and this model is a sum of "
+                f"{len(self.body.trees):,} trees."
+            )
+        return self.body
+
+    @property
+    def rule_count(self) -> int:
+        if isinstance(self.body, Policy):
+            return len(self.body.rules)
+        return sum(len(values) for values in self.body.values)
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """A policy's rules, or an ensemble's leaves, each with the outcome that it argues for."""
+        body, classes = self.body, self.target.classes
+        if isinstance(body, Policy):
+            return body.rules
+
+        def favoured(adds: list[float], score: int) -> Label:
+            if not classes:
+                return adds[0]
+            return classes[adds[0] > 0 if len(body.base) == 1 else score + adds.index(max(adds))]
+
+        return tuple(
+            Rule(f"T{tree}.R{leaf}", favoured(adds, score))
+            for tree, (values, score) in enumerate(
+                zip(body.values, body.first_score, strict=True), 1
+            )
+            for leaf, adds in enumerate(values.tolist(), 1)
+        )
+
+    def alternatives(self) -> Iterator[tuple[Box, ...]]:
+        """Each rule's own conditions, leaving aside the listed rules before it."""
+        if isinstance(self.body, Policy):
+            yield from self.body.listed
+        yield from ((box,) for tree in self.body.trees for box in tree.boxes())
+
+    def conditions(self) -> Iterator[Condition]:
+        if isinstance(self.body, Policy):
+            for boxes in self.body.listed:
+                for box in boxes:
+                    yield from box.values()
+        for tree in self.body.trees:
+            yield from tree.edges
+
+    @cached_property
+    def inputs(self) -> list[Column]:
+        """The columns that some condition tests."""
+        tested = {condition.column for condition in self.conditions()}
+        return [column for column in self.columns.values() if column.name in tested]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of behaviour alone. Stored files carry it, so its recipe must never change."""
+        digest = hashlib.sha256()
+        for part in self._behaviour():
+            digest.update(ascii(part).encode())
+        return digest.hexdigest()[:16]
+
+    def _behaviour(self) -> Iterator[object]:
+        body = self.body
+        yield self.target.classes
+        yield sorted((column.name, column.kind) for column in self.inputs)
+        if isinstance(body, Policy):
+            yield [[sorted(map(_plain, box.values())) for box in rule] for rule in body.listed]
+            yield [(rule.id, rule.then, rule.probabilities) for rule in body.rules]
+        else:
+            yield body.first_score, body.base, body.link, body.divisor, body.scale, body.cut
+            yield from (values.tolist() for values in body.values)
+        for tree in body.trees:
+            yield tree.depth.tolist(), [_plain(edge) for edge in tree.edges]
+
+
+def _plain(condition: Condition) -> tuple[Any, ...]:
+    if isinstance(condition, Ranges):
+        return condition.column, condition.cuts, condition.lowest, condition.missing
+    return condition.column, sorted(condition.levels), condition.all_but, condition.missing

@@ -1,0 +1,102 @@
+"""Writing a rules file: one column, rule or node to a line, and equal bytes for equal models."""
+
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any
+
+import msgspec
+
+from treecompile.ir.boxes import Box
+from treecompile.ir.format import VERSION
+from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
+from treecompile.ir.spelling import to_data
+from treecompile.ir.tree import Tree
+
+Entry = dict[str, Any]
+
+
+def dumps(model: RuleSet) -> str:
+    sources = {key: {"name": e.source, "rows": e.rows} for key, e in model.evidence.items()}
+    parts = {
+        "format": one_line(VERSION),
+        "fingerprint": one_line(model.fingerprint),
+        "target": one_line(model.target),
+        "origin": one_line(model.origin),
+        "data": one_line(sources),
+        "columns": one_per_line(map(one_line, model.columns.values())),
+    }
+    if isinstance(model.body, Policy):
+        parts |= _policy(model, model.body)
+    else:
+        parts["ensemble"] = _ensemble(model, model.body)
+    return "{\n" + ",\n".join(f'"{key}": {text}' for key, text in parts.items()) + "\n}\n"
+
+
+def one_line(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def one_per_line(items: Iterable[str]) -> str:
+    return "[\n  " + ",\n  ".join(items) + "\n]"
+
+
+def when(model: RuleSet, boxes: tuple[Box, ...]) -> Entry:
+    """A rule's conditions as data."""
+    first, *others = (
+        [to_data(condition, model.columns[name]) for name, condition in box.items()]
+        for box in boxes
+    )
+    return {"when": first, "or": others} if others else {"when": first}
+
+
+def _policy(model: RuleSet, policy: Policy) -> dict[str, str]:
+    conclusions = (
+        {"id": rule.id, "then": rule.then}
+        | ({"probabilities": rule.probabilities} if rule.probabilities else {})
+        | figures
+        for rule, figures in zip(policy.rules, _figures(model), strict=False)
+    )
+    listed = [one_line(when(model, boxes) | next(conclusions)) for boxes in policy.listed]
+    if listed and len(policy.tree) == 1:
+        return {"rules": one_per_line([*listed, one_line(next(conclusions))])}
+    tree = {"tree": _tree(model, policy.tree, conclusions)}
+    return {"rules": one_per_line(listed)} | tree if listed else tree
+
+
+def _ensemble(model: RuleSet, ensemble: Ensemble) -> str:
+    figures = _figures(model)
+    members = []
+    for tree, values, score in zip(
+        ensemble.trees, ensemble.values, ensemble.first_score, strict=True
+    ):
+        leaves = ({"add": row} | next(figures) for row in values.tolist())
+        members.append(f'{{"score": {score}, "tree": {_tree(model, tree, leaves)}}}')
+    settings = {key: getattr(ensemble, key) for key in ("link", "base", "divisor", "scale", "cut")}
+    return f'{one_line(settings)[:-1]}, "trees": {one_per_line(members)}}}'
+
+
+def _tree(model: RuleSet, tree: Tree, conclusions: Iterator[Entry]) -> str:
+    nodes: list[Entry] = [{"depth": depth} for depth in tree.depth.tolist()]
+    for node, edge in zip(nodes[1:], tree.edges, strict=True):
+        node["when"] = to_data(edge, model.columns[edge.column])
+    for leaf in tree.leaves:
+        nodes[leaf] |= next(conclusions)
+    return one_per_line(map(one_line, nodes))
+
+
+def _figures(model: RuleSet) -> Iterator[Entry]:
+    """For each rule, its figures in every sample."""
+    if not model.evidence:
+        return repeat({})
+    samples = zip(*map(_sample, model.evidence.values()), strict=True)
+    return (dict(zip(model.evidence, figures, strict=True)) for figures in samples)
+
+
+def _sample(evidence: Evidence) -> Iterator[Entry]:
+    for rule, rows in enumerate(evidence.covered.tolist()):
+        entry: Entry = {"rows": rows}
+        if evidence.counts is not None:
+            entry["classes"] = evidence.counts[rule].tolist()
+        if evidence.moments is not None and rows:
+            entry["mean"], entry["sd"] = evidence.moments[rule].tolist()
+        yield entry

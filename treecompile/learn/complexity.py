@@ -1,0 +1,118 @@
+"""Cost-complexity pruning, with the price of a leaf chosen by cross-validation.
+
+The cost is squared error, which for classes is the Brier score. Pruning by error rate would
+leave the single rule "good" wherever bad cases are rare, however well the tree finds them.
+"""
+
+import heapq
+from typing import Any
+
+import numpy as np
+
+from treecompile.errors import log
+from treecompile.ir.model import Floats
+from treecompile.learn.grow import Grower
+from treecompile.learn.grown import Grown, squared_error, tally
+
+READABLE_RULES = 32
+_READABLE_DEPTH = 16
+_NEGLIGIBLE = 1e-12  # of the root's cost
+
+
+def prices(grown: Grown, cost: Floats) -> Floats:
+    """For each split, the price per added leaf up to which it is worth keeping. Others get 0.
+
+    A split that pays better than the one above it can only be had with that one, so the two
+    are pooled. Taking the best pool first gives Breiman's weakest-link sequence in n log n.
+    """
+    parent, splits = grown.parents().tolist(), grown.splits().tolist()
+    gain, added = _falls(grown, cost).tolist(), (grown.branches - 1).tolist()
+    pool = list(range(len(parent)))
+    price: dict[int, float] = {-1: np.inf}
+    queue = [(-gain[node] / added[node], node, added[node]) for node in splits]
+    heapq.heapify(queue)
+
+    def head(node: int) -> int:
+        while node >= 0 and pool[node] != node:
+            pool[node] = pool[pool[node]]
+            node = pool[node]
+        return node
+
+    while queue:
+        rate, node, size = heapq.heappop(queue)
+        if size != added[node]:
+            continue
+        top = head(parent[node])
+        if top in price:
+            price[node] = min(-rate, price[top])
+        else:
+            pool[node], gain[top], added[top] = top, gain[top] + gain[node], added[top] + size
+            heapq.heappush(queue, (-gain[top] / added[top], top, added[top]))
+    result = np.zeros(len(parent))
+    result[splits] = [price[head(node)] for node in splits]
+    return np.where(result > _NEGLIGIBLE * cost[0], result, 0)
+
+
+def own_prices(grown: Grown, has_classes: bool) -> Floats:
+    return prices(grown, squared_error(grown, grown.stats, has_classes))
+
+
+def sequence(grown: Grown, price: Floats) -> tuple[Floats, Any]:
+    """From the root alone to the whole tree: the lowest price for each subtree, and its leaves."""
+    floors = np.unique(np.append(price, 0))[::-1]
+    return floors, 1 + _sum_above(price, grown.branches - 1, floors)
+
+
+def cross_validated(grower: Grower) -> Grown:
+    sample, options = grower.sample, grower.options
+    limit = options.max_rules or max(READABLE_RULES, 3 * sample.classes)
+    depth = min(options.max_depth, max(_READABLE_DEPTH, options.max_rules // 2, sample.classes))
+    grown = grower.grow(depth)
+    price = own_prices(grown, sample.classes > 0)
+    floors, leaves = sequence(grown, price)
+    if len(floors) == 1:
+        return grown.cut_at(0)
+    # The geometric middle of each subtree's range of prices stands for it in the folds.
+    typical = np.sqrt(floors) * np.sqrt(np.append(np.inf, floors[:-1]))
+    count = fold_count(len(sample.y))
+    folds = sample.folds(count)
+    gains = np.empty((count, len(floors)))
+    for fold in range(count):
+        log.info("Cross-validating: fold %d of %d", fold + 1, count)
+        tree = grower.grow(depth, folds != fold)
+        held_out = tally(tree, sample, np.flatnonzero(folds == fold))
+        falls = _falls(tree, squared_error(tree, held_out, sample.classes > 0))
+        worth = own_prices(tree, sample.classes > 0)
+        gains[fold] = _sum_above(worth, falls, typical * (count - 1) / count)
+    best = _smallest_as_good(gains[:, leaves <= limit])
+    if not options.max_rules and leaves[_smallest_as_good(gains)] > limit:
+        log.warning(
+            "Kept to %d rules, so that a person can read them. More would predict better: "
+            "set max_rules to allow them.",
+            leaves[best],
+        )
+    return grown.cut_at(price <= floors[best])
+
+
+def fold_count(rows: int) -> int:
+    return min(rows, 10 if rows < 5_000 else 5 if rows < 200_000 else 3)
+
+
+def _smallest_as_good(gains: Floats) -> int:
+    """The first subtree within one standard error of the best, comparing fold by fold."""
+    shortfall = gains[:, [gains.sum(0).argmax()]] - gains
+    error = shortfall.std(0, ddof=1) / np.sqrt(len(gains))
+    return int(np.argmax(shortfall.mean(0) <= error))
+
+
+def _falls(grown: Grown, cost: Floats) -> Floats:
+    """For each split, its cost as a leaf less that of its children as leaves."""
+    below = np.bincount(grown.parents() + 1, cost, len(cost) + 1)
+    return cost - below[1:]
+
+
+def _sum_above(price: Floats, amounts: Any, floors: Floats) -> Any:
+    """For each floor, the sum of `amounts` over the splits whose price is above it."""
+    order = np.argsort(-price, kind="stable")
+    sums = np.append(0, np.cumsum(amounts[order]))
+    return sums[np.searchsorted(-price[order], -floors)]

@@ -1,0 +1,85 @@
+"""The columns that a tree may split on, each as one array of numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile.data.table import Cells
+from treecompile.errors import TreecompileError
+from treecompile.ir.schema import Column, Label, natural
+
+_EXACT_CODE = 2**53
+_FEWEST_IDS = 5  # fewer distinct values than this say nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    column: Column
+    scale: Literal["numeric", "ordinal", "nominal"]
+    values: NDArray[Any]  # the numbers, or indices into `levels`; NaN is missing
+    levels: Sequence[Label] = ()
+
+    @cached_property
+    def is_whole(self) -> bool:
+        head = self.values[:100]  # most columns show a fraction at once
+        return not ((head % 1 > 0).any() or (np.floor(self.values) < self.values).any())
+
+
+def as_feature(name: str, cells: Cells, categorical: bool, order: Sequence[Any] | None) -> Feature:
+    blanks = bool(cells.missing.any())
+    if cells.kind == "number" and np.isinf(cells.values).any():
+        raise TreecompileError(
+            f"Column {name!r}, row {np.isinf(cells.values).argmax() + 1:,}: the value is "
+            "infinite. Correct or clear it."
+        )
+    is_coded = cells.kind in ("text", "boolean") or cells.levels or categorical or order
+    if not is_coded:
+        column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first)
+        return Feature(column, "numeric", cells.values)
+    levels = _levels(name, cells) if order is None else _stated_levels(name, cells, order)
+    codes = cells.codes(levels)
+    if len(strays := np.flatnonzero((codes < 0) & ~cells.missing)):
+        stray = cells.label(cells.values[strays[0]])
+        raise TreecompileError(f"Column {name!r} holds {stray!r}, which its ordinal levels lack.")
+    values = np.where(codes < 0, np.float32(np.nan), codes.astype(np.float32))
+    shown: Any = tuple(levels) if cells.kind in ("text", "number") else ()
+    column = Column(name, cells.kind, shown, blanks, cells.day_first)
+    is_ordered = order is not None or (cells.ordered and not categorical)
+    return Feature(column, "ordinal" if is_ordered else "nominal", values, levels)
+
+
+def is_id(cells: Cells) -> bool:
+    """Whether a column is all-distinct text, or a run of consecutive integers."""
+    values, rows = cells.values, len(cells.values)
+    if rows < _FEWEST_IDS or cells.declared:
+        return False
+    if cells.kind == "text":
+        return len(cells.levels) >= rows and values.min() >= 0 and len(np.unique(values)) == rows
+    if cells.kind != "number" or values[0] % 1 or float(values.max()) - values.min() != rows - 1:
+        return False
+    return not (values % 1).any() and len(np.unique(values)) == rows
+
+
+def _levels(name: str, cells: Cells) -> list[Label]:
+    if cells.kind == "text":
+        return list(cells.levels) if cells.declared else sorted(cells.levels)
+    numbers = cells.levels or np.unique(cells.values[~cells.missing]).tolist()
+    if cells.kind == "number" and any(abs(number) >= _EXACT_CODE for number in numbers):
+        raise TreecompileError(f"The codes in {name!r} are too long for numbers. Make them text.")
+    return [natural(cells.kind, float(number)) for number in numbers]
+
+
+def _stated_levels(name: str, cells: Cells, order: Sequence[Any]) -> list[Label]:
+    try:
+        if cells.kind not in ("text", "number"):
+            raise ValueError
+        levels = [str(v) if cells.kind == "text" else natural("number", float(v)) for v in order]
+    except (TypeError, ValueError):
+        raise TreecompileError(f"The ordinal levels of {name!r} do not suit its values.") from None
+    if len(set(levels)) < len(levels):
+        raise TreecompileError(f"The ordinal levels of {name!r} name one level twice.")
+    return levels

@@ -1,0 +1,109 @@
+"""From a grown tree to the IR: its final thresholds, its conditions and its rules."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from treecompile.ir.conditions import Condition, Ranges, union, with_missing
+from treecompile.ir.model import Policy, Rule
+from treecompile.ir.spelling import one_of
+from treecompile.ir.tree import Tree
+from treecompile.learn.criteria import C45_TIE
+from treecompile.learn.features import Feature
+from treecompile.learn.grow import Grower
+from treecompile.learn.grown import Grown
+from treecompile.learn.sample import Sample
+from treecompile.learn.thresholds import date_cut, short_cut, width_cut
+
+
+def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
+    """Replace the midpoints by the numbers that the rules will show. No training row moves."""
+    features, options = grower.sample.features, grower.options
+
+    @cache
+    def seen(column: int) -> Any:
+        return np.unique(features[column].values).astype(np.float64)
+
+    def cut(column: int, pieces: range, piece: int) -> float:
+        feature, low, high = features[column], float(grown.high[piece]), float(grown.low[piece + 1])
+        if feature.column.kind == "date":
+            return date_cut(low, high)
+        if (edges := grower.binner.edges.get(column)) is not None:
+            inside = edges[(low <= edges) & (edges < high)]
+            return float(inside[(len(inside) - 1) // 2])
+        if options.binning == "width":
+            extent = grown.low[pieces[0]], grown.high[pieces[-1]]
+            return width_cut(low, high, feature.is_whole, extent, grower.binner.bins(feature))
+        if grower.fractional and not options.bins:  # J48's: the greatest value up to the midpoint
+            reach = min(grown.limit[piece] + C45_TIE, np.nextafter(high, low))
+            return float(seen(column)[np.searchsorted(seen(column), reach, "right") - 1])
+        return short_cut(low, high, feature.is_whole)
+
+    limit = grown.limit.copy()
+    for node in grown.splits():
+        column, pieces = grown.column[node], _pieces(grown, node)
+        for piece in pieces[:-1] if features[column].scale == "numeric" else ():
+            limit[piece] = cut(column, pieces, piece)
+    return grown._replace(limit=limit)
+
+
+def freeze(grown: Grown, sample: Sample) -> Policy:
+    depths: list[int] = []
+    edges: list[Condition] = []
+    rules: list[Rule] = []
+    weight = grown.stats.sum(1) if sample.classes else grown.stats[:, 0]
+    pending: list[tuple[int, int, Condition | None, int]] = [(0, 0, None, 0)]
+    while pending:
+        node, depth, edge, above = pending.pop()
+        depths.append(depth)
+        if edge is not None:
+            edges.append(edge)
+        speaker = node if weight[node] > C45_TIE * (sample.options.algorithm == "c45") else above
+        if children := grown.children(node):
+            branches = zip(children, _conditions(grown, node, sample), strict=True)
+            pending += [(child, depth + 1, test, speaker) for child, test in branches][::-1]
+        else:
+            rules.append(_rule(f"R{len(rules) + 1}", grown, speaker, sample))
+    return Policy((), Tree(np.array(depths, np.int32), tuple(edges)), tuple(rules))
+
+
+def _rule(name: str, grown: Grown, node: int, sample: Sample) -> Rule:
+    if not sample.classes:
+        return Rule(name, float(grown.mean[node]) + 0.0)
+    weights = grown.stats[node].tolist()
+    total, top = sum(weights), max(weights)
+    winner = next(index for index, weight in enumerate(weights) if weight >= top - 1e-12 * total)
+    return Rule(name, sample.target.classes[winner], tuple(weight / total for weight in weights))
+
+
+def _pieces(grown: Grown, node: int) -> range:
+    return range(grown.first_piece[node], grown.first_piece[node] + grown.pieces[node])
+
+
+def _conditions(grown: Grown, node: int, sample: Sample) -> list[Condition]:
+    feature, pieces = sample.features[grown.column[node]], _pieces(grown, node)
+    limits, branches = grown.limit[pieces.start : pieces.stop].tolist(), grown.branches[node]
+    conditions: list[Condition]
+    if feature.scale == "numeric":
+        name, cuts = feature.column.name, [None, *limits[:-1], None]
+        conditions = [Ranges.span(name, cuts[at], cuts[at + 1]) for at in range(len(limits))]
+        conditions += [Ranges(name, (), False)] * (branches - len(limits))  # for blanks alone
+    else:
+        members = _members(feature, limits, grown.branch[pieces.start : pieces.stop], branches)
+        conditions = [one_of(feature.column, levels) for levels in members]
+        unseen = grown.unseen[node]
+        conditions[unseen] = ~union(conditions[:unseen] + conditions[unseen + 1 :])
+    return [with_missing(c, bool(at == grown.missing[node])) for at, c in enumerate(conditions)]
+
+
+def _members(feature: Feature, limits: list[float], branch: Any, branches: int) -> list[list[Any]]:
+    members: list[list[Any]] = [[] for _ in range(branches)]
+    if feature.scale == "nominal":
+        codes = [int(limit) for limit in limits]
+    else:
+        codes = list(range(len(feature.levels)))
+        branch = branch[np.searchsorted(limits[:-1], codes)]
+    for code, side in zip(codes, branch.tolist(), strict=True):
+        members[side].append(feature.levels[code])
+    return members

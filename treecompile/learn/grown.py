@@ -1,0 +1,134 @@
+"""A tree as the grower leaves it: arrays in level order, which pruning then edits."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile.ir.model import Floats
+from treecompile.kernels import helper, kernel
+from treecompile.learn.sample import Sample
+
+LEAF = -1
+_BATCH_CELLS = 2**19
+
+
+class Grown(NamedTuple):
+    """A split is a list of *pieces*: ranges of values, or single categories, with their branch."""
+
+    # For each node.
+    stats: Any  # as in `criteria`, with a numeric target centred on the mean
+    mean: Any
+    column: Any  # or LEAF
+    first_child: Any
+    branches: Any
+    missing: Any  # the branch of missing values
+    unseen: Any  # the branch of categories that no piece names
+    first_piece: Any
+    pieces: Any
+    # For each piece, in order of value.
+    low: Any
+    high: Any
+    limit: Any  # the greatest value that it takes
+    branch: Any
+
+    def children(self, node: int) -> range:
+        first = self.first_child[node]
+        return range(first, first + self.branches[node] * (self.column[node] != LEAF))
+
+    def parents(self) -> NDArray[np.intp]:
+        """Each node's parent. The root, and the nodes that pruning cut off, have -1."""
+        parent = np.full(len(self.column), -1)
+        level = np.zeros(1, np.intp)
+        while len(level := level[self.column[level] != LEAF]):
+            counts = self.branches[level]
+            offsets = np.repeat(self.first_child[level] - np.cumsum(counts) + counts, counts)
+            children = offsets + np.arange(len(offsets))
+            parent[children], level = np.repeat(level, counts), children
+        return parent
+
+    def splits(self) -> NDArray[np.intp]:
+        """The nodes that have children, each before its children."""
+        return np.unique(self.parents())[1:]
+
+    def leaf_count(self) -> int:
+        return int((self.branches[self.splits()] - 1).sum()) + 1
+
+    def cut_at(self, nodes: Any) -> "Grown":
+        column = self.column.copy()
+        column[nodes] = LEAF
+        return self._replace(column=column)
+
+
+def squared_error(grown: Grown, stats: Floats, has_classes: bool) -> Floats:
+    """For each node as a leaf, its error on the cases in `stats`: the Brier score, or the SSE."""
+    if not has_classes:
+        return stats[:, 2].copy()
+    shares = grown.stats / np.maximum(grown.stats.sum(1, keepdims=True), 1e-300)
+    errors = stats.sum(1) * (1 + (shares**2).sum(1)) - 2 * (stats * shares).sum(1)
+    return np.maximum(errors, 0)  # type: ignore[no-any-return]
+
+
+def tally(grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> Floats:
+    """The stats of the given rows at every node that they pass."""
+    stats = np.zeros_like(grown.stats)
+    size = max(1, _BATCH_CELLS // len(sample.features))
+    for start in range(0, len(rows), size):
+        batch = rows[start : start + size]
+        table = Values.of(grown, sample, batch)
+        _tally(grown, table, sample.y[batch], sample.weights[batch], sample.classes > 0, stats)
+    return stats
+
+
+class Values(NamedTuple):
+    """Some rows' values, in the columns that a tree splits on."""
+
+    matrix: Any
+    slot: Any  # for each column, its place in the matrix
+    is_nominal: Any  # for each column
+
+    @classmethod
+    def of(cls, grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> "Values":
+        used = np.zeros(len(sample.features), bool)
+        used[grown.column[grown.column != LEAF]] = True
+        matrix = np.empty((used.sum(), len(rows)))
+        for out, column in zip(matrix, np.flatnonzero(used), strict=True):
+            out[:] = sample.features[column].values[rows]
+        nominal = np.array([feature.scale == "nominal" for feature in sample.features])
+        return cls(matrix, np.cumsum(used) - 1, nominal)
+
+
+@helper
+def branch_of(grown: Grown, node: Any, table: Values, row: int) -> Any:
+    """The branch for a row, or -1 if its value is missing."""
+    column = grown.column[node]
+    value = table.matrix[table.slot[column], row]
+    if np.isnan(value):
+        return -1
+    piece, count = grown.first_piece[node], grown.pieces[node]
+    while count > 1:
+        half = count // 2
+        piece, count = piece + half * (grown.limit[piece + half - 1] < value), count - half
+    if table.is_nominal[column] and grown.limit[piece] != value:
+        return grown.unseen[node]
+    return grown.branch[piece]
+
+
+@kernel
+def _tally(
+    grown: Grown, table: Values, y: Any, weights: Any, are_classes: bool, stats: Any
+) -> None:
+    for row in range(len(y)):
+        node = np.int64(0)
+        while True:
+            if are_classes:
+                stats[node, int(y[row])] += weights[row]
+            else:
+                error = y[row] - grown.mean[node]
+                stats[node, 0] += weights[row]
+                stats[node, 1] += weights[row] * error
+                stats[node, 2] += weights[row] * error * error
+            if grown.column[node] == LEAF:
+                break
+            branch = branch_of(grown, node, table, row)
+            node = grown.first_child[node] + (grown.missing[node] if branch < 0 else branch)

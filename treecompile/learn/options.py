@@ -1,0 +1,135 @@
+"""The options of `train`: what they may be, and what each recipe fills in."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import Any
+
+from treecompile.errors import TreecompileError, unknown
+
+CHOICES = {
+    "algorithm": ("cart", "c45", "sdr"),
+    "criterion": ("gini", "goodness", "entropy", "gain_ratio", "sdr", "sse"),
+    "branching": ("binary", "multiway"),
+    "prune": ("cost-complexity", "error-based", "reduced-error", "none"),
+    "binning": ("width", "frequency"),
+    "task": ("classification", "regression"),
+}
+_LEAST = {"max_depth": 0, "min_leaf": 1, "min_split": 2, "max_rules": 1, "bins": 2, "seed": 0}
+_BELOW = {"min_gain": math.inf, "min_cv": math.inf, "holdout": 1}
+_FOR_NUMBERS = ("sdr", "sse")
+
+_RECIPES: dict[str, dict[str, Any]] = {
+    "cart": {"branching": "binary", "prune": "cost-complexity"},
+    "c45": {"criterion": "gain_ratio", "branching": "multiway", "prune": "error-based"},
+    "sdr": {"criterion": "sdr", "branching": "multiway", "prune": "cost-complexity"},
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """An empty text or a zero is left to the recipe."""
+
+    algorithm: str = "cart"
+    criterion: str = ""
+    branching: str = ""
+    prune: str = ""
+    task: str = ""
+    max_depth: int = 2**31
+    min_leaf: int = 0
+    min_split: int = 2
+    min_gain: float = 0
+    min_cv: float = 0
+    max_rules: int = 0
+    bins: int = 0
+    binning: str = ""
+    rebin: bool = False
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ordinal: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    weights: Any = None  # a column's name, or a number for each row
+    holdout: float = 0
+    seed: int = 0
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> "Options":
+        given = {name: _checked(name, value) for name, value in given.items() if value is not None}
+        options = cls(**_RECIPES[given.get("algorithm", "cart")] | given)
+        if options.criterion in _FOR_NUMBERS and not options.task:
+            options = replace(options, task="regression")
+        if (options.binning or options.rebin) and not options.bins:
+            raise TreecompileError("binning and rebin need bins, the number of bins.")
+        if options.criterion == "goodness" and options.branching == "multiway":
+            raise TreecompileError("Goodness of split compares two sides: use binary branching.")
+        return options
+
+    def for_task(self, is_regression: bool, rows: int) -> "Options":
+        """Fill in what depends on the table, and refuse what does not suit its target."""
+        criterion = self.criterion or ("sse" if is_regression else "gini")
+        if is_regression:
+            unsuited = {
+                f"criterion {criterion}": criterion not in _FOR_NUMBERS,
+                "error-based pruning": self.prune == "error-based",
+                "algorithm c45": self.algorithm == "c45",
+            }
+        else:
+            unsuited = {
+                f"criterion {criterion}": criterion in _FOR_NUMBERS,
+                "algorithm sdr": self.algorithm == "sdr",
+                "min_cv": self.min_cv > 0,
+            }
+        task, other = CHOICES["task"][:: -1 if is_regression else 1]
+        for what in (what for what, applies in reversed(unsuited.items()) if applies):
+            raise TreecompileError(
+                f"The task is {task}, but {what} is for {other}. Change it, or set task to {other}."
+            )
+        return replace(
+            self,
+            task=task,
+            criterion=criterion,
+            min_leaf=self.min_leaf or self._usual_min_leaf(rows),
+            binning=self.binning or ("width" if self.bins else ""),
+        )
+
+    def _usual_min_leaf(self, rows: int) -> int:
+        if self.algorithm == "c45":
+            return 2
+        return 1 if self.prune == "none" else max(1, min(7, rows // 100))
+
+    def summary(self) -> dict[str, Any]:
+        """The settings in force, for the rules file."""
+        usual = Options(algorithm="")
+        settings = {
+            each.name: getattr(self, each.name)
+            for each in fields(self)
+            if each.name != "weights" and getattr(self, each.name) != getattr(usual, each.name)
+        }
+        if self.ordinal:
+            settings["ordinal"] = {name: list(map(str, v)) for name, v in self.ordinal.items()}
+        if self.weights is not None:
+            settings["weights"] = self.weights if isinstance(self.weights, str) else "given"
+        return settings
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in Options.__dataclass_fields__:
+        raise unknown("option", name, Options.__dataclass_fields__)
+    if name in CHOICES and value not in CHOICES[name]:
+        raise unknown(name, value, CHOICES[name])
+    if name in _LEAST:
+        if not isinstance(value, Integral) or not _LEAST[name] <= int(value) < 2**63:
+            raise TreecompileError(f"{name} must be a whole number from {_LEAST[name]} up.")
+        return int(value)
+    if name in _BELOW:
+        if not isinstance(value, Real) or not 0 <= float(value) < _BELOW[name]:
+            limit = " and below 1" if name == "holdout" else ""
+            raise TreecompileError(f"{name} must be a number from 0 up{limit}.")
+        return float(value)
+    if name in ("exclude", "categorical"):
+        return tuple(map(str, [value] if isinstance(value, str | int) else value))
+    if name == "ordinal":
+        if not isinstance(value, Mapping) or any(isinstance(v, str) for v in value.values()):
+            raise TreecompileError("ordinal must map each column to a list of its levels.")
+        return {str(column): list(levels) for column, levels in value.items()}
+    return bool(value) if name == "rebin" else value

@@ -1,0 +1,141 @@
+"""From a user's table to the rows, target and features that a tree is grown on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile.data.sources import open_table
+from treecompile.data.table import Reading, Table, find_column
+from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.model import Floats
+from treecompile.ir.schema import Target
+from treecompile.kernels import map_in_parallel
+from treecompile.learn.features import Feature, as_feature, is_id
+from treecompile.learn.options import Options
+from treecompile.learn.target import infer_target
+from treecompile.rules.measure import labelled, target_values
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    target: Target
+    options: Options
+    features: list[Feature]
+    y: Floats  # the number, or the index of the class
+    weights: Floats
+
+    @property
+    def classes(self) -> int:
+        return len(self.target.classes)
+
+    def folds(self, count: int) -> NDArray[np.intp]:
+        """A fold for each row, such that the folds are alike in their targets."""
+        folds = np.empty(len(self.y), np.intp)
+        folds[_dealt(self.y, self.options.seed)] = np.arange(len(self.y)) % count
+        return folds
+
+
+def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, dict[str, Table]]:
+    """The sample to grow on, the whole table, and its parts that the rules are measured on."""
+    whole, target, options = _read(data, target, options)
+    table = whole
+    named = {target, *options.categorical, *options.ordinal}
+    candidates = [name for name in table.cells if name not in (target, _weights_name(options))]
+    ids = [name for name in candidates if name not in named and is_id(table.cells[name])]
+    if ids and len(ids) < len(candidates):
+        log.warning("Left out as ids: %s.", some(ids))
+        candidates = [name for name in candidates if name not in ids]
+    if not candidates:
+        raise TreecompileError(f"{table.name} has no column to split on besides {target!r}.")
+
+    weights = _weights(table, options)[~table.cells[target].missing]
+    table = labelled(table, target)
+    goal = infer_target(target, table.cells[target], options.task)
+    y = target_values(table, goal)
+    tables = {"development": table}
+    grown_on = weights > 0
+    if options.holdout:
+        held = _held_out(y, options)
+        tables = {"development": table.take(~held), "holdout": table.take(held)}
+        grown_on &= ~held
+    if not grown_on.any():
+        raise TreecompileError("No row is left to learn from: every weight is zero.")
+    if not grown_on.all():
+        table, y, weights = table.take(grown_on), y[grown_on], weights[grown_on]
+
+    def feature(name: str) -> Feature:
+        order = options.ordinal.get(name)
+        return as_feature(name, table.cells[name], name in options.categorical, order)
+
+    features = map_in_parallel(feature, candidates, work=table.rows * len(candidates) // 10)
+    options = options.for_task(not goal.classes, table.rows)
+    # C4.5 counts a weight as that many rows, so shares of 1 would stop it at the root.
+    return Sample(goal, options, features, y, weights / min(1, weights.mean())), whole, tables
+
+
+def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options]:
+    """Read the columns in play, and respell the options' names as the table does."""
+    with open_table(data) as source:
+
+        def spelled(name: object) -> str:
+            return find_column(name, source.names)
+
+        target = spelled(target)
+        options = replace(
+            options,
+            exclude=tuple(map(spelled, options.exclude)),
+            categorical=tuple(map(spelled, options.categorical)),
+            ordinal={spelled(name): levels for name, levels in options.ordinal.items()},
+            weights=spelled(options.weights) if _weights_name(options) else options.weights,
+        )
+        if both := set(options.categorical) & set(options.ordinal):
+            raise TreecompileError(f"{some(sorted(both))} cannot be both categorical and ordinal.")
+        if target in (*options.exclude, _weights_name(options)):
+            raise TreecompileError(f"The target {target!r} cannot be excluded, or be the weights.")
+        if target in options.categorical and not options.task:
+            options = replace(options, task="classification")
+        coded = {*options.categorical, *options.ordinal}
+        coded |= {target} if options.task == "classification" else set()
+        wanted: dict[str, Reading] = {
+            name: "categories" if name in coded else "apparent"
+            for name in source.names
+            if name not in options.exclude or name == _weights_name(options)
+        }
+        return source.read(wanted), target, options
+
+
+def _weights_name(options: Options) -> str | None:
+    return options.weights if isinstance(options.weights, str) else None
+
+
+def _weights(table: Table, options: Options) -> Floats:
+    if options.weights is None:
+        return np.ones(table.rows)
+    cells = table.cells.get(_weights_name(options) or "")
+    weights = cells.values if cells else np.asarray(options.weights)
+    is_numeric = cells.kind == "number" if cells else weights.dtype.kind in "fiub"
+    if not is_numeric or weights.shape != (table.rows,):
+        raise TreecompileError("weights must name a column of numbers, or give one for each row.")
+    if (bad := ~((weights >= 0) & (weights < 1e30))).any():
+        row = int(bad.argmax())
+        raise TreecompileError(f"The weight of row {row + 1:,} is {weights[row]}: use 0 or more.")
+    return weights.astype(np.float64)
+
+
+def _held_out(y: Floats, options: Options) -> NDArray[np.bool_]:
+    count = round(len(y) * options.holdout)
+    if not 0 < count < len(y):
+        raise TreecompileError(
+            f"A holdout of {options.holdout} of {len(y)} rows leaves a side empty."
+        )
+    held = np.zeros(len(y), bool)
+    held[_dealt(y, options.seed)[((np.arange(count) + 0.5) * len(y) / count).astype(int)]] = True
+    return held
+
+
+def _dealt(y: Floats, seed: int) -> NDArray[np.intp]:
+    """The rows in order of target, and in random order within equal targets."""
+    shuffled = np.random.default_rng(seed).permutation(len(y))
+    return shuffled[np.argsort(y[shuffled], kind="stable")]

@@ -1,0 +1,119 @@
+"""The best way to part a node's categories into two sets."""
+
+import math
+from typing import Any
+
+from treecompile.kernels import helper
+from treecompile.learn import criteria
+from treecompile.learn.criteria import NO_GAIN, SDR, Judge, add, clear
+from treecompile.learn.groups import Groups
+
+_MOST_TRIED_IN_FULL = 12  # groups
+_POWER_STEPS = 6
+
+
+@helper
+def best_subset(
+    judge: Judge, groups: Groups, count: int, rows: int, total: Any, tie: float, axis: Any
+) -> None:
+    """Set each group's branch. With no admissible split they all get the same one.
+
+    `axis` is working memory if there are more than two classes, and otherwise None.
+    """
+    stats, key = groups.stats[:count], groups.key[:count]
+    # For these, the best subset is a cut of the groups in order of their mean (Breiman).
+    order_is_exact = axis is None and judge.criterion != SDR
+    can_try_all = count <= _MOST_TRIED_IN_FULL and len(total) << count <= 8192 + 128 * rows
+    in_full = can_try_all and not order_is_exact
+    if not in_full:
+        if axis is not None:
+            _principal_scores(judge, stats, total, axis, key)
+        else:
+            for group in range(count):
+                key[group] = stats[group, 1] / criteria.weight_of(judge, stats[group])
+        _argsort(key, groups.order[:count])
+    while _try_subsets(judge, groups, count, in_full, total, tie) and can_try_all and not in_full:
+        in_full = can_try_all
+
+
+@helper
+def _try_subsets(
+    judge: Judge, groups: Groups, count: int, in_full: bool, total: Any, tie: float
+) -> bool:
+    """Move one group at a time: through all subsets in Gray code, or else along their order.
+
+    Return whether a side that was too small stood in the way of a better gain.
+    """
+    sides, branch, order = groups.branch_stats[:2], groups.branch, groups.order
+    stay, moved = sides[0], sides[1]
+    for index in range(len(total)):
+        stay[index], moved[index] = total[index], 0
+    before = criteria.impurity(judge, total)
+    stay_size = moved_size = 0.0
+    for size in groups.size[:count]:
+        stay_size += size
+    least = judge.min_leaf - criteria.C45_TIE
+    best, best_step, best_of_any_size = NO_GAIN, 0, NO_GAIN
+    for step in range(1, 1 << (count - 1) if in_full else count):
+        group, sign = 0 if in_full else order[step - 1], 1.0
+        if in_full:
+            while not step >> group & 1:
+                group += 1
+            sign = 1.0 if (step ^ step >> 1) >> group & 1 else -1.0
+        add(stay, groups.stats[group], -sign)
+        add(moved, groups.stats[group], sign)
+        stay_size -= sign * groups.size[group]
+        moved_size += sign * groups.size[group]
+        gain = criteria.gain_of(judge, sides, total, before)
+        best_of_any_size = max(best_of_any_size, gain)
+        if gain > best + tie and moved_size > least and stay_size > least:
+            best, best_step = gain, step
+    for index in range(count):
+        if in_full:
+            branch[index] = (best_step ^ best_step >> 1) >> index & 1
+        else:
+            branch[order[index]] = index < best_step
+    for group in range(count - 1, -1, -1):
+        branch[group] ^= branch[0]  # the first category goes left
+    return best_of_any_size > best + tie
+
+
+@helper
+def _principal_scores(judge: Judge, stats: Any, total: Any, axis: Any, key: Any) -> None:
+    """Place the groups along the main axis of their class shares (Coppersmith and others)."""
+    weight = criteria.weight_of(judge, total)
+    for label in range(len(axis)):
+        axis[label] = math.sin(label + 1.0) * total[label]  # any start that favours no class
+    for _ in range(_POWER_STEPS):
+        centre, length = _dot(total, axis) / weight, math.sqrt(_dot(axis, axis)) + 1e-300
+        for group in range(len(key)):
+            along = _dot(stats[group], axis) / criteria.weight_of(judge, stats[group])
+            key[group] = (along - centre) / length
+        clear(axis)
+        for group in range(len(key)):
+            add(axis, stats[group], key[group])
+
+
+@helper
+def _dot(a: Any, b: Any) -> float:
+    product = 0.0
+    for index in range(len(a)):
+        product += a[index] * b[index]
+    return product
+
+
+@helper
+def _argsort(key: Any, order: Any) -> None:
+    """Shell sort. numpy's sorts allocate, and take seconds to compile."""
+    gap = 1
+    for index in range(len(order)):
+        order[index] = index
+        gap += (2 * gap + 1) * (9 * gap < index)
+    while gap:
+        for end in range(gap, len(order)):
+            item, place = order[end], end
+            while place >= gap and key[order[place - gap]] > key[item]:
+                order[place] = order[place - gap]
+                place -= gap
+            order[place] = item
+        gap //= 3

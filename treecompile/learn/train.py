@@ -1,0 +1,55 @@
+"""Training from end to end: a table in, measured rules out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from treecompile.data.table import Table
+from treecompile.errors import log
+from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.schema import Column
+from treecompile.learn import complexity
+from treecompile.learn.freeze import freeze, with_final_cuts
+from treecompile.learn.grow import Grower
+from treecompile.learn.grown import Grown
+from treecompile.learn.options import Options
+from treecompile.learn.sample import Sample, prepare
+from treecompile.rules.measure import measured
+
+_MOST_LEVELS_KEPT = 100
+
+
+def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, Table]:
+    """The model, and the table as it was read."""
+    checked = Options.checked(options)
+    log.info("Reading the table")
+    sample, table, tables = prepare(data, target, checked)
+    log.info("Growing the tree")
+    policy = freeze(_learn(Grower(sample)), sample)
+    if len(policy.rules) == 1:
+        log.warning("No split was worth keeping, so there is a single rule.")
+    origin = {"method": "trained", **sample.options.summary()}
+    model = RuleSet(sample.target, _columns(sample, policy), policy, {}, origin)
+    return measured(model, tables), table
+
+
+def _learn(grower: Grower) -> Grown:
+    options = grower.options
+    if options.prune == "cost-complexity":
+        grown = complexity.cross_validated(grower)
+    else:
+        grown = grower.grow(options.max_depth)
+    return with_final_cuts(grown, grower)
+
+
+def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
+    """Levels are kept only to word the rules. Long or unused lists may be people's names."""
+    used = {edge.column for edge in policy.tree.edges}
+    columns = [feature.column for feature in sample.features]
+    return {
+        column.name: column
+        if column.name in used and len(column.levels) <= _MOST_LEVELS_KEPT
+        else replace(column, levels=())
+        for column in columns
+    }

@@ -1,0 +1,1 @@
+"""Rules and their figures: measuring them, and putting them in words."""

@@ -1,0 +1,87 @@
+"""The figures of each rule, derived from its counts. One that cannot be known is None."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.schema import Label
+
+_Z = 1.959963984540054  # for a 95% interval
+
+
+@dataclass(frozen=True)
+class Figures:
+    covered: int | None = None
+    correct: int | None = None
+    coverage: float | None = None
+    support: float | None = None
+    confidence: float | None = None
+    lift: float | None = None
+    mean: float | None = None
+    sd: float | None = None
+    cv: float | None = None
+    low: float | None = None  # the 95% interval of the confidence, or of the mean
+    high: float | None = None
+
+
+def figures(model: RuleSet, evidence: Evidence | None) -> list[Figures]:
+    if evidence is None:
+        return [Figures()] * model.rule_count
+    if evidence.counts is not None:
+        return list(_of_classes(model, evidence))
+    rows = evidence.rows
+    if model.target.classes:
+        return [Figures(covered, coverage=covered / rows) for covered in evidence.covered.tolist()]
+    moments = None if evidence.moments is None else evidence.moments.tolist()
+    return [
+        _of_numbers(covered, rows, moments[rule] if moments and covered else None)
+        for rule, covered in enumerate(evidence.covered.tolist())
+    ]
+
+
+def _of_classes(model: RuleSet, evidence: Evidence) -> Iterator[Figures]:
+    assert evidence.counts is not None
+    index: dict[Label, int] = {label: at for at, label in enumerate(model.target.classes)}
+    rows, totals = evidence.rows, (evidence.counts.sum(0) // len(model.body.trees)).tolist()
+    for rule, counts in zip(model.rules, evidence.counts.tolist(), strict=True):
+        covered, label = sum(counts), index[rule.then]
+        correct = counts[label]
+        if not covered:
+            yield Figures(0, 0, 0.0, 0.0)
+            continue
+        lift = correct * rows / (covered * totals[label]) if totals[label] else None
+        low, high = wilson(correct, covered)
+        shares = covered / rows, correct / rows, correct / covered
+        yield Figures(covered, correct, *shares, lift, low=low, high=high)
+
+
+def _of_numbers(covered: int, rows: int, moments: list[float] | None) -> Figures:
+    share = covered / rows
+    if moments is None:
+        return Figures(covered, None, share, share)
+    mean, sd = moments
+    cv = sd / abs(mean) if mean else None
+    if covered < 2:
+        return Figures(covered, None, share, share, mean=mean, sd=sd, cv=cv)
+    margin = _student(covered - 1) * sd / math.sqrt(covered - 1)
+    return Figures(
+        covered, None, share, share, None, None, mean, sd, cv, mean - margin, mean + margin
+    )
+
+
+def wilson(hits: int, rows: int) -> tuple[float, float]:
+    """The 95% score interval of a share."""
+    centre = hits + _Z**2 / 2
+    margin = _Z * math.sqrt(hits * (rows - hits) / rows + _Z**2 / 4)
+    return max(0.0, (centre - margin) / (rows + _Z**2)), min(
+        1.0, (centre + margin) / (rows + _Z**2)
+    )
+
+
+def _student(freedom: int) -> float:
+    """Student's 97.5% point, to three decimals: a table, then the Cornish-Fisher series."""
+    if freedom <= 4:
+        return (12.706205, 4.302653, 3.182446, 2.776445)[freedom - 1]
+    terms = (2.372271, 2.822499, 2.555850, 1.589534)
+    return _Z + sum(term / freedom**power for power, term in enumerate(terms, 1))

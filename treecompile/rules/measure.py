@@ -1,0 +1,82 @@
+"""Measuring rules: real rows are routed by the finished model, and counted."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from treecompile.data.sources import open_table
+from treecompile.data.table import Table
+from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.model import Evidence, Floats, RuleSet
+from treecompile.ir.schema import Target
+from treecompile.score.scorer import Scorer
+
+_LARGEST_TARGET = 1e100  # squares of it must add up without overflow
+
+
+def read_for(model: RuleSet, data: Any, with_target: bool = False) -> Table:
+    columns = [*model.inputs, model.target.as_column()] if with_target else model.inputs
+    with open_table(data, list(model.columns)) as source:
+        table = source.read({column.name: column for column in columns})
+    return labelled(table, model.target.name) if with_target else table
+
+
+def labelled(table: Table, target: str) -> Table:
+    """The rows that have a target."""
+    missing = table.cells[target].missing
+    if missing.all():
+        what = f"no values in {target!r}" if table.rows else "no rows"
+        raise TreecompileError(f"The table ({table.name}) has {what}.")
+    if not missing.any():
+        return table
+    log.warning("Left out the rows with no %r: %s.", target, f"{missing.sum():,} of {table.rows:,}")
+    return table.take(~missing)
+
+
+def target_values(table: Table, target: Target) -> Floats:
+    """Each row's number, or the index of its class."""
+    cells = table.cells[target.name]
+    if not target.classes:
+        numbers = cells.values.astype(np.float64)
+        if (worst := np.abs(numbers).max()) > _LARGEST_TARGET:
+            raise TreecompileError(f"The target {target.name!r} reaches {worst}. Correct it.")
+        return numbers
+    codes = cells.codes(target.classes)
+    if (codes < 0).any():
+        strangers = [cells.label(value) for value in np.unique(cells.values[codes < 0])]
+        raise TreecompileError(
+            f"{target.name!r} has labels that the rules do not know: {some(strangers)}. "
+            f"They know {some(target.classes)}."
+        )
+    return codes.astype(np.float64)
+
+
+def measure(scorer: Scorer, table: Table) -> Evidence:
+    """`table` has a target in every row."""
+    target, rules = scorer.model.target, scorer.model.rule_count
+    y, classes = target_values(table, target), len(target.classes)
+    counts = np.zeros((rules, classes or 1), np.int64)
+    moments = np.full((rules, 2), np.nan)
+    for leaves in scorer.leaves_by_tree(table):
+        first = leaves.min()
+        own, leaves = slice(first, leaves.max() + 1), leaves - first
+        size = own.stop - first
+        cells = leaves.astype(np.int64) * classes + y.astype(np.int64) if classes else leaves
+        counts[own] = np.bincount(cells, minlength=counts[own].size).reshape(size, -1)
+        if not classes:
+            origin = np.zeros(size)
+            origin[leaves] = y  # measured from one of them, equal values have an SD of exactly 0
+            with np.errstate(invalid="ignore"):
+                mean = origin + np.bincount(leaves, y - origin[leaves]) / counts[own, 0]
+                variance = np.bincount(leaves, (y - mean[leaves]) ** 2) / counts[own, 0]
+            moments[own] = np.column_stack([mean, np.sqrt(variance)])
+    if classes:
+        return Evidence(table.name, table.rows, counts.sum(1), counts=counts)
+    return Evidence(table.name, table.rows, counts[:, 0], moments=moments)
+
+
+def measured(model: RuleSet, tables: Mapping[str, Table]) -> RuleSet:
+    scorer = Scorer(model)
+    return replace(model, evidence={name: measure(scorer, each) for name, each in tables.items()})

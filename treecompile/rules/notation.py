@@ -1,0 +1,79 @@
+"""Conditions in short notation, such as `20 < age ≤ 35 AND Job IN ('fixed', 'other')`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from treecompile.ir.boxes import Box
+from treecompile.ir.conditions import Condition, Ranges
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Column, Label
+from treecompile.ir.spelling import comparisons, members
+
+_SIGNS = {"<=": "≤", "<": "<", ">": ">", ">=": "≥"}
+_MIRRORED = {">": "<", ">=": "≤"}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A condition as a list of values."""
+
+    values: list[Label]
+    all_but: bool
+    unseen: bool = False  # it also takes values that the data did not have
+
+
+def listing(condition: Condition, column: Column) -> Listing | None:
+    """Name the known categories that are in, unless it is much shorter to name those out."""
+    listed = members(condition, column)
+    if listed is None:
+        return None
+    order = {level: place for place, level in enumerate(column.levels)}
+    values = sorted(listed[0], key=lambda value: order.get(value, len(order)))
+    if listed[1] and values and all(value in order for value in values):
+        out = set(values)
+        known: list[Label] = [level for level in column.levels if level not in out]
+        if 0 < len(known) <= max(3, len(values)):
+            return Listing(known, False, True)
+    return Listing(values, listed[1])
+
+
+def notation(model: RuleSet, alternatives: Sequence[Box], brief: bool = False) -> str:
+    """A rule's conditions. `brief` leaves out the blanks and categories that the data never had."""
+    texts = [
+        " AND ".join(clause(test, model.columns[name], brief) for name, test in box.items())
+        for box in alternatives
+    ]
+    return " OR ".join(f"({text})" for text in texts) if len(texts) > 1 else texts[0] or "otherwise"
+
+
+def clause(condition: Condition, column: Column, brief: bool = False) -> str:
+    name, listed = column.name, listing(condition, column)
+    if not condition.has_values:
+        return f"{name} is missing" if condition.missing else "never"
+    if not (~condition).has_values:
+        return f"{name} is anything" if condition.missing else f"{name} is not missing"
+    if listed is None:
+        assert isinstance(condition, Ranges)
+        options = [_span(name, span) for span in comparisons(condition, column)]
+    elif len(listed.values) == 1:
+        options = [f"{name} {'≠' if listed.all_but else '='} {literal(listed.values[0])}"]
+    else:
+        values = ", ".join(map(literal, listed.values))
+        options = [f"{name} {'NOT IN' if listed.all_but else 'IN'} ({values})"]
+    if listed and listed.unseen and not brief:
+        options.append("unseen")
+    if condition.missing and not (brief and column.blanks is False):
+        options.append("missing")
+    return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
+
+
+def literal(value: Label) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value)
+
+
+def _span(name: str, bounds: list[tuple[str, Label]]) -> str:
+    *lower, (operator, value) = bounds
+    start = "".join(f"{literal(low)} {_MIRRORED[sign]} " for sign, low in lower)
+    return f"{start}{name} {_SIGNS[operator]} {literal(value)}"

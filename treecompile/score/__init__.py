@@ -1,0 +1,1 @@
+"""The one evaluator: the definition of what a model means."""

@@ -1,0 +1,31 @@
+"""Scoring a file a batch at a time, so that it may be larger than memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from treecompile.data.scored import Results, write_scored
+from treecompile.data.sources import File, open_file
+from treecompile.errors import log
+from treecompile.ir.model import Policy
+from treecompile.score.scorer import Scorer
+
+
+def score_file(scorer: Scorer, file: File, output: Path | None) -> int:
+    """Return the number of rows."""
+    rows = 0
+
+    def results() -> Iterator[Results]:
+        nonlocal rows
+        for table in source.batches({column.name: column for column in scorer.model.inputs}):
+            rows += table.rows
+            if output:
+                log.info("Scored %s rows", f"{rows:,}")
+            if isinstance(scorer.model.body, Policy):
+                rules = scorer.rule_indices(table)
+                yield {"prediction": scorer.outcomes[rules], "rule_id": scorer.ids[rules]}
+            else:
+                yield {"prediction": scorer.predict(table)}
+
+    with open_file(file) as source:
+        write_scored(source, results(), output)
+    return rows
