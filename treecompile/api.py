@@ -30,6 +30,13 @@ def train(data: Any, target: str, **options: Any) -> Model:
     return Model(train(data, target, options)[0])
 
 
+def splits(data: Any, target: str, **options: Any) -> pd.DataFrame:
+    """Every split that the root could take, with the score that a textbook would print."""
+    from treecompile.learn.candidates import splits
+
+    return splits(data, target, options)
+
+
 def load(path: PathLike) -> Model:
     """Open a rules file."""
     return Model(load_rules(path))

@@ -1,18 +1,23 @@
 """How numba kernels are compiled, and how they are spread over the cores."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 from treecompile.errors import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_WORTH_THREADS = 100_000  # array elements; below this, starting threads costs more than it saves
+_WORTH_THREADS = 100_000  # array elements; below this, waking threads costs more than it saves
 _TASKS_PER_THREAD = 4
 
 
@@ -30,6 +35,27 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inline(function: Function) -> Function:
+    """Compile a helper that is called for every row, so that it is merged into its caller."""
+    compiled = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return cast(Function, compiled)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel, `prefetch(array, index)` starts to load `array.flat[index]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        read, keep, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, read, keep, is_data])
+
+    return numba.void(array, numba.int64), generate
+
+
 def in_parallel(task: Callable[[int, int], object], items: int, work: int) -> None:
     """Call `task(start, stop)` over slices of `range(items)`.
 
@@ -40,10 +66,26 @@ def in_parallel(task: Callable[[int, int], object], items: int, work: int) -> No
     if threads < 2 or work < _WORTH_THREADS:
         task(0, items)
         return
-    tasks = min(items, threads * _TASKS_PER_THREAD)
-    bounds = [items * index // tasks for index in range(tasks + 1)]
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(task, bounds, bounds[1:]))
+    tasks = min(items, threads * min(_TASKS_PER_THREAD, work // _WORTH_THREADS))
+    slices = pairwise([items * index // tasks for index in range(tasks + 1)])
+
+    def drain() -> None:
+        for start, stop in slices:
+            task(start, stop)
+
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
+    try:
+        drain()
+    finally:
+        for future in helpers:
+            if not future.cancel():
+                future.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads, so each process has its own pool."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS - 1)
 
 
 def map_in_parallel(task: Callable[[Any], Result], items: Sequence[Any], work: int) -> list[Result]:

@@ -6,8 +6,9 @@ import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
-from treecompile.cli.options import READING, table_file
+from treecompile.cli.options import READING, SPLITTING, table_file, training_options
 from treecompile.cli.printing import figure, say, say_json, say_model, say_rules, say_table, summary
+from treecompile.errors import log
 
 Limit = Annotated[int, typer.Option(metavar="N", min=1, help="The most rules to show.")]
 
@@ -54,3 +55,42 @@ def evaluate(
         say()
     if len(result.rules):
         say_rules(result.to_dict()["rules"], limit)
+
+
+@command("splits", splitting=SPLITTING, reading=READING)
+def splits(
+    data: shared.Data,
+    target: shared.Target,
+    splitting: dict[str, Any],
+    reading: dict[str, Any],
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="The most for each column.")] = 12,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Score every split that the root could take."""
+    from treecompile import api
+
+    table = api.splits(table_file(data, reading), target, **training_options(splitting))
+    if as_json:
+        say_json(table.to_dict("records"))
+        return
+    lowest_wins = table["score"][table["best"]].iloc[0] < table["score"].max()
+    shown = table[table.groupby("column")["score"].rank("first", lowest_wins) <= limit]
+    if len(shown) < len(table):
+        log.warning("Showing the best %d splits of each column. For more: --limit.", limit)
+    by_branch = [name for name in ("rows", "mean", "sd", "cv") if name in table]
+    rows = [
+        [
+            split["split"].replace(" | ", "\n"),
+            ", ".join(mark for mark in ("best", "boundary") if split[mark]),
+            f"{split['score']:,.4f}",
+            *(
+                ("\n" if " | " in split["split"] else " / ").join(
+                    figure(name, x) for x in split[name]
+                )
+                for name in by_branch
+            ),
+        ]
+        for split in shown.to_dict("records")
+    ]
+    names = [name.upper() if len(name) == 2 else name.title() for name in by_branch]
+    say_table(["Split", "", "Score", *names], rows, text_columns=2)

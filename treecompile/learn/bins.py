@@ -7,7 +7,7 @@ import numpy as np
 from treecompile.kernels import in_parallel, kernel
 from treecompile.learn.features import Feature
 from treecompile.learn.frontier import Frontier
-from treecompile.learn.presort import MISSING, case_of, entry_of, rank_of
+from treecompile.learn.presort import CASE_MASK, MISSING, RANK_SHIFT, case_of, rank_of, with_rank
 from treecompile.learn.sample import Sample
 from treecompile.learn.thresholds import short_cut, width_cut
 
@@ -50,11 +50,13 @@ class Binner:
         bins, values = self.bins(feature), feature.values.astype(np.float64)
         _regroup(entries, np.array([0, len(entries)]), values, method, bins)
         known = entries[: np.count_nonzero(~np.isnan(values))]
-        ordered = values[known.astype(np.uint32)].tolist()
-        gaps = [ordered[end : end + 2] for end in np.flatnonzero(np.diff(known >> np.uint64(32)))]
+        ordered = values[known & CASE_MASK]
+        gaps = [
+            ordered[end : end + 2].tolist() for end in np.flatnonzero(np.diff(known >> RANK_SHIFT))
+        ]
         if method == _FREQUENCY:
             return np.array([short_cut(low, high, feature.is_whole) for low, high in gaps])
-        extent = ordered[:1] + ordered[-1:]
+        extent = [*ordered[:1], *ordered[-1:]]
         return np.array(
             [width_cut(low, high, feature.is_whole, extent, bins) for low, high in gaps]
         )
@@ -63,7 +65,7 @@ class Binner:
 def _has_close_values(entries: Any, feature: Feature) -> bool:
     if feature.scale != "numeric" or feature.is_whole:
         return False
-    gaps = np.diff(feature.values[entries.astype(np.uint32)].astype(np.float64))
+    gaps = np.diff(feature.values[entries & CASE_MASK].astype(np.float64))
     return bool(((gaps > 0) & (gaps <= 2 * _GAP)).any())
 
 
@@ -87,4 +89,4 @@ def _regroup(column: Any, starts: Any, values: Any, method: int, bins: int) -> N
             else:
                 while rank < bins - 1 and value > lowest + (highest - lowest) * (rank + 1) / bins:
                     rank += 1
-            entries[place], previous = entry_of(rank, case_of(entries[place])), value
+            entries[place], previous = with_rank(entries[place], rank), value

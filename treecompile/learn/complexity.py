@@ -5,7 +5,7 @@ leave the single rule "good" wherever bad cases are rare, however well the tree 
 """
 
 import heapq
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,46 +63,55 @@ def sequence(grown: Grown, price: Floats) -> tuple[Floats, Any]:
     return floors, 1 + _sum_above(price, grown.branches - 1, floors)
 
 
+class _Trial(NamedTuple):
+    tree: Grown
+    gains: Floats  # on each fold
+    was_capped: bool
+
+
 def cross_validated(grower: Grower) -> Grown:
-    sample, options = grower.sample, grower.options
+    folds = grower.sample.folds(fold_count(len(grower.sample.y)))
+    trials = [_best_subtree(variant, folds) for variant in grower.variants()]
+    best = trials[first_as_good(np.column_stack([trial.gains for trial in trials]))]
+    if best.was_capped and not grower.options.max_rules:
+        log.warning(
+            "Kept to %d rules, so that a person can read them. More would predict better: "
+            "set max_rules to allow them.",
+            best.tree.leaf_count(),
+        )
+    return best.tree
+
+
+def _best_subtree(grower: Grower, folds: Any) -> _Trial:
+    sample, options, count = grower.sample, grower.options, folds.max() + 1
     limit = options.max_rules or max(READABLE_RULES, 3 * sample.classes)
     depth = min(options.max_depth, max(_READABLE_DEPTH, options.max_rules // 2, sample.classes))
     grown = grower.grow(depth)
     price = own_prices(grown, sample.classes > 0)
     floors, leaves = sequence(grown, price)
-    if len(floors) == 1:
-        return grown.cut_at(0)
     # The geometric middle of each subtree's range of prices stands for it in the folds.
-    typical = np.sqrt(floors) * np.sqrt(np.append(np.inf, floors[:-1]))
-    count = fold_count(len(sample.y))
-    folds = sample.folds(count)
-    gains = np.empty((count, len(floors)))
-    for fold in range(count):
+    typical = np.append(np.inf, np.sqrt(floors[1:]) * np.sqrt(floors[:-1]))
+    gains = np.zeros((count, len(floors)))
+    for fold in range(count if len(floors) > 1 else 0):
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         tree = grower.grow(depth, folds != fold)
         held_out = tally(tree, sample, np.flatnonzero(folds == fold))
         falls = _falls(tree, squared_error(tree, held_out, sample.classes > 0))
         worth = own_prices(tree, sample.classes > 0)
         gains[fold] = _sum_above(worth, falls, typical * (count - 1) / count)
-    best = _smallest_as_good(gains[:, leaves <= limit])
-    if not options.max_rules and leaves[_smallest_as_good(gains)] > limit:
-        log.warning(
-            "Kept to %d rules, so that a person can read them. More would predict better: "
-            "set max_rules to allow them.",
-            leaves[best],
-        )
-    return grown.cut_at(price <= floors[best])
+    best = first_as_good(gains[:, leaves <= limit])
+    return _Trial(grown.cut_at(price <= floors[best]), gains[:, best], first_as_good(gains) > best)
 
 
 def fold_count(rows: int) -> int:
     return min(rows, 10 if rows < 5_000 else 5 if rows < 200_000 else 3)
 
 
-def _smallest_as_good(gains: Floats) -> int:
-    """The first subtree within one standard error of the best, comparing fold by fold."""
+def first_as_good(gains: Floats) -> int:
+    """Of folds x candidates, the first within half a standard error of the best, fold by fold."""
     shortfall = gains[:, [gains.sum(0).argmax()]] - gains
-    error = shortfall.std(0, ddof=1) / np.sqrt(len(gains))
-    return int(np.argmax(shortfall.mean(0) <= error))
+    error = shortfall.std(0) / np.sqrt(max(1, len(gains) - 1))
+    return int(np.argmax(shortfall.mean(0) <= error / 2))
 
 
 def _falls(grown: Grown, cost: Floats) -> Floats:

@@ -8,7 +8,10 @@ node's weight.
 import math
 from typing import Any, NamedTuple
 
-from treecompile.kernels import helper
+import numpy as np
+
+from treecompile.kernels import helper, inline, prefetch
+from treecompile.learn.presort import case_of, label_of
 
 GINI, GOODNESS, ENTROPY, GAIN_RATIO, SDR, SSE = range(6)
 CRITERIA = ("gini", "goodness", "entropy", "gain_ratio", "sdr", "sse")
@@ -16,12 +19,14 @@ CRITERIA = ("gini", "goodness", "entropy", "gain_ratio", "sdr", "sse")
 NO_GAIN = -math.inf
 TIE = 1e-11  # gains that differ by less than this share of the node's impurity are equal
 C45_TIE = 1e-6  # J48's tolerance, for weights and for gains
+_AHEAD = 24
 
 
 class Judge(NamedTuple):
     criterion: int
     min_leaf: int
     fractional: bool  # as in C4.5: a missing value goes down every branch, and sizes are weights
+    is_plain: bool  # the target is a class and every weight is 1, so an entry says it all
     x_log_x: Any  # of the whole numbers, which most weights are
 
 
@@ -37,10 +42,22 @@ def add(stats: Any, more: Any, times: float) -> None:
         stats[index] += times * more[index]
 
 
-@helper
-def add_case(judge: Judge, stats: Any, weight: float, y: float) -> None:
+@inline
+def read_case(judge: Judge, entries: Any, place: int, cases: Any) -> tuple[float, float]:
+    """The weight and target at a place. Cases are scattered, so a later one is fetched early."""
+    if judge.is_plain:
+        return 1.0, float(label_of(entries[np.uint64(place)]))
+    if place + _AHEAD < len(entries):
+        prefetch(cases, 2 * case_of(entries[np.uint64(place + _AHEAD)]))
+    case = case_of(entries[np.uint64(place)])
+    return cases[case, 0], cases[case, 1]
+
+
+@inline
+def add_case(judge: Judge, stats: Any, entries: Any, place: int, cases: Any) -> None:
+    weight, y = read_case(judge, entries, place, cases)
     if judge.criterion < SDR:
-        stats[int(y)] += weight
+        stats[label_of(entries[place])] += weight
     else:
         stats[0] += weight
         stats[1] += weight * y
@@ -55,26 +72,26 @@ def weight_of(judge: Judge, stats: Any) -> float:
     return weight
 
 
-@helper
+@inline
 def x_log_x(judge: Judge, x: float) -> float:
-    whole = int(x)
-    if whole == x and 0 <= whole < len(judge.x_log_x):
-        return judge.x_log_x[whole]  # type: ignore[no-any-return]
+    whole = np.int64(x)
+    if judge.is_plain or (whole == x and 0 <= whole < len(judge.x_log_x)):
+        return judge.x_log_x[np.uint64(whole)]  # type: ignore[no-any-return]
     return x * math.log2(x) if x > 0 else 0.0
 
 
-@helper
+@inline
 def class_term(judge: Judge, weight: float) -> float:
     """A class's part in `class_impurity`. It is apart so that a scan can update one class."""
     return weight * weight if judge.criterion < ENTROPY else x_log_x(judge, weight)
 
 
-@helper
+@inline
 def class_impurity(judge: Judge, weight: float, terms: float) -> float:
     return weight - terms / weight if judge.criterion < ENTROPY else x_log_x(judge, weight) - terms
 
 
-@helper
+@inline
 def spread(judge: Judge, weight: float, total: float, squares: float) -> float:
     """The sum of squared errors or, for SDR, the weight times the population SD."""
     errors = max(squares - total * total / weight, 0.0)
@@ -104,7 +121,7 @@ def goodness(left: Any, left_weight: float, total: Any, weight: float) -> float:
     return 2 * differences / weight
 
 
-@helper
+@inline
 def as_gain(judge: Judge, fall: float, weight: float, branch_terms: float) -> float:
     """From the fall in impurity, and the sum of `x_log_x` over the branches' weights."""
     if judge.criterion != GAIN_RATIO:

@@ -6,10 +6,12 @@ the left, and `total` those of the node.
 
 from typing import Any
 
-from treecompile.kernels import helper
+import numpy as np
+
+from treecompile.kernels import helper, inline
 from treecompile.learn import criteria
 from treecompile.learn.criteria import C45_TIE, GINI, GOODNESS, NO_GAIN, SDR, Judge
-from treecompile.learn.presort import case_of, rank_of
+from treecompile.learn.presort import case_of, label_of, rank_of
 
 Cut = tuple[float, int, float]  # its gain, the last place on its left, and the weight there
 
@@ -33,9 +35,9 @@ def c45_limits(judge: Judge, entries: Any, cases: Any, total: Any) -> tuple[int,
     return first, last, cuts
 
 
-@helper
+@inline
 def _is_cut(entries: Any, place: int) -> Any:
-    return rank_of(entries[place]) != rank_of(entries[place + 1])
+    return rank_of(entries[np.uint64(place)]) != rank_of(entries[np.uint64(place + 1)])
 
 
 @helper
@@ -50,12 +52,12 @@ def scan_moments(
     unit = (2 if is_gini else 1) / weight
     best, bar = (NO_GAIN, 0, 0.0), -1.0
     for place in range(last + 1):
-        case = case_of(entries[place])
-        left_weight += cases[case, 0]
-        left_sum += cases[case, 0] * cases[case, 1]
+        case_weight, y = criteria.read_case(judge, entries, place, cases)
+        left_weight += case_weight
+        left_sum += case_weight * y
         right_weight = weight - left_weight
         if judge.criterion == SDR:
-            left_squares += cases[case, 0] * cases[case, 1] ** 2
+            left_squares += case_weight * y * y
             numerator = before - criteria.spread(judge, left_weight, left_sum, left_squares)
             numerator -= criteria.spread(
                 judge, right_weight, all_sum - left_sum, total[2] - left_squares
@@ -95,10 +97,12 @@ def scan_classes(
     before = criteria.impurity(judge, total)
     best, bar = (NO_GAIN, 0, 0.0), NO_GAIN
     for place in range(last + 1):
-        case = case_of(entries[place])
-        label = int(cases[case, 1])
-        left[label] += cases[case, 0]
-        left_weight += cases[case, 0]
+        case_weight, label = (
+            criteria.read_case(judge, entries, place, cases)[0],
+            label_of(entries[place]),
+        )
+        left[label] += case_weight
+        left_weight += case_weight
         right_weight = weight - left_weight
         term = criteria.class_term(judge, left[label])
         left_terms += term - left_term[label]
@@ -109,7 +113,7 @@ def scan_classes(
         if place < first or not _is_cut(entries, place) or right_weight <= 0:
             continue
         if judge.criterion == GOODNESS:
-            if max(first, 0) < place < last and _is_within_one_class(entries, place, cases):
+            if max(first, 0) < place < last and _is_within_one_class(entries, place):
                 continue
             gain = criteria.goodness(left, left_weight, total, weight)
         else:
@@ -125,8 +129,8 @@ def scan_classes(
     return best
 
 
-@helper
-def _is_within_one_class(entries: Any, place: int, cases: Any) -> Any:
+@inline
+def _is_within_one_class(entries: Any, place: int) -> Any:
     """The boundary shortcut: one of the two cuts beside such a cut is always at least as good."""
-    alike = cases[case_of(entries[place]), 1] == cases[case_of(entries[place + 1]), 1]
+    alike = label_of(entries[place]) == label_of(entries[place + 1])
     return alike & _is_cut(entries, place - 1) & _is_cut(entries, place + 1)

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from treecompile.data.table import Cells
 from treecompile.errors import TreecompileError
 from treecompile.ir.schema import Column, Label, natural
+from treecompile.learn.options import Options
 
 _EXACT_CODE = 2**53
 _FEWEST_IDS = 5  # fewer distinct values than this say nothing
@@ -29,7 +31,8 @@ class Feature:
         return not ((head % 1 > 0).any() or (np.floor(self.values) < self.values).any())
 
 
-def as_feature(name: str, cells: Cells, categorical: bool, order: Sequence[Any] | None) -> Feature:
+def as_feature(name: str, cells: Cells, options: Options) -> Feature:
+    categorical, order = name in options.categorical, options.ordinal.get(name)
     blanks = bool(cells.missing.any())
     if cells.kind == "number" and np.isinf(cells.values).any():
         raise TreecompileError(
@@ -41,6 +44,9 @@ def as_feature(name: str, cells: Cells, categorical: bool, order: Sequence[Any] 
         column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first)
         return Feature(column, "numeric", cells.values)
     levels = _levels(name, cells) if order is None else _stated_levels(name, cells, order)
+    if options.algorithm == "c45" and order is None and not cells.declared:
+        # J48 breaks ties by the order of levels, which in a plain table is as they first appear.
+        levels = [levels[code] for code in pd.unique(cells.codes(levels)) if code >= 0]
     codes = cells.codes(levels)
     if len(strays := np.flatnonzero((codes < 0) & ~cells.missing)):
         stray = cells.label(cells.values[strays[0]])

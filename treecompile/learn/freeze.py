@@ -36,7 +36,7 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
             extent = grown.low[pieces[0]], grown.high[pieces[-1]]
             return width_cut(low, high, feature.is_whole, extent, grower.binner.bins(feature))
         if grower.fractional and not options.bins:  # J48's: the greatest value up to the midpoint
-            reach = min(grown.limit[piece] + C45_TIE, np.nextafter(high, low))
+            reach = min(low / 2 + high / 2 + C45_TIE, np.nextafter(high, low))
             return float(seen(column)[np.searchsorted(seen(column), reach, "right") - 1])
         return short_cut(low, high, feature.is_whole)
 
@@ -61,7 +61,7 @@ def freeze(grown: Grown, sample: Sample) -> Policy:
             edges.append(edge)
         speaker = node if weight[node] > C45_TIE * (sample.options.algorithm == "c45") else above
         if children := grown.children(node):
-            branches = zip(children, _conditions(grown, node, sample), strict=True)
+            branches = zip(children, conditions_of(grown, node, sample), strict=True)
             pending += [(child, depth + 1, test, speaker) for child, test in branches][::-1]
         else:
             rules.append(_rule(f"R{len(rules) + 1}", grown, speaker, sample))
@@ -81,7 +81,7 @@ def _pieces(grown: Grown, node: int) -> range:
     return range(grown.first_piece[node], grown.first_piece[node] + grown.pieces[node])
 
 
-def _conditions(grown: Grown, node: int, sample: Sample) -> list[Condition]:
+def conditions_of(grown: Grown, node: int, sample: Sample) -> list[Condition]:
     feature, pieces = sample.features[grown.column[node]], _pieces(grown, node)
     limits, branches = grown.limit[pieces.start : pieces.stop].tolist(), grown.branches[node]
     conditions: list[Condition]

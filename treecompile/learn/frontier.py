@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.errors import TreecompileError
-from treecompile.kernels import in_parallel, kernel
+from treecompile.kernels import in_parallel, kernel, prefetch
 from treecompile.learn.criteria import C45_TIE
-from treecompile.learn.presort import case_of, entry_of, rank_of
+from treecompile.learn.presort import MAX_CASES, case_of, with_case
 
 EVERY_BRANCH = -1
 MAX_ENTRIES = 2**30  # cases x columns that fractional cases may grow to
+_AHEAD = 32
 
 
 class Frontier(NamedTuple):
@@ -51,7 +52,7 @@ def plan_moves(frontier: Frontier, branch: Any, branches: Any) -> tuple[Moves, A
     starts, share = np.zeros(first_child[-1] + 1, np.int64), np.zeros(first_child[-1])
     moves = Moves(branch, first_child, starts, share, np.empty(len(branch), np.int32))
     _count(frontier, moves)
-    if starts[-1] > len(branch) and starts[-1] * (len(frontier.entries) + 4) > MAX_ENTRIES:
+    if starts[-1] > max(len(branch), min(MAX_CASES, MAX_ENTRIES // (len(frontier.entries) + 4))):
         raise TreecompileError(
             "C4.5 copies a row with a blank into every branch, and here that takes too much "
             "memory. Use binary branching, or exclude the columns with very many categories."
@@ -117,7 +118,7 @@ def _count(frontier: Frontier, moves: Moves) -> None:
                 moves.share[first + moves.branch[case]] += frontier.cases[case, 0]
                 known += frontier.cases[case, 0]
         for child in range(first, end):
-            share = moves.share[child] / known
+            share = moves.share[child] / known if known else 1 / (end - first)
             moves.share[child] = share if copied and share > C45_TIE else 0
             moves.starts[child + 1] += moves.starts[child] + copied * (moves.share[child] > 0)
 
@@ -151,10 +152,12 @@ def _partition(column: Any, starts: Any, moves: Moves, cursors: Any, out: Any) -
         if end - first == 2 and moves.starts[end] - moves.starts[first] == len(entries):
             left, middle = moves.starts[first], moves.starts[first + 1]
             right = middle
-            for entry in entries:  # the common split, with no branch to mispredict
-                new = moves.moved[case_of(entry)]
+            for place in range(len(entries)):  # the common split, with no branch to mispredict
+                if place + _AHEAD < len(entries):
+                    prefetch(moves.moved, case_of(entries[np.uint64(place + _AHEAD)]))
+                new = moves.moved[case_of(entries[place])]
                 goes_right = new >= middle
-                out[np.uint64(left + goes_right * (right - left))] = entry_of(rank_of(entry), new)
+                out[np.uint64(right if goes_right else left)] = with_case(entries[place], new)
                 left, right = left + 1 - goes_right, right + goes_right
             continue
         for child in range(first, end):
@@ -163,10 +166,10 @@ def _partition(column: Any, starts: Any, moves: Moves, cursors: Any, out: Any) -
             new = moves.moved[case_of(entry)]
             if new >= 0:
                 child = first + moves.branch[case_of(entry)]
-                out[cursors[child]] = entry_of(rank_of(entry), new)
+                out[cursors[child]] = with_case(entry, new)
                 cursors[child] += 1
                 continue
             for child in range(first, end):
                 if moves.share[child]:
-                    out[cursors[child]] = entry_of(rank_of(entry), moves.starts[child + 1] + new)
+                    out[cursors[child]] = with_case(entry, moves.starts[child + 1] + new)
                     cursors[child] += 1

@@ -7,7 +7,7 @@ import numpy as np
 from treecompile.kernels import helper
 from treecompile.learn import criteria
 from treecompile.learn.criteria import C45_TIE, NO_GAIN, Judge
-from treecompile.learn.presort import case_of, rank_of
+from treecompile.learn.presort import rank_of
 
 
 class Groups(NamedTuple):
@@ -46,9 +46,8 @@ def gather(judge: Judge, entries: Any, cases: Any, rare: int, groups: Groups) ->
             pool = group if end - start < rare else pool
             criteria.clear(stats)
             groups.size[group] = 0
-        for entry in entries[start:end]:
-            case = case_of(entry)
-            criteria.add_case(judge, stats, cases[case, 0], cases[case, 1])
+        for place in range(start, end):
+            criteria.add_case(judge, stats, entries, place, cases)
         groups.size[group] += criteria.weight_of(judge, stats) if judge.fractional else end - start
         groups.by_run[runs] = group
         runs, start = runs + 1, end

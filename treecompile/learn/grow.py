@@ -1,5 +1,7 @@
 """The grower: a level at a time, over columns that were sorted once."""
 
+import copy
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +32,7 @@ class Grower:
     def __init__(self, sample: Sample) -> None:
         self.sample, self.options = sample, sample.options
         self.fractional = self.options.algorithm == "c45"
-        self.entries = presort(sample.features)
+        self.entries = presort(sample.features, (sample.y * (sample.classes > 0)).astype(np.uint16))
         self.binner = Binner(sample, self.entries)
         self.tasks = np.array([self._task(*each) for each in enumerate(sample.features)])
         self.methods = self.tasks[:, METHOD].copy()
@@ -41,13 +43,30 @@ class Grower:
         uses_logs = self.fractional or criterion in (criteria.ENTROPY, criteria.GAIN_RATIO)
         whole = np.arange(len(sample.y) + 1.0 if uses_logs else 1.0)
         x_log_x = whole * np.log2(np.maximum(whole, 1))
-        self.judge = Judge(criterion, self.options.min_leaf, self.fractional, x_log_x)
+        splits_cases = self.fractional and any(f.column.blanks for f in sample.features)
+        is_plain = sample.classes > 0 and not splits_cases and bool((sample.weights == 1).all())
+        self.judge = Judge(
+            criterion, self.options.min_leaf or 1, self.fractional, is_plain, x_log_x
+        )
+
+    def variants(self) -> list["Grower"]:
+        """Unless the user set it, two sizes of leaf to choose from, the better supported first.
+
+        Noisy tables do best with large leaves, and clean ones may need a leaf for three rows.
+        """
+        large = math.isqrt(len(self.sample.y)) // 2
+        if self.options.min_leaf or large < 2:
+            return [self]
+        variants = [copy.copy(self), copy.copy(self)]
+        for variant, size in zip(variants, (large, min(3, large // 3) or 1), strict=True):
+            variant.judge = self.judge._replace(min_leaf=size)
+        return variants
 
     def grow(
         self, max_depth: int, rows: NDArray[np.bool_] | None = None, picks: Sequence[int] = ()
     ) -> Grown:
         """Grow on some rows, or on all. At depth d, split on the `picks[d]`-th best column."""
-        frontier = self._root(rows)
+        frontier = self.root(rows)
         levels: list[Grown] = []
         while True:
             depth = len(levels)
@@ -83,7 +102,7 @@ class Grower:
     def _frontier(self, entries: Any, starts: Any, rows: Any, cases: Any) -> Frontier:
         return summarised(entries, starts, rows, cases, self.sample.y, self.sample.classes)
 
-    def _root(self, kept: NDArray[np.bool_] | None) -> Frontier:
+    def root(self, kept: NDArray[np.bool_] | None) -> Frontier:
         count = len(self.sample.y)
         rows, cases = np.arange(count, dtype=np.int32), np.empty((count, 2))
         cases[:, 0] = self.sample.weights
@@ -96,7 +115,7 @@ class Grower:
     def _may_split(self, frontier: Frontier) -> Any:
         stats, options = frontier.stats, self.options
         size = stats.sum(1) + C45_TIE if self.fractional else np.diff(frontier.starts)
-        is_large = size >= max(options.min_split, 2 * options.min_leaf)
+        is_large = size >= max(options.min_split, 2 * self.judge.min_leaf)
         if self.fractional:
             return is_large & (stats.sum(1) - stats.max(1) > C45_TIE)
         if self.sample.classes:

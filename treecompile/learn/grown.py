@@ -1,5 +1,6 @@
 """A tree as the grower leaves it: arrays in level order, which pruning then edits."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from treecompile.kernels import helper, kernel
 from treecompile.learn.sample import Sample
 
 LEAF = -1
+_NODE_FIELDS, _SPLIT_FIELDS = slice(0, 9), slice(2, 9)
 _BATCH_CELLS = 2**19
 
 
@@ -36,15 +38,16 @@ class Grown(NamedTuple):
         first = self.first_child[node]
         return range(first, first + self.branches[node] * (self.column[node] != LEAF))
 
+    def level_below(self, nodes: Any) -> Any:
+        splits = nodes[self.column[nodes] != LEAF]
+        return child_ranges(self.first_child[splits], self.branches[splits])
+
     def parents(self) -> NDArray[np.intp]:
         """Each node's parent. The root, and the nodes that pruning cut off, have -1."""
-        parent = np.full(len(self.column), -1)
-        level = np.zeros(1, np.intp)
-        while len(level := level[self.column[level] != LEAF]):
-            counts = self.branches[level]
-            offsets = np.repeat(self.first_child[level] - np.cumsum(counts) + counts, counts)
-            children = offsets + np.arange(len(offsets))
-            parent[children], level = np.repeat(level, counts), children
+        parent, level = np.full(len(self.column), -1), np.zeros(1, np.intp)
+        while len(splits := level[self.column[level] != LEAF]):
+            level = self.level_below(splits)
+            parent[level] = np.repeat(splits, self.branches[splits])
         return parent
 
     def splits(self) -> NDArray[np.intp]:
@@ -59,14 +62,46 @@ class Grown(NamedTuple):
         column[nodes] = LEAF
         return self._replace(column=column)
 
+    def adopt(self, nodes: Any, sources: Any) -> None:
+        """Give each node the split, and so the children, of its source."""
+        for array in self[_SPLIT_FIELDS]:
+            array[nodes] = array[sources]
+
+    def compacted(self) -> "Grown":
+        """Without the nodes that pruning cut off."""
+        kept = np.append(0, np.flatnonzero(self.parents() >= 0))
+        nodes = Grown._make(
+            [*(array[kept] for array in self[_NODE_FIELDS]), *self[_NODE_FIELDS.stop :]]
+        )
+        return nodes._replace(first_child=np.searchsorted(kept, nodes.first_child))
+
+    @classmethod
+    def concatenated(cls, trees: Sequence["Grown"]) -> "Grown":
+        """The trees in one set of arrays. The first is still at the root."""
+        shifted, nodes, pieces = [], 0, 0
+        for tree in trees:
+            shifted.append(
+                tree._replace(
+                    first_child=tree.first_child + nodes, first_piece=tree.first_piece + pieces
+                )
+            )
+            nodes, pieces = nodes + len(tree.column), pieces + len(tree.limit)
+        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
+
+
+def child_ranges(first: Any, counts: Any) -> Any:
+    """The ranges from each of `first`, one after another."""
+    offsets = np.repeat(first - np.cumsum(counts) + counts, counts)
+    return offsets + np.arange(len(offsets))
+
 
 def squared_error(grown: Grown, stats: Floats, has_classes: bool) -> Floats:
     """For each node as a leaf, its error on the cases in `stats`: the Brier score, or the SSE."""
     if not has_classes:
-        return stats[:, 2].copy()
+        return np.array(stats[:, 2], np.float64)
     shares = grown.stats / np.maximum(grown.stats.sum(1, keepdims=True), 1e-300)
     errors = stats.sum(1) * (1 + (shares**2).sum(1)) - 2 * (stats * shares).sum(1)
-    return np.maximum(errors, 0)  # type: ignore[no-any-return]
+    return np.asarray(np.maximum(errors, 0))
 
 
 def tally(grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> Floats:
@@ -80,6 +115,18 @@ def tally(grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> Floats:
     return stats
 
 
+def refitted(grown: Grown, sample: Sample) -> Grown:
+    """With the outcomes that all rows give, for a tree that was grown on some."""
+    stats = tally(grown, sample, np.arange(len(sample.y)))
+    if sample.classes:
+        return grown._replace(stats=stats)
+    shift = stats[:, 1] / np.maximum(stats[:, 0], 1e-300)
+    centred = np.column_stack(
+        [stats[:, 0], 0 * shift, np.maximum(stats[:, 2] - shift * stats[:, 1], 0)]
+    )
+    return grown._replace(stats=centred, mean=grown.mean + shift)
+
+
 class Values(NamedTuple):
     """Some rows' values, in the columns that a tree splits on."""
 
@@ -88,10 +135,10 @@ class Values(NamedTuple):
     is_nominal: Any  # for each column
 
     @classmethod
-    def of(cls, grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> "Values":
+    def of(cls, grown: Grown, sample: Sample, rows: NDArray[np.intp] | slice) -> "Values":
         used = np.zeros(len(sample.features), bool)
         used[grown.column[grown.column != LEAF]] = True
-        matrix = np.empty((used.sum(), len(rows)))
+        matrix = np.empty((used.sum(), len(sample.y[rows])))
         for out, column in zip(matrix, np.flatnonzero(used), strict=True):
             out[:] = sample.features[column].values[rows]
         nominal = np.array([feature.scale == "nominal" for feature in sample.features])
@@ -99,7 +146,7 @@ class Values(NamedTuple):
 
 
 @helper
-def branch_of(grown: Grown, node: Any, table: Values, row: int) -> Any:
+def branch_of(grown: Grown, node: Any, table: Values, row: Any) -> Any:
     """The branch for a row, or -1 if its value is missing."""
     column = grown.column[node]
     value = table.matrix[table.slot[column], row]

@@ -10,6 +10,7 @@ from treecompile.learn.grown import LEAF, Grown
 from treecompile.learn.presort import MISSING, case_of, rank_of
 from treecompile.learn.sample import Sample
 from treecompile.learn.splitter import BY_LEVEL, SUBSET, Findings
+from treecompile.learn.thresholds import midpoint
 
 
 def describe(
@@ -34,14 +35,12 @@ def join(levels: list[Grown], sample: Sample) -> Grown:
     for index in np.unique(column[is_range]):
         own, values = np.flatnonzero(column == index), sample.features[index].values
         low[own], high[own] = values[grown.low[own]], values[grown.high[own]]
-    following = np.roll(low, -1)
-    middle = high / 2 + following / 2
     grown = grown._replace(
         first_child=first_child,
         first_piece=np.cumsum(grown.pieces) - grown.pieces,
         low=low,
         high=high,
-        limit=np.where(is_range & (high <= middle) & (middle < following), middle, high),
+        limit=np.where(is_range, midpoint(high, np.roll(low, -1)), high),
     )
     heaviest = heaviest_branches(grown, sample.classes > 0)
     return grown._replace(

@@ -22,7 +22,12 @@ _FOR_NUMBERS = ("sdr", "sse")
 
 _RECIPES: dict[str, dict[str, Any]] = {
     "cart": {"branching": "binary", "prune": "cost-complexity"},
-    "c45": {"criterion": "gain_ratio", "branching": "multiway", "prune": "error-based"},
+    "c45": {
+        "criterion": "gain_ratio",
+        "branching": "multiway",
+        "prune": "error-based",
+        "min_leaf": 2,
+    },
     "sdr": {"criterion": "sdr", "branching": "multiway", "prune": "cost-complexity"},
 }
 
@@ -37,7 +42,7 @@ class Options:
     prune: str = ""
     task: str = ""
     max_depth: int = 2**31
-    min_leaf: int = 0
+    min_leaf: int = 0  # under cost-complexity pruning, left to cross-validation
     min_split: int = 2
     min_gain: float = 0
     min_cv: float = 0
@@ -64,7 +69,7 @@ class Options:
             raise TreecompileError("Goodness of split compares two sides: use binary branching.")
         return options
 
-    def for_task(self, is_regression: bool, rows: int) -> "Options":
+    def for_task(self, is_regression: bool) -> "Options":
         """Fill in what depends on the table, and refuse what does not suit its target."""
         criterion = self.criterion or ("sse" if is_regression else "gini")
         if is_regression:
@@ -88,14 +93,9 @@ class Options:
             self,
             task=task,
             criterion=criterion,
-            min_leaf=self.min_leaf or self._usual_min_leaf(rows),
+            min_leaf=self.min_leaf or int(self.prune != "cost-complexity"),
             binning=self.binning or ("width" if self.bins else ""),
         )
-
-    def _usual_min_leaf(self, rows: int) -> int:
-        if self.algorithm == "c45":
-            return 2
-        return 1 if self.prune == "none" else max(1, min(7, rows // 100))
 
     def summary(self) -> dict[str, Any]:
         """The settings in force, for the rules file."""

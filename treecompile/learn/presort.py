@@ -1,36 +1,50 @@
-"""Each column is sorted once. An *entry* packs a value's rank and its case into 64 bits."""
+"""Each column is sorted once, into *entries*: a value's rank, its class and its case in 64 bits.
+
+With the class in the entry, most scans read memory only in order.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treecompile.kernels import helper, in_parallel, kernel
+from treecompile.kernels import in_parallel, inline, kernel
 from treecompile.learn.features import Feature
 
-MISSING = 2**32 - 1  # the rank of a missing value, which so comes last
+MAX_CASES = MISSING = 2**27 - 1  # as a rank, missing comes last
+CASE_MASK, RANK_SHIFT = np.uint64(MAX_CASES), np.uint64(37)
 
-_HALF = np.uint64(32)
-_SIGN = np.uint64(2**63)
-_LAST = np.uint64(2**64 - 1)
+_LABEL_SHIFT, _LABEL_MASK = np.uint64(27), np.uint64(2**10 - 1)
+_BELOW_RANK = np.uint64(2**37 - 1)
+_SIGN, _LAST = np.uint64(2**63), np.uint64(2**64 - 1)
 
 
-@helper
+@inline
 def rank_of(entry: Any) -> Any:
-    return np.uint32(entry >> _HALF)
+    return np.int64(entry >> RANK_SHIFT)
 
 
-@helper
+@inline
+def label_of(entry: Any) -> Any:
+    return np.int64(entry >> _LABEL_SHIFT & _LABEL_MASK)
+
+
+@inline
 def case_of(entry: Any) -> Any:
-    return np.uint32(entry)
+    return np.int64(entry & CASE_MASK)
 
 
-@helper
-def entry_of(rank: Any, case: Any) -> Any:
-    return np.uint64(rank) << _HALF | np.uint64(case)
+@inline
+def with_rank(entry: Any, rank: Any) -> Any:
+    return np.uint64(rank) << RANK_SHIFT | entry & _BELOW_RANK
 
 
-def presort(features: list[Feature]) -> NDArray[np.uint64]:
+@inline
+def with_case(entry: Any, case: Any) -> Any:
+    return entry & ~CASE_MASK | np.uint64(case)
+
+
+def presort(features: list[Feature], labels: NDArray[np.uint16]) -> NDArray[np.uint64]:
     """Columns x rows of entries, in order of value. Equal values stay in order of row."""
     rows = len(features[0].values)
     entries = np.empty((len(features), rows), np.uint64)
@@ -44,8 +58,10 @@ def presort(features: list[Feature]) -> NDArray[np.uint64]:
             _pack(values, values.view(np.uint64), row_mask, out)
             out.sort()
             if not _mend(values, row_mask, out):
-                out[:] = np.argsort(values, kind="stable")
-            _rank(values, row_mask, feature.scale == "nominal", out)
+                order = np.argsort(values, kind="stable")
+                _pack(values, values.view(np.uint64), row_mask, out)
+                out[:] = out[order]
+            _rank(values, labels, row_mask, feature.scale == "nominal", out)
 
     in_parallel(sort, len(features), work=entries.size)
     return entries
@@ -80,15 +96,15 @@ def _mend(values: Any, row_mask: Any, keys: Any) -> bool:
 
 
 @kernel
-def _rank(values: Any, row_mask: Any, are_codes: bool, keys: Any) -> None:
-    rank, previous = 0, np.nan
+def _rank(values: Any, labels: Any, row_mask: Any, are_codes: bool, keys: Any) -> None:
+    """Turn keys into entries. A value is looked up only where its leading bits do not tell."""
+    rank, previous = -1, keys[0] ^ _SIGN
     for place in range(len(keys)):
-        row = keys[place] & row_mask
-        value = values[row]
-        rank += value > previous
-        previous = value
-        if np.isnan(value):
+        key = keys[place]
+        row = key & row_mask
+        if key | row_mask == _LAST:
             rank = MISSING
-        elif are_codes:
-            rank = int(value)
-        keys[place] = entry_of(rank, row)
+        elif key ^ previous > row_mask or values[row] != values[previous & row_mask]:
+            rank = int(values[row]) if are_codes else rank + 1
+        keys[place] = with_rank(np.uint64(labels[row]) << _LABEL_SHIFT | row, rank)
+        previous = key

@@ -14,6 +14,7 @@ from treecompile.ir.schema import Target
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.features import Feature, as_feature, is_id
 from treecompile.learn.options import Options
+from treecompile.learn.presort import MAX_CASES
 from treecompile.learn.target import infer_target
 from treecompile.rules.measure import labelled, target_values
 
@@ -41,6 +42,8 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     """The sample to grow on, the whole table, and its parts that the rules are measured on."""
     whole, target, options = _read(data, target, options)
     table = whole
+    if table.rows >= MAX_CASES:
+        raise TreecompileError(f"The limit for training is {MAX_CASES - 1:,} rows. Take a sample.")
     named = {target, *options.categorical, *options.ordinal}
     candidates = [name for name in table.cells if name not in (target, _weights_name(options))]
     ids = [name for name in candidates if name not in named and is_id(table.cells[name])]
@@ -65,12 +68,12 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     if not grown_on.all():
         table, y, weights = table.take(grown_on), y[grown_on], weights[grown_on]
 
-    def feature(name: str) -> Feature:
-        order = options.ordinal.get(name)
-        return as_feature(name, table.cells[name], name in options.categorical, order)
-
-    features = map_in_parallel(feature, candidates, work=table.rows * len(candidates) // 10)
-    options = options.for_task(not goal.classes, table.rows)
+    features = map_in_parallel(
+        lambda name: as_feature(name, table.cells[name], options),
+        candidates,
+        work=table.rows * len(candidates) // 10,
+    )
+    options = options.for_task(not goal.classes)
     # C4.5 counts a weight as that many rows, so shares of 1 would stop it at the root.
     return Sample(goal, options, features, y, weights / min(1, weights.mean())), whole, tables
 

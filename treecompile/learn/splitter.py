@@ -176,8 +176,7 @@ def _open(judge: Judge, entries: Any, cases: Any, total: Any, work: Any) -> tupl
     criteria.clear(blanks)
     while rank_of(entries[known - 1]) == MISSING:
         known -= 1
-        case = case_of(entries[known])
-        criteria.add_case(judge, blanks, cases[case, 0], cases[case, 1])
+        criteria.add_case(judge, blanks, entries, known, cases)
     for index in range(len(total)):
         shared[index] = total[index] - judge.fractional * blanks[index]
     if judge.criterion >= criteria.SDR:

@@ -9,10 +9,10 @@ from treecompile.data.table import Table
 from treecompile.errors import log
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import Column
-from treecompile.learn import complexity
+from treecompile.learn import budget, complexity, error_pruning
 from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
-from treecompile.learn.grown import Grown
+from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
 from treecompile.learn.sample import Sample, prepare
 from treecompile.rules.measure import measured
@@ -35,12 +35,24 @@ def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, 
 
 
 def _learn(grower: Grower) -> Grown:
-    options = grower.options
-    if options.prune == "cost-complexity":
+    sample, options = grower.sample, grower.options
+    has_classes, most = sample.classes > 0, options.max_rules
+    is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not grower.fractional
+    if is_searched and options.prune in ("cost-complexity", "none"):
+        grown = budget.searched(grower)
+    elif options.prune == "cost-complexity":
         grown = complexity.cross_validated(grower)
+    elif options.prune == "reduced-error":
+        grown = refitted(with_final_cuts(error_pruning.reduced_error(grower), grower), sample)
     else:
         grown = grower.grow(options.max_depth)
-    return with_final_cuts(grown, grower)
+        if grower.fractional:
+            grown = error_pruning.collapsed(grown)
+        else:  # a split that gains nothing was made only in case its children would
+            grown = grown.cut_at(complexity.own_prices(grown, has_classes) == 0)
+        if options.prune == "error-based":
+            grown = error_pruning.ErrorBased(with_final_cuts(grown, grower), grower).pruned()
+    return with_final_cuts(budget.trimmed(grown, most, has_classes) if most else grown, grower)
 
 
 def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:

@@ -47,7 +47,7 @@ class Scorer:
         if not classes:
             return _linked(body.link, scores)[0]  # type: ignore[no-any-return]
         winners = (scores[0] > body.cut) * 1 if len(scores) == 1 else scores.argmax(0)
-        return as_array(classes).take(winners)
+        return np.asarray(as_array(classes)[winners])
 
     def probabilities(self, table: Table) -> Floats:
         body = self.model.body

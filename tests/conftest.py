@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+import treecompile as tc
+from treecompile.cli import app
+
+ROOT = Path(__file__).parent.parent
+CREDIT = ROOT / "examples" / "credit" / "applications.csv"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def run(*arguments, code=0, stdin=None):
+    result = CliRunner().invoke(app, [*map(str, arguments)], input=stdin, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def unavailable(reason):
+    """Skip on a developer's machine, but never under CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of reference tables, which may not be shipped."""
+    folder = os.environ.get("TREECOMPILE_DATA", "")
+    if not folder or not Path(folder).is_dir():
+        unavailable("TREECOMPILE_DATA does not name the folder of reference tables")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def credit():
+    return pd.read_csv(CREDIT)
+
+
+@pytest.fixture(scope="session")
+def credit_model(credit):
+    return tc.train(credit, target="Status", holdout=0.25)

@@ -1,0 +1,103 @@
+"""Generated Python as an application meets it."""
+
+import math
+import shutil
+import subprocess
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import unavailable
+from strategies import header, model_of, random_file, run_module
+
+
+def stump(cut, sign="<="):
+    other = {"<=": ">", "<": ">="}[sign]
+    tree = [
+        {"depth": 0},
+        {"depth": 1, "when": {"column": "x", sign: cut, "missing": True}, "then": "low"},
+        {"depth": 1, "when": {"column": "x", other: cut}, "then": "high"},
+    ]
+    return run_module(
+        model_of(header(["low", "high"], {"x": "number"}) | {"tree": tree}).to_python()
+    )
+
+
+@pytest.mark.parametrize(
+    "blank", [None, math.nan, pd.NA, pd.NaT, np.float32("nan"), Decimal("NaN")]
+)
+def test_every_kind_of_blank_is_missing(credit, credit_model, blank):
+    module, row = run_module(credit_model.to_python()), credit.iloc[0].to_dict()
+    for column in credit.columns:
+        expected = credit_model.rule_ids(pd.DataFrame([row | {column: None}]))[0]
+        assert module["explain"](row | {column: blank})["rule_id"] == expected
+
+
+@pytest.mark.parametrize("sign", ["<=", "<"])
+@pytest.mark.parametrize(
+    "text", ["0.1", "0.3", "0.7", "2.5", "0.235", "16777217", "9007199254740992"]
+)
+def test_other_number_types_compare_as_their_doubles(text, sign):
+    predict, cut = stump(float(text), sign)["predict"], float(text)
+    for value in (Decimal(text), np.float32(text), int(cut) + 1, np.int64(cut) + 1):
+        is_low = float(value) <= cut if sign == "<=" else float(value) < cut
+        assert predict({"x": value}) == ("low" if is_low else "high"), repr(value)
+
+
+@pytest.mark.parametrize("cut", [2, 0.3])
+def test_bad_rows_name_the_column(cut):
+    predict = stump(cut)["predict"]
+    with pytest.raises(KeyError, match="x"):
+        predict({})
+    for text in ("12", "nan", "", np.str_("12")):
+        with pytest.raises(ValueError, match="'x' must be a number"):
+            predict({"x": text})
+
+
+def test_explain_gives_the_rule_table_figures(credit, credit_model):
+    found = run_module(credit_model.to_python())["explain"](credit.iloc[5].to_dict())
+    rule = credit_model.rules().set_index("id").loc[found["rule_id"]]
+    assert (found["rule"], found["support"], found["confidence"]) == (
+        rule["when"],
+        rule.support,
+        rule.confidence,
+    )
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory, credit_model):
+    folder = tmp_path_factory.mktemp("generated")
+    credit_model.export(folder / "credit.py")
+    for seed in range(25):
+        model_of(random_file(seed)).export(folder / f"random_{seed}.py")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "tool", [["ruff", "check", "--isolated", "--target-version", "py39"], ["mypy", "--strict"]]
+)
+def test_it_passes_the_linters(generated, tool):
+    result = subprocess.run(
+        [sys.executable, "-m", *tool, "."],
+        cwd=generated,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout
+
+
+def test_it_runs_on_python_3_9_alone(generated):
+    python = shutil.which("python3.9")
+    if not python or subprocess.run([python, "-V"], capture_output=True, check=False).returncode:
+        unavailable("python3.9 is not on the PATH")
+    script = (
+        "import importlib, pathlib\n"
+        "for path in pathlib.Path().glob('*.py'):\n"
+        "    module = importlib.import_module(path.stem)\n"
+        "    print(module.explain(dict.fromkeys(module.COLUMNS))['rule_id'])"
+    )
+    output = subprocess.check_output([python, "-S", "-c", script], cwd=generated, text=True)
+    assert output.count("R") == len(list(generated.glob("*.py")))

@@ -1,0 +1,178 @@
+"""Every split that the root could take, with its score, as a textbook would tabulate them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError
+from treecompile.ir.conditions import Condition, Ranges, with_missing
+from treecompile.ir.model import Floats
+from treecompile.ir.spelling import one_of
+from treecompile.kernels import kernel
+from treecompile.learn import criteria
+from treecompile.learn.features import Feature
+from treecompile.learn.freeze import conditions_of, with_final_cuts
+from treecompile.learn.grow import Grower
+from treecompile.learn.options import Options
+from treecompile.learn.sample import Sample, prepare
+from treecompile.learn.thresholds import date_cut, midpoint
+from treecompile.rules.notation import clause
+
+OPTIONS = (
+    *("criterion", "branching", "task", "exclude", "categorical", "ordinal", "weights"),
+    *("bins", "binning"),
+)
+_MOST_LEVELS_IN_FULL = 10
+
+
+class Candidates(NamedTuple):
+    """Splits of one column, all with the same number of branches."""
+
+    texts: list[str]
+    stats: Floats  # splits x branches x stats
+    thresholds: Any = np.nan
+    boundary: Any = None
+
+
+def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
+    for name in given.keys() - OPTIONS:
+        raise TreecompileError(f"splits does not take {name!r}. It takes {', '.join(OPTIONS)}.")
+    sample = prepare(data, target, Options.checked({**given, "prune": "none"}))[0]
+    frames = []
+    for feature in sample.features:
+        grower = Grower(replace(sample, features=[feature]))
+        frames += [_scored(grower, found) for found in _candidates(grower) if found.texts]
+    if not frames:
+        raise TreecompileError("No column can be split: each has a single value.")
+    table = pd.concat(frames, ignore_index=True).drop_duplicates(
+        ["column", "split"], ignore_index=True
+    )
+    merit = table["score"].to_numpy() * (-1 if sample.options.criterion == "gini" else 1)
+    table.insert(5, "best", np.isclose(merit, merit.max(), rtol=1e-9, atol=0))
+    return table
+
+
+def _candidates(grower: Grower) -> Iterator[Candidates]:
+    feature, options = grower.sample.features[0], grower.options
+    is_binned = grower.binner.bins(feature) > 0
+    if options.branching == "multiway" and (feature.scale != "numeric" or is_binned):
+        yield from _growers_choice(grower)
+    elif feature.scale != "nominal":
+        yield from _cuts(grower.sample, feature, grower.binner.edges.get(0))
+    else:
+        yield from _subsets(grower.sample, feature)
+        if len(feature.levels) > _MOST_LEVELS_IN_FULL:
+            yield from _growers_choice(grower)
+
+
+def _by_value(sample: Sample, feature: Feature) -> tuple[Any, Any]:
+    """The distinct values, with NaN last if it occurs, and the stats of each."""
+    values, group = np.unique(feature.values, return_inverse=True)
+    if sample.classes:
+        cells = group * sample.classes + sample.y.astype(int)
+        stats = np.bincount(cells, sample.weights, len(values) * sample.classes)
+        return values.astype(np.float64), stats.reshape(len(values), -1)
+    errors = sample.y - _mean(sample)
+    sums = [np.bincount(group, sample.weights * errors**power) for power in range(3)]
+    return values.astype(np.float64), np.column_stack(sums)
+
+
+def _cuts(sample: Sample, feature: Feature, edges: Any) -> Iterator[Candidates]:
+    values, stats = _by_value(sample, feature)
+    total, blanks = stats.sum(0), stats[np.isnan(values)]
+    known, stats, column = values[~np.isnan(values)], stats[~np.isnan(values)], feature.column
+    places = (
+        np.arange(len(known) - 1) if edges is None else np.searchsorted(known, edges, "right") - 1
+    )
+    cuts = midpoint(known[:-1], known[1:]) if edges is None else edges
+    if column.kind == "date":
+        cuts = np.array([*map(date_cut, known[:-1], known[1:])])
+    left = stats.cumsum(0)[places]
+    classes_beside = np.count_nonzero(stats[places] + stats[places + 1], axis=1)
+    boundary = classes_beside > 1 if sample.classes else None
+    thresholds = cuts if feature.scale == "numeric" and column.kind == "number" else np.nan
+
+    def lower(cut: float) -> Condition:
+        if feature.scale == "numeric":
+            return Ranges.span(column.name, None, cut)
+        return one_of(column, list(feature.levels[: int(cut) + 1]))
+
+    for missing in (False, True)[: 1 + len(blanks)]:
+        texts = [clause(with_missing(lower(cut), missing), column) for cut in cuts.tolist()]
+        side = left + missing * blanks.sum(0)
+        yield Candidates(texts, np.stack([side, total - side], 1), thresholds, boundary)
+    if len(blanks) and len(known):
+        yield Candidates([f"{column.name} is missing"], np.array([[blanks[0], total - blanks[0]]]))
+
+
+def _subsets(sample: Sample, feature: Feature) -> Iterator[Candidates]:
+    """Every subset or, where there are too many, each category against the rest."""
+    values, stats = _by_value(sample, feature)
+    count = len(values)
+    sizes = range(1, count // 2 + 1 if len(feature.levels) <= _MOST_LEVELS_IN_FULL else 2)
+    sides = [
+        list(side)
+        for size in sizes
+        for side in combinations(range(count), size)
+        if 2 * size < count or (2 * size == count and side[0] == 0)
+    ]
+
+    def text(side: list[int]) -> str:
+        codes = values[side]
+        levels = [feature.levels[int(code)] for code in codes[~np.isnan(codes)]]
+        return clause(one_of(feature.column, levels, len(levels) < len(side)), feature.column)
+
+    left = np.array([stats[side].sum(0) for side in sides]).reshape(len(sides), stats.shape[1])
+    yield Candidates([*map(text, sides)], np.stack([left, stats.sum(0) - left], 1))
+
+
+def _growers_choice(grower: Grower) -> Iterator[Candidates]:
+    sample, grown = grower.sample, with_final_cuts(grower.grow(1), grower)
+    if not (children := grown.children(0)):
+        return
+    stats = grown.stats[children]
+    if not sample.classes:  # from each branch's own mean to the root's
+        shift = grown.mean[children] - _mean(sample)
+        stats = stats + stats[:, :1] * np.column_stack([0 * shift, shift, shift**2])
+    column = sample.features[0].column
+    texts = [clause(test, column, brief=True) for test in conditions_of(grown, 0, sample)]
+    yield Candidates([" | ".join(texts)], stats[None])
+
+
+def _scored(grower: Grower, found: Candidates) -> pd.DataFrame:
+    sample, scores = grower.sample, np.empty(len(found.texts))
+    _score(grower.judge, np.ascontiguousarray(found.stats), found.stats[0].sum(0), scores)
+    weight = found.stats.sum(2) if sample.classes else found.stats[..., 0]
+    by_branch = {"rows": weight.astype(int) if sample.options.weights is None else weight}
+    if not sample.classes:
+        shift = found.stats[..., 1] / weight
+        mean = _mean(sample) + shift
+        sd = np.sqrt(np.maximum(found.stats[..., 2] / weight - shift**2, 0))
+        by_branch |= {"mean": mean, "sd": sd, "cv": sd / np.where(mean, np.abs(mean), np.nan)}
+    return pd.DataFrame(
+        {
+            "column": sample.features[0].column.name,
+            "split": found.texts,
+            "threshold": found.thresholds,
+            "score": scores,
+            "boundary": np.zeros(len(scores), bool) if found.boundary is None else found.boundary,
+            **{name: [*map(tuple, figures.tolist())] for name, figures in by_branch.items()},
+        }
+    )
+
+
+def _mean(sample: Sample) -> float:
+    return float(np.average(sample.y, weights=sample.weights))
+
+
+@kernel
+def _score(judge: criteria.Judge, stats: Any, total: Any, out: Any) -> None:
+    before, weight = criteria.impurity(judge, total), criteria.weight_of(judge, total)
+    for index in range(len(out)):
+        gain = criteria.gain_of(judge, stats[index], total, before)
+        figure = before - gain if judge.criterion == criteria.GINI else gain
+        out[index] = max(figure, 0.0) / (1 if judge.criterion == criteria.SSE else weight)

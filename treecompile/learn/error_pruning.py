@@ -1,0 +1,168 @@
+"""Pruning by counts of errors: C4.5's estimate from the training rows, or a count on fresh ones."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treecompile.ir.model import Floats
+from treecompile.kernels import kernel
+from treecompile.learn.criteria import C45_TIE
+from treecompile.learn.frontier import EVERY_BRANCH, Frontier, plan_moves, summarised
+from treecompile.learn.grow import Grower
+from treecompile.learn.grown import LEAF, Grown, Values, branch_of, child_ranges, tally
+from treecompile.learn.level import heaviest_branches
+
+_CONFIDENCE = 0.25
+_Z = 0.6744897501960817  # the normal deviate that leaves that share above it
+_LEEWAY = 0.1 + C45_TIE  # errors that a smaller tree may cost
+_NO_ENTRIES = np.empty((0, 0), np.uint64)
+
+
+def collapsed(grown: Grown) -> Grown:
+    """C4.5's first step: drop the subtrees that make no fewer training errors than their root."""
+    errors = grown.stats.sum(1) - grown.stats.max(1)
+    return _cut_where_no_better(grown, errors, 1e-3, once=True)
+
+
+def reduced_error(grower: Grower) -> Grown:
+    """Grow on two thirds of the rows, and drop what does not help on the other third."""
+    sample = grower.sample
+    is_grown_on = sample.folds(3) != 2
+    grown = grower.grow(grower.options.max_depth, is_grown_on)
+    fresh = tally(grown, sample, np.flatnonzero(~is_grown_on))
+    if sample.classes:
+        errors = fresh.sum(1) - fresh[np.arange(len(fresh)), grown.stats.argmax(1)]
+    else:
+        errors = fresh[:, 2]
+    return _cut_where_no_better(grown, errors, 1e-12 * errors[0], once=False)
+
+
+def _cut_where_no_better(grown: Grown, as_leaf: Floats, margin: float, once: bool) -> Grown:
+    """With `once`, each subtree is judged as it was grown, and not as it has been pruned."""
+    errors, cut = as_leaf.tolist(), []
+    for node in reversed(grown.splits().tolist()):
+        as_tree = sum(errors[child] for child in grown.children(node))
+        if as_tree >= errors[node] - margin:
+            cut.append(node)
+        errors[node] = as_tree if once else min(as_tree, errors[node])
+    return grown.cut_at(cut)
+
+
+def estimated_errors(stats: Floats) -> Floats:
+    """For each node as a leaf, the upper confidence bound of its errors."""
+    weight = np.maximum(stats.sum(1), 1e-300)
+    errors = np.maximum(weight - stats.max(1), 0)
+
+    def bound(count: Any) -> Any:
+        rate = np.minimum(count + 0.5, weight)
+        wilson = rate + _Z**2 / 2 + _Z * np.sqrt(rate * (1 - rate / weight) + _Z**2 / 4)
+        return np.where(
+            count + 0.5 >= weight, np.maximum(weight, count), wilson / (1 + _Z**2 / weight)
+        )
+
+    of_none = weight * (1 - _CONFIDENCE ** (1 / weight))
+    estimate = np.where(errors < 1, of_none + errors * (bound(1) - of_none), bound(errors))
+    return np.where(weight > C45_TIE, estimate, 0)
+
+
+class _Visit(NamedTuple):
+    """Some nodes, none under another, each with the cases that reach it."""
+
+    nodes: Any  # -1 where the cases are no longer followed
+    cases: Frontier
+
+
+class ErrorBased:
+    """C4.5's pruning, with subtree raising. All the nodes of a level are handled together."""
+
+    def __init__(self, grown: Grown, grower: Grower) -> None:
+        self.grown = Grown(*(array.copy() for array in grown))
+        self.sample, self.fractional = grower.sample, grower.fractional
+        self.values = Values.of(grown, self.sample, slice(None))
+        self.root = _Visit(np.zeros(1, np.int64), grower.root(None))
+        self.errors = np.zeros(len(grown.column))
+
+    def pruned(self) -> Grown:
+        grown, pending = self.grown, [(self.root, False)]
+        while pending:
+            visit, children_are_done = pending.pop()
+            if children_are_done:
+                raised = self._decide(visit)
+                pending += [(_Visit(raised, visit.cases), False)] * bool((raised >= 0).any())
+                continue
+            live = visit.nodes >= 0
+            grown.stats[visit.nodes[live]] = visit.cases.stats[live]
+            self.errors[visit.nodes[live]] = estimated_errors(visit.cases.stats[live])
+            if self._are_splits(visit.nodes).any():
+                pending += [(visit, True), (self._descend(visit), False)]
+        if not self.fractional:
+            return grown
+        heaviest = heaviest_branches(grown, True)
+        return grown._replace(missing=heaviest, unseen=heaviest)
+
+    def _are_splits(self, nodes: Any) -> Any:
+        return (nodes >= 0) & (self.grown.column[nodes] != LEAF)
+
+    def _descend(self, visit: _Visit) -> _Visit:
+        grown, nodes, cases = self.grown, visit.nodes, visit.cases
+        branches = np.where(self._are_splits(nodes), grown.branches[nodes], 0)
+        branch = np.empty(len(cases.rows), np.int32)
+        _route(grown, self.values, np.where(branches, nodes, -1), cases, self.fractional, branch)
+        moves, rows, moved = plan_moves(cases, branch, branches)
+        below = summarised(
+            _NO_ENTRIES, moves.starts, rows, moved, self.sample.y, self.sample.classes
+        )
+        children = child_ranges(grown.first_child[nodes], branches)
+        return _Visit(children, below)
+
+    def _decide(self, visit: _Visit) -> Any:
+        """Keep each split, make it a leaf, or raise its heaviest branch. Return those raised."""
+        grown, slots = self.grown, np.flatnonzero(self._are_splits(visit.nodes))
+        nodes = visit.nodes[slots]
+        branches = grown.branches[nodes]
+        children, starts = (
+            child_ranges(grown.first_child[nodes], branches),
+            branches.cumsum() - branches,
+        )
+        weight = grown.stats[children].sum(1)
+        is_heaviest = weight > np.repeat(np.maximum.reduceat(weight, starts), branches) - C45_TIE
+        heaviest = np.maximum.reduceat(
+            np.where(is_heaviest, children, 0), starts
+        )  # J48 takes the last
+
+        as_leaf, as_tree = self.errors[nodes], np.add.reduceat(self.errors[children], starts)
+        through = np.full(len(visit.nodes), -1)
+        through[slots] = heaviest
+        as_branch = self._errors_through(_Visit(through, visit.cases))[slots]
+        to_leaf = as_leaf <= np.minimum(as_tree, as_branch) + _LEEWAY
+        to_branch = ~to_leaf & (as_branch <= as_tree + _LEEWAY)
+        self.errors[nodes] = np.where(to_leaf, as_leaf, as_tree)
+        grown.column[nodes[to_leaf]] = LEAF
+        grown.adopt(nodes[to_branch], heaviest[to_branch])
+        through[slots] = np.where(to_branch, nodes, -1)
+        return through
+
+    def _errors_through(self, visit: _Visit) -> Floats:
+        """The estimated errors of each node's subtree, were it to get these cases."""
+        totals, origin = np.zeros(len(visit.nodes)), np.arange(len(visit.nodes))
+        while True:
+            goes_on = self._are_splits(visit.nodes) & (np.diff(visit.cases.starts) > 0)
+            ends = (visit.nodes >= 0) & ~goes_on
+            np.add.at(totals, origin[ends], estimated_errors(visit.cases.stats[ends]))
+            if not goes_on.any():
+                return totals
+            origin = np.repeat(origin[goes_on], self.grown.branches[visit.nodes[goes_on]])
+            visit = self._descend(_Visit(np.where(goes_on, visit.nodes, -1), visit.cases))
+
+
+@kernel
+def _route(
+    grown: Grown, values: Values, nodes: Any, cases: Frontier, fractional: bool, out: Any
+) -> None:
+    for slot in range(len(nodes)):
+        node = nodes[slot]
+        for case in range(cases.starts[slot], cases.starts[slot + 1] if node >= 0 else 0):
+            branch = branch_of(grown, node, values, np.int64(cases.rows[case]))
+            out[case] = (
+                branch if branch >= 0 else EVERY_BRANCH if fractional else grown.missing[node]
+            )
