@@ -221,3 +221,62 @@ def run_module(source):
     module = {"__name__": "rules"}
     exec(source, module)  # noqa: S102
     return module
+
+
+def random_ensemble(seed, columns=COLUMNS, trees=None, depth=3):
+    chance = random.Random(seed)
+    classes, scores, link = chance.choice(
+        [([], 1, link) for link in ("identity", "exp", "square", "logistic")]
+        + [
+            (["no", "yes"], 1, "logistic"),
+            ([False, True], 2, "identity"),
+            ([1, 2, 5], 3, "identity"),
+        ]
+        + [(["a", "it's", "c"], 3, link) for link in ("softmax", "logistic")]
+    )
+    width, size = scores if link == "identity" else 1, chance.choice([1, 1, 1000])
+
+    def leaf():
+        return {"add": [size * chance.choice([0, 0.5, chance.gauss(0, 1)]) for _ in range(width)]}
+
+    members = [
+        {"score": index % scores * (width == 1), "tree": random_tree(chance, leaf, columns, depth)}
+        for index in range(trees or chance.randint(1, 7))
+    ]
+    settings = {"divisor": chance.choice([1, 3]), "scale": chance.choice([1, 2.5])}
+    base = [chance.choice([0, 0.25]) for _ in range(scores)]
+    return header(classes, columns) | {
+        "ensemble": {"link": link, "base": base, "trees": members, **settings}
+    }
+
+
+def ensemble_result(file, row):
+    """The prediction, and the probabilities."""
+    total, classes = file["ensemble"], file["target"].get("classes")
+    sums = [0.0] * len(total["base"])
+    for start in range(0, len(total["trees"]), 250):
+        part = [0.0] * len(sums) if start else list(total["base"])
+        for member in total["trees"][start : start + 250]:
+            for score, add in enumerate(leaf_reached(member["tree"], row)["add"], member["score"]):
+                part[score] += add
+        sums = [a + b for a, b in zip(sums, part, strict=True)]
+    scores = [total["scale"] * each / total["divisor"] for each in sums]
+
+    def exp(power):
+        return math.exp(max(-700, min(700, power)))
+
+    results = [
+        {
+            "identity": lambda z: z,
+            "exp": exp,
+            "square": lambda z: z * abs(z),
+            "logistic": lambda z: 1 / (1 + exp(-z)),
+            "softmax": lambda z: 1 / sum(exp(other - z) for other in scores),
+        }[total["link"]](score)
+        for score in scores
+    ]
+    if not classes:
+        return results[0], []
+    if len(scores) == 1:
+        return classes[scores[0] > 0], [1 - results[0], results[0]]
+    return classes[scores.index(max(scores))], results

@@ -1,14 +1,18 @@
 """The library, Python, SQLite and DuckDB against a plain reading of random rules files."""
 
 import sqlite3
+from functools import partial
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 from strategies import (
     chain_file,
+    ensemble_result,
     frame_of,
     model_of,
+    random_ensemble,
     random_file,
     random_rows,
     rule_reached,
@@ -67,6 +71,55 @@ def test_random_rules(seed, tmp_path):
     model.save(tmp_path / "a.json")
     tc.load(tmp_path / "a.json").save(tmp_path / "b.json")
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+
+
+def assert_sums_agree(file, rows):
+    model, frame = model_of(file), frame_of(rows)
+    outcomes, shares = map(list, zip(*(ensemble_result(file, row) for row in rows), strict=True))
+    close = partial(pytest.approx, rel=1e-12, abs=1e-12)
+    outcomes = outcomes if model.classes else close(outcomes)
+    module = run_module(model.to_python())
+    assert list(model.predict(frame)) == outcomes
+    assert [module["predict"](row) for row in rows] == outcomes
+    if model.classes:
+        assert model.predict_proba(frame) == close(np.array(shares))
+        assert np.array([[*module["predict_proba"](row).values()] for row in rows]) == close(
+            np.array(shares)
+        )
+    for dialect in ("sqlite", "duckdb"):
+        for sql in (f"SELECT {model.to_sql(dialect)} FROM t", model.to_sql(dialect, "t", ["*"])):
+            results = query(dialect, file, rows, sql)
+            assert [result[-1] for result in results] == outcomes
+        assert len(results[0]) == len(file["columns"]) + 1
+        if model.classes:
+            sql = model.to_sql(dialect, "t", outputs=["probability"])
+            assert np.array(query(dialect, file, rows, sql)) == close(np.array(shares))
+    return model
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_ensembles(seed, tmp_path):
+    file = random_ensemble(seed)
+    model = assert_sums_agree(file, random_rows(file, seed, 60))
+    assert model.verify().ok
+    model.save(tmp_path / "rules.json")
+    assert tc.load(tmp_path / "rules.json").fingerprint == model.fingerprint
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_1500_stumps(seed):
+    file = random_ensemble(seed, trees=1500, depth=1)
+    assert_sums_agree(file, random_rows(file, seed, 20))
+
+
+def test_a_sum_of_trees_5000_deep():
+    file = chain_file(5000)
+    tree = [
+        {"add": [node.pop("then")], **node} if "then" in node else node for node in file.pop("tree")
+    ]
+    members = [{"score": 0, "tree": tree}]
+    file["ensemble"] = {"link": "identity", "base": [0], "scale": 1, "divisor": 1, "trees": members}
+    assert_sums_agree(file, [{"x": x} for x in [None, -2400, 0, 17]])
 
 
 def test_a_tree_5000_deep(tmp_path):

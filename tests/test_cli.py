@@ -51,9 +51,7 @@ def test_build_writes_nothing_if_a_template_changes_the_logic(rules, tmp_path):
     template = tmp_path / "own" / "sql" / "case.sql.j2"
     template.parent.mkdir(parents=True)
     built_in = (ROOT / "templates" / "sql" / "case.sql.j2").read_text()
-    template.write_text(
-        built_in.replace("WHEN {{ arm.test }}", "WHEN {{ arm.test | replace('<=', '<') }}")
-    )
+    template.write_text(built_in.replace("WHEN {{ test }}", "WHEN {{ test | replace('<=', '<') }}"))
     result = run("build", rules, "-o", tmp_path / "out", "--templates", tmp_path / "own", code=1)
     assert "rules.sql differs" in result.stdout
     assert not (tmp_path / "out").exists()

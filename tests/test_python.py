@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import unavailable
-from strategies import header, model_of, random_file, run_module
+from strategies import header, model_of, random_ensemble, random_file, run_module
 
 
 def stump(cut, sign="<="):
@@ -72,6 +72,7 @@ def generated(tmp_path_factory, credit_model):
     credit_model.export(folder / "credit.py")
     for seed in range(25):
         model_of(random_file(seed)).export(folder / f"random_{seed}.py")
+        model_of(random_ensemble(seed)).export(folder / f"sum_{seed}.py")
     return folder
 
 
@@ -97,7 +98,7 @@ def test_it_runs_on_python_3_9_alone(generated):
         "import importlib, pathlib\n"
         "for path in pathlib.Path().glob('*.py'):\n"
         "    module = importlib.import_module(path.stem)\n"
-        "    print(module.explain(dict.fromkeys(module.COLUMNS))['rule_id'])"
+        "    print('Result', module.predict(dict.fromkeys(module.COLUMNS)))"
     )
     output = subprocess.check_output([python, "-S", "-c", script], cwd=generated, text=True)
-    assert output.count("R") == len(list(generated.glob("*.py")))
+    assert output.count("Result") == len(list(generated.glob("*.py")))

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from treecompile.errors import TreecompileError
 
 if TYPE_CHECKING:
-    from treecompile.api import Model, load, splits, train
+    from treecompile.api import Model, from_model, load, splits, train
     from treecompile.data.sources import File
 
-__all__ = ["File", "Model", "TreecompileError", "load", "splits", "train"]
+__all__ = ["File", "Model", "TreecompileError", "from_model", "load", "splits", "train"]
 
 
 def __getattr__(name: str) -> Any:

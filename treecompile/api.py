@@ -30,6 +30,22 @@ def train(data: Any, target: str, **options: Any) -> Model:
     return Model(train(data, target, options)[0])
 
 
+def from_model(
+    source: Any,
+    data: Any = None,
+    target: str | None = None,
+    classes: Sequence[Label] | None = None,
+    allow_pickle: bool = False,
+) -> Model:
+    """Compile a scikit-learn, XGBoost or LightGBM model or its file, and check the result.
+
+    `classes` names the numbered classes of a saved booster.
+    """
+    from treecompile.audit.source import checked_import
+
+    return Model(checked_import(source, data, target, classes, allow_pickle).model)
+
+
 def splits(data: Any, target: str, **options: Any) -> pd.DataFrame:
     """Every split that the root could take, with the score that a textbook would print."""
     from treecompile.learn.candidates import splits
@@ -97,6 +113,12 @@ class Model:
         from treecompile.audit.verify import verify
 
         return verify(self.scorer, None if data is None else self.read(data))
+
+    def distill(self, data: Any, **options: Any) -> Model:
+        """A small tree that imitates this model on `data`. It takes the options of `train`."""
+        from treecompile.learn.distill import distill
+
+        return Model(distill(self.scorer, data, options))
 
     def to_sql(
         self,

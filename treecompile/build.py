@@ -11,11 +11,9 @@ from treecompile.emit.document import to_html
 from treecompile.emit.python import to_python
 from treecompile.emit.sql import to_sql
 from treecompile.files import PathLike
-from treecompile.ir.model import RuleSet
+from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
 from treecompile.score.scorer import Scorer
-
-_OUTPUTS = ("prediction", "rule_id")
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,14 @@ def build(
     templates: PathLike | None = None,
 ) -> Build:
     dialect = find_dialect(dialect).name
+    outputs = ["prediction", "rule_id"] if isinstance(model.body, Policy) else ["prediction"]
     python = to_python(model, templates)
-    sql = to_sql(model, dialect, table, ["*"], _OUTPUTS, templates)
+    sql = to_sql(model, dialect, table, ["*"], outputs, templates)
     code = [python_code(model, python, "rules.py")]
     if dialect in EMBEDDED:
-        code.append(sql_code(sql, dialect, table, _OUTPUTS, "rules.sql"))
+        code.append(sql_code(sql, dialect, table, outputs, "rules.sql"))
     if data:
-        data = Table(data.name, data.rows, {c.name: data.cells[c.name] for c in model.inputs})
+        data = data.read({column.name: column for column in model.inputs})
     verification = verify(Scorer(model), data, [*code, *fresh_sql(model)])
     files = {
         "rules.json": dumps(model),

@@ -1,11 +1,15 @@
 """What the user is told: errors that they can cause, and notes."""
 
 import difflib
+import importlib
 import logging
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 # A note is logged as a warning and progress as info, so by default a program shows notes alone.
 log = logging.getLogger("treecompile")
+
+_PACKAGES = {"docx": "python-docx", "resvg_py": "resvg-py", "python_calamine": "python-calamine"}
 
 
 class TreecompileError(Exception):
@@ -19,6 +23,15 @@ def unknown(what: str, name: object, choices: Iterable[object]) -> TreecompileEr
     if nearest:
         return TreecompileError(f"No {what} {name!r}. Did you mean {by_spelling[nearest[0]]!r}?")
     return TreecompileError(f"No {what} {name!r}. There are: {some(list(by_spelling.values()))}.")
+
+
+def needs(module: str, purpose: str) -> Any:
+    """Import an optional library, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = _PACKAGES.get(module, module.partition(".")[0])
+        raise TreecompileError(f"{purpose} needs {package}: pip install {package}") from error
 
 
 def some(items: Sequence[object], limit: int = 14) -> str:

@@ -461,20 +461,28 @@ def _is_missing(value: object) -> bool:
     return not isinstance(value, str) and str(value) in blanks
 
 
+def _number(value: Any, name: str) -> float:
+    if value is None:
+        return math.nan
+    if hasattr(value, "__float__") and not isinstance(value, (str, bytes)):
+        return float(value)
+    if _is_missing(value):
+        return math.nan
+    raise ValueError(f"{name!r} must be a number, not {value!r}") from None
+
+
+def _text(value: object, name: str) -> str | None:
+    if isinstance(value, str):
+        return value
+    if _is_missing(value):
+        return None
+    raise ValueError(f"{name!r} must be text, not {value!r}") from None
+
+
 def _cleaned(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the row with plain floats for numbers, and NaN for all that is missing."""
+    """Return the row with plain floats for numbers, and NaN or None for all blanks."""
     cleaned = {name: row[name] for name in COLUMNS if name in row}
     for name, value in cleaned.items():
-        kind = COLUMNS[name]
-        if _is_missing(value):
-            cleaned[name] = math.nan
-        elif kind in {"number", "boolean"} and _is_number(value):
-            cleaned[name] = float(value)
-        elif kind != "date" and not (kind == "text" and isinstance(value, str)):
-            needed = kind if kind == "text" else f"a {kind}"
-            raise ValueError(f"{name!r} must be {needed}, not {value!r}") from None
+        if COLUMNS[name] != "date":
+            cleaned[name] = (_text if COLUMNS[name] == "text" else _number)(value, name)
     return cleaned
-
-
-def _is_number(value: object) -> bool:
-    return hasattr(value, "__float__") and not isinstance(value, (str, bytes))

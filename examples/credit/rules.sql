@@ -4,38 +4,38 @@ SELECT
   *,
   CASE
     WHEN "Records" = 'yes' COLLATE C THEN CASE
-      WHEN NULLIF("Seniority", 'NaN'::DOUBLE) > 6 THEN CASE
-        WHEN NULLIF("Income", 'NaN'::DOUBLE) > 106 THEN 'good'
-        WHEN NULLIF("Amount", 'NaN'::DOUBLE) <= 720 THEN 'good'  -- R29
+      WHEN NULLIF("Seniority"::DOUBLE, 'NaN') > 6 THEN CASE
+        WHEN NULLIF("Income"::DOUBLE, 'NaN') > 106 THEN 'good'
+        WHEN NULLIF("Amount"::DOUBLE, 'NaN') <= 720 THEN 'good'  -- R29
         ELSE 'bad'  -- R30
       END
       WHEN "Home"::TEXT COLLATE C NOT IN ('ignore', 'other', 'priv', 'rent') THEN CASE
-        WHEN NULLIF("Seniority", 'NaN'::DOUBLE) <= 1 THEN 'bad'
-        WHEN NULLIF("Income", 'NaN'::DOUBLE) > 121 THEN 'good'  -- R28
+        WHEN NULLIF("Seniority"::DOUBLE, 'NaN') <= 1 THEN 'bad'
+        WHEN NULLIF("Income"::DOUBLE, 'NaN') > 121 THEN 'good'  -- R28
         ELSE 'bad'  -- R27
       END
       ELSE 'bad'
     END
-    WHEN NULLIF("Seniority", 'NaN'::DOUBLE) <= 2 THEN CASE
-      WHEN NULLIF("Income", 'NaN'::DOUBLE) > 88 THEN CASE
+    WHEN NULLIF("Seniority"::DOUBLE, 'NaN') <= 2 THEN CASE
+      WHEN NULLIF("Income"::DOUBLE, 'NaN') > 88 THEN CASE
         WHEN "Job"::TEXT COLLATE C = 'partime' THEN CASE
-          WHEN NULLIF("Expenses", 'NaN'::DOUBLE) > 47 THEN 'bad'  -- R12
+          WHEN NULLIF("Expenses"::DOUBLE, 'NaN') > 47 THEN 'bad'  -- R12
           ELSE 'good'  -- R11
         END
         ELSE 'good'
       END
-      WHEN NULLIF("Time", 'NaN'::DOUBLE) <= 27 THEN 'good'  -- R1
+      WHEN NULLIF("Time"::DOUBLE, 'NaN') <= 27 THEN 'good'  -- R1
       WHEN "Job"::TEXT COLLATE C = 'fixed' THEN CASE
-        WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1160 THEN 'bad'  -- R4
+        WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1160 THEN 'bad'  -- R4
         ELSE 'good'
       END
-      WHEN NULLIF("Assets", 'NaN'::DOUBLE) > 4050 THEN 'good'  -- R6
+      WHEN NULLIF("Assets"::DOUBLE, 'NaN') > 4050 THEN 'good'  -- R6
       ELSE 'bad'  -- R5
     END
-    WHEN NULLIF("Income", 'NaN'::DOUBLE) > 73 THEN CASE
+    WHEN NULLIF("Income"::DOUBLE, 'NaN') > 73 THEN CASE
       WHEN "Job"::TEXT COLLATE C = 'partime' THEN 'good'  -- R22
-      WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1299 THEN CASE
-        WHEN NULLIF("Assets", 'NaN'::DOUBLE) <= 1800 THEN CASE
+      WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1299 THEN CASE
+        WHEN NULLIF("Assets"::DOUBLE, 'NaN') <= 1800 THEN CASE
           WHEN "Income" > 124 THEN 'good'  -- R19
           ELSE 'bad'  -- R18
         END
@@ -43,57 +43,57 @@ SELECT
       END
       ELSE 'good'  -- R17
     END
-    WHEN NULLIF("Assets", 'NaN'::DOUBLE) > 3590 THEN 'good'
+    WHEN NULLIF("Assets"::DOUBLE, 'NaN') > 3590 THEN 'good'
     WHEN "Job"::TEXT COLLATE C IN ('freelance', 'partime') THEN 'bad'  -- R14
     ELSE 'good'  -- R13
   END AS "prediction",
   CASE
     WHEN "Records" = 'yes' COLLATE C THEN CASE
-      WHEN NULLIF("Seniority", 'NaN'::DOUBLE) > 6 THEN CASE
-        WHEN NULLIF("Income", 'NaN'::DOUBLE) > 106 THEN CASE
-          WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1080 THEN 'R32'
+      WHEN NULLIF("Seniority"::DOUBLE, 'NaN') > 6 THEN CASE
+        WHEN NULLIF("Income"::DOUBLE, 'NaN') > 106 THEN CASE
+          WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1080 THEN 'R32'
           ELSE 'R31'
         END
-        WHEN NULLIF("Amount", 'NaN'::DOUBLE) <= 720 THEN 'R29'
+        WHEN NULLIF("Amount"::DOUBLE, 'NaN') <= 720 THEN 'R29'
         ELSE 'R30'
       END
       WHEN "Home"::TEXT COLLATE C NOT IN ('ignore', 'other', 'priv', 'rent') THEN CASE
-        WHEN NULLIF("Seniority", 'NaN'::DOUBLE) <= 1 THEN CASE
+        WHEN NULLIF("Seniority"::DOUBLE, 'NaN') <= 1 THEN CASE
           WHEN "Job"::TEXT COLLATE C = 'fixed' THEN 'R25'
           ELSE 'R26'
         END
-        WHEN NULLIF("Income", 'NaN'::DOUBLE) > 121 THEN 'R28'
+        WHEN NULLIF("Income"::DOUBLE, 'NaN') > 121 THEN 'R28'
         ELSE 'R27'
       END
-      WHEN NULLIF("Amount", 'NaN'::DOUBLE) <= 980 THEN 'R23'
+      WHEN NULLIF("Amount"::DOUBLE, 'NaN') <= 980 THEN 'R23'
       ELSE 'R24'
     END
-    WHEN NULLIF("Seniority", 'NaN'::DOUBLE) <= 2 THEN CASE
-      WHEN NULLIF("Income", 'NaN'::DOUBLE) > 88 THEN CASE
+    WHEN NULLIF("Seniority"::DOUBLE, 'NaN') <= 2 THEN CASE
+      WHEN NULLIF("Income"::DOUBLE, 'NaN') > 88 THEN CASE
         WHEN "Job"::TEXT COLLATE C = 'partime' THEN CASE
-          WHEN NULLIF("Expenses", 'NaN'::DOUBLE) > 47 THEN 'R12'
+          WHEN NULLIF("Expenses"::DOUBLE, 'NaN') > 47 THEN 'R12'
           ELSE 'R11'
         END
         WHEN "Home"::TEXT COLLATE C IN ('other', 'rent') THEN CASE
           WHEN "Income" > 140 THEN 'R8'
           ELSE 'R7'
         END
-        WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1480 THEN 'R10'
+        WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1480 THEN 'R10'
         ELSE 'R9'
       END
-      WHEN NULLIF("Time", 'NaN'::DOUBLE) <= 27 THEN 'R1'
+      WHEN NULLIF("Time"::DOUBLE, 'NaN') <= 27 THEN 'R1'
       WHEN "Job"::TEXT COLLATE C = 'fixed' THEN CASE
-        WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1160 THEN 'R4'
+        WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1160 THEN 'R4'
         WHEN "Home"::TEXT COLLATE C IN ('ignore', 'owner', 'rent') THEN 'R2'
         ELSE 'R3'
       END
-      WHEN NULLIF("Assets", 'NaN'::DOUBLE) > 4050 THEN 'R6'
+      WHEN NULLIF("Assets"::DOUBLE, 'NaN') > 4050 THEN 'R6'
       ELSE 'R5'
     END
-    WHEN NULLIF("Income", 'NaN'::DOUBLE) > 73 THEN CASE
+    WHEN NULLIF("Income"::DOUBLE, 'NaN') > 73 THEN CASE
       WHEN "Job"::TEXT COLLATE C = 'partime' THEN 'R22'
-      WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1299 THEN CASE
-        WHEN NULLIF("Assets", 'NaN'::DOUBLE) <= 1800 THEN CASE
+      WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1299 THEN CASE
+        WHEN NULLIF("Assets"::DOUBLE, 'NaN') <= 1800 THEN CASE
           WHEN "Income" > 124 THEN 'R19'
           ELSE 'R18'
         END
@@ -102,8 +102,8 @@ SELECT
       END
       ELSE 'R17'
     END
-    WHEN NULLIF("Assets", 'NaN'::DOUBLE) > 3590 THEN CASE
-      WHEN NULLIF("Amount", 'NaN'::DOUBLE) > 1220 THEN 'R16'
+    WHEN NULLIF("Assets"::DOUBLE, 'NaN') > 3590 THEN CASE
+      WHEN NULLIF("Amount"::DOUBLE, 'NaN') > 1220 THEN 'R16'
       ELSE 'R15'
     END
     WHEN "Job"::TEXT COLLATE C IN ('freelance', 'partime') THEN 'R14'

@@ -11,12 +11,14 @@ from treecompile.audit.engines import EMBEDDED, Outputs, run_python
 from treecompile.audit.probes import probe_table
 from treecompile.data.table import Table
 from treecompile.emit.python import to_python
-from treecompile.emit.sql import output_values, to_sql
+from treecompile.emit.sql import to_sql
 from treecompile.errors import log
-from treecompile.ir.model import RuleSet
+from treecompile.ir.model import Policy, RuleSet
+from treecompile.rules.table import output_values
 from treecompile.score.scorer import Scorer
 
 _BATCH_ROWS = 100_000
+_TOLERANCE = 1e-12
 _TABLE = "cases"
 
 
@@ -109,8 +111,10 @@ def fresh_sql(model: RuleSet) -> list[Code]:
 
 
 def all_outputs(model: RuleSet) -> list[str]:
-    of_classes = ["confidence", "probability"] if model.target.classes else []
-    return ["prediction", "rule_id", "support", *of_classes]
+    has_classes, is_policy = bool(model.target.classes), isinstance(model.body, Policy)
+    applies = {"rule_id": is_policy, "support": is_policy, "confidence": is_policy and has_classes}
+    applies = {"prediction": True, **applies, "probability": has_classes}
+    return [output for output in applies if applies[output]]
 
 
 def verify(scorer: Scorer, data: Table | None, code: Sequence[Code] = ()) -> Verification:
@@ -123,14 +127,31 @@ def verify(scorer: Scorer, data: Table | None, code: Sequence[Code] = ()) -> Ver
         for start in range(0, table.rows, _BATCH_ROWS):
             log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")
             batch = table.take(slice(start, start + _BATCH_ROWS))
-            rules = scorer.rule_indices(batch)
+            expected = _expected(scorer, batch)
             for each, check in zip(code, checks, strict=True):
-                by_rule = output_values(model, each.outputs)
-                expected = {
-                    name: np.array(values, object)[rules] for name, values in by_rule.items()
-                }
-                _compare(each, batch, start, expected, check)
+                wanted = {n: v for n, v in expected.items() if n.startswith(tuple(each.outputs))}
+                _compare(each, batch, start, wanted, check)
     return Verification(checks, data.rows if data else 0, probes.rows)
+
+
+def _expected(scorer: Scorer, table: Table) -> dict[str, Any]:
+    """Arrays of objects must match exactly. Arrays of floats came through the engine's `exp`."""
+    model = scorer.model
+    if isinstance(model.body, Policy):
+        rules, by_rule = scorer.rule_indices(table), output_values(model, all_outputs(model))
+        return {name: np.array(values, object)[rules] for name, values in by_rule.items()}
+    if not model.target.classes:
+        return {"prediction": scorer.predict(table)}
+    shares = zip(model.target.classes, scorer.probabilities(table).T, strict=True)
+    return {"prediction": scorer.predict(table).astype(object)} | {
+        f"probability_{c}": p for c, p in shares
+    }
+
+
+def _differs(found: Any, expected: Any) -> Any:
+    if expected.dtype == object:
+        return found != expected
+    return ~np.isclose(found.astype(float), expected, _TOLERANCE, _TOLERANCE)
 
 
 def _compare(
@@ -139,7 +160,7 @@ def _compare(
     try:
         outputs = code.run(batch)
         found = {name: np.array(outputs[name], object) for name in expected}
-        differs = {name: found[name] != expected[name] for name in expected}
+        differs = {name: _differs(found[name], expected[name]) for name in expected}
     except Exception as error:  # noqa: BLE001 (whatever the code raises is a finding)
         check.error = f"{type(error).__name__}: {error}".splitlines()[0]
         return
@@ -149,9 +170,5 @@ def _compare(
     if len(wrong) and not check.example:
         row = int(wrong[0])
         name = next(name for name in expected if differs[name][row])
-        values = {
-            column: None if cells.missing[row] else cells.label(cells.values[row])
-            for column, cells in batch.cells.items()
-        }
-        results = expected[name][row], found[name][row]
-        check.example = Mismatch(batch.name, start + row + 1, values, name, *results)
+        results = expected[name].item(row), found[name][row]
+        check.example = Mismatch(batch.name, start + row + 1, batch.row(row), name, *results)

@@ -1,28 +1,41 @@
 """The commands that make a model or its outputs."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
-from treecompile.cli.options import READING, TRAINING, protect, table_file, training_options
+from treecompile.cli.options import (
+    IMPORTING,
+    READING,
+    TRAINING,
+    file_kind,
+    protect,
+    table_file,
+    training_options,
+)
 from treecompile.cli.printing import say, say_json, say_model, summary
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, log
 from treecompile.files import write_all
+
+if TYPE_CHECKING:
+    from treecompile.data.table import Table
+    from treecompile.ir.model import RuleSet
 
 _RULES_SHOWN = 60
 
 
-@command("build", training=TRAINING, reading=READING)
+@command("build", training=TRAINING, importing=IMPORTING, reading=READING)
 def build(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A table, or a rules file.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A table, a rules file or a model file.")
+    ],
     training: dict[str, Any],
+    importing: dict[str, Any],
     reading: dict[str, Any],
-    target: Annotated[
-        str | None, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
-    ] = None,
+    target: shared.OptionalTarget = None,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("out"),
     data: shared.OptionalData = None,
     dialect: shared.Dialect = "duckdb",
@@ -37,27 +50,16 @@ def build(
     The files are rules.json, rules.py, rules.sql and policy.html. None is written unless the code
     gives the model's result on every row.
     """
-    from treecompile import api
     from treecompile.build import build
     from treecompile.emit.dialects import find_dialect
-    from treecompile.learn.train import train
 
     find_dialect(dialect)
-    is_rules_file = source.lower().endswith(".json")
-    if is_rules_file:
-        if training:
-            raise TreecompileError(f"{source} is already a model, so it takes no training options.")
-        model = api.load(source)
-        rules, rows = model.ruleset, model.read(table_file(data, reading)) if data else None
-    elif target is None or data:
-        raise TreecompileError("To build from a table, name its --target column, and no --data.")
-    else:
-        rules, rows = train(table_file(source, reading), target, training_options(training))
+    rules, rows = _model_from(source, data, target, training, importing, reading)
     name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
     result = build(rules, rows, output, dialect, table or _table_name(name), templates)
 
     files = result.files if result.verification.ok else {}
-    if is_rules_file and (output / "rules.json").resolve() == Path(source).resolve():
+    if (output / "rules.json").resolve() == Path(source).resolve():
         files.pop(output / "rules.json", None)
     protect([*files], source, data)
     write_all(files)
@@ -72,6 +74,49 @@ def build(
         raise typer.Exit(FINDING)
 
 
+def _model_from(
+    source: str,
+    data: str | None,
+    target: str | None,
+    training: dict[str, Any],
+    importing: dict[str, Any],
+    reading: dict[str, Any],
+) -> tuple["RuleSet", "Table | None"]:
+    from treecompile import api
+    from treecompile.learn.train import train
+
+    kind = file_kind(source)
+    if kind == "table":
+        if target is None or data or importing:
+            raise TreecompileError(
+                "To build from a table, name its --target column, and no --data."
+            )
+        return train(table_file(source, reading), target, training_options(training))
+    if training:
+        raise TreecompileError(f"{source} is already a model, so it takes no training options.")
+    if kind == "model":
+        return _imported(source, data, target, importing, reading)
+    model = api.load(source)
+    return model.ruleset, model.read(table_file(data, reading)) if data else None
+
+
+def _imported(
+    source: str,
+    data: str | None,
+    target: str | None,
+    importing: dict[str, Any],
+    reading: dict[str, Any],
+) -> tuple["RuleSet", "Table | None"]:
+    from treecompile.audit.source import checked_import
+
+    classes = shared.split_commas(importing.get("classes")) or None
+    table = table_file(data, reading) if data else None
+    result = checked_import(source, table, target, classes, "allow_pickle" in importing)
+    if result.checked_rows:
+        log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
+    return result.model, result.data
+
+
 def _table_name(source: str) -> str:
     """A file's name without its suffix, quoted so that a dot in it is no schema."""
     path = Path(source.removesuffix(".gz"))
@@ -84,7 +129,7 @@ def train(
     target: shared.Target,
     training: dict[str, Any],
     reading: dict[str, Any],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("rules.json"),
+    output: shared.RulesOutput = Path("rules.json"),
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a tree from a table, and save its rules file."""
@@ -92,11 +137,52 @@ def train(
 
     protect([output], data)
     model = api.train(table_file(data, reading), target, **training_options(training))
-    model.save(output)
+    save_and_show(model.ruleset, output, as_json)
+
+
+@command("import", importing=IMPORTING, reading=READING)
+def import_model(
+    model: Annotated[
+        str,
+        typer.Argument(metavar="MODEL", help="XGBoost's JSON, LightGBM's text, skops or a pickle."),
+    ],
+    importing: dict[str, Any],
+    reading: dict[str, Any],
+    data: shared.OptionalData = None,
+    target: shared.OptionalTarget = None,
+    output: shared.RulesOutput = Path("rules.json"),
+    as_json: shared.AsJson = False,
+) -> None:
+    """Compile another library's model into a rules file."""
+    protect([output], model, data)
+    save_and_show(_imported(model, data, target, importing, reading)[0], output, as_json)
+
+
+@command("distill", training=TRAINING, reading=READING)
+def distill(
+    rules: shared.Rules,
+    data: shared.Data,
+    training: dict[str, Any],
+    reading: dict[str, Any],
+    output: shared.RulesOutput = Path("distilled.json"),
+    as_json: shared.AsJson = False,
+) -> None:
+    """Learn a small tree that imitates an ensemble, for reviewers."""
+    from treecompile import api
+
+    protect([output], rules, data)
+    small = api.load(rules).distill(table_file(data, reading), **training_options(training))
+    save_and_show(small.ruleset, output, as_json)
+
+
+def save_and_show(model: "RuleSet", output: Path, as_json: bool) -> None:
+    from treecompile.ir.save import dumps
+
+    write_all({output: dumps(model)})
     if as_json:
-        say_json(summary(model.ruleset) | {"files": [str(output)]})
+        say_json(summary(model) | {"files": [str(output)]})
     else:
-        say_model(model.ruleset, _RULES_SHOWN)
+        say_model(model, _RULES_SHOWN)
         say(f"\nWrote {output}.")
 
 

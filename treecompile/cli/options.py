@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from treecompile.errors import TreecompileError
+from treecompile.files import explained
 
 Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file.")]
 Data = Annotated[
@@ -14,6 +15,12 @@ Data = Annotated[
 OptionalData = Annotated[str | None, typer.Option("--data", metavar="FILE", help="A table to use.")]
 Target = Annotated[
     str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
+]
+OptionalTarget = Annotated[
+    str | None, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
+]
+RulesOutput = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FILE", help="The rules file to write.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Dialect = Annotated[str, typer.Option(metavar="NAME", help="The SQL dialect.")]
@@ -29,6 +36,11 @@ def option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
 READING = {
     "decimal": option(str, ".|,", "The decimal mark, where the file cannot show it."),
     "day_first": option(bool, None, "How to read 01/02/2024.", "--day-first/--month-first"),
+}
+
+IMPORTING = {
+    "classes": option(list[str], "LABELS", "The labels of a booster's classes 0, 1 and so on."),
+    "allow_pickle": option(bool, None, "Load a pickle, which runs code.", "--allow-pickle"),
 }
 
 SPLITTING = {
@@ -57,6 +69,18 @@ TRAINING = {
     **SPLITTING,
     "rebin": option(bool, None, "Make the bins again at every node.", "--rebin"),
 }
+
+
+def file_kind(path: str) -> str:
+    """Whether a file is a "table", a "rules" file or another library's "model"."""
+    if not Path(path).is_file():
+        return "table"
+    with explained("read", path), open(path, "rb") as file:
+        head = file.read(4096).removeprefix(b"\xef\xbb\xbf")
+    if head.lstrip().startswith(b"{"):
+        return "model" if b"learner" in head[:40] else "rules"
+    is_model = head.splitlines()[:1] == [b"tree"] or head.startswith(b"\x80")
+    return "model" if is_model or path.endswith((".skops", ".joblib", ".pkl")) else "table"
 
 
 def table_file(path: str, reading: dict[str, Any]) -> Any:

@@ -89,14 +89,24 @@ def summary(model: "RuleSet") -> dict[str, Any]:
         "target": model.target.name,
         "classes": model.target.classes,
         "fingerprint": model.fingerprint,
+        "imitates": model.imitation,
         "data": {name: {"name": e.source, "rows": e.rows} for name, e in model.evidence.items()},
     }
 
 
 def say_model(model: "RuleSet", limit: int) -> None:
+    from treecompile.ir.model import Policy
     from treecompile.rules.table import records
 
     samples = "".join(f", {each.rows:,} {name} rows" for name, each in model.evidence.items())
     size = f"{model.rule_count:,} rule{'s' * (model.rule_count > 1)}"
-    say(f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}\n")
-    say_rules(records(model, brief=True), limit)
+    if not (is_policy := isinstance(model.body, Policy)):
+        size = f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves"
+    say(f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}")
+    if model.caveat:
+        say(model.caveat)
+    if is_policy:
+        say()
+        say_rules(records(model, brief=True), limit)
+    else:
+        say("For rules that a person can read, use distill. To list the leaves, export a .csv.")

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -40,8 +41,11 @@ class File:
 
 
 class Source(Protocol):
-    name: str
-    names: list[str]
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def names(self) -> list[str]: ...
 
     def read(self, wanted: Wanted) -> Table: ...
 
@@ -53,7 +57,7 @@ def open_table(data: Any, names: Sequence[str] = ()) -> Iterator[Source]:
         with open_file(data) as source:
             yield source
     else:
-        yield FrameSource(_frame(data, names))
+        yield data if isinstance(data, Table) else FrameSource(_frame(data, names))
 
 
 def _frame(data: Any, names: Sequence[str]) -> pd.DataFrame:
@@ -120,10 +124,12 @@ def _open_text(source: TextSource, path: Path, magic: bytes, spelling: Spelling)
             encoding = _encoding(stream.read(_HEAD))
         with opener(path, "rt", encoding=encoding) as text:
             layout = sniff(text.read(_HEAD))
+            empty_row = re.compile(rf"\n[ \t{layout.delimiter}]+(?=\n|\Z)")
             text.seek(0)
             with body.open("w", encoding="utf-8", newline="\n") as out:
                 list(islice(text, layout.first_row))
-                shutil.copyfileobj(text, out, _HEAD)
+                while lines := text.read(_HEAD) + text.readline():
+                    out.write(empty_row.sub("\n", f"\n{lines}")[1:])
     except UnicodeError:
         raise TreecompileError(
             f"Cannot read {source.name}: its text encoding is unclear. Save it as UTF-8."

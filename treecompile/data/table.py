@@ -75,13 +75,25 @@ class Table:
     rows: int
     cells: Mapping[str, Cells]
 
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells)
+
+    def read(self, wanted: Wanted) -> "Table":
+        """A table can stand in for its source."""
+        return Table(self.name, self.rows, {name: self.cells[name] for name in wanted})
+
+    def row(self, index: int) -> dict[str, Label | None]:
+        cells = {name: column.take(slice(index, index + 1)) for name, column in self.cells.items()}
+        return {name: None if c.missing[0] else c.label(c.values[0]) for name, c in cells.items()}
+
     def take(self, kept: NDArray[np.bool_] | slice) -> "Table":
         rows = len(range(self.rows)[kept]) if isinstance(kept, slice) else int(kept.sum())
         return Table(self.name, rows, {name: each.take(kept) for name, each in self.cells.items()})
 
 
 def find_column(name: object, names: Iterable[str]) -> str:
-    """The name as the table spells it: the same, or else the same but for letter case."""
+    """The name as the table spells it: the same, or else the same but for case and underscores."""
     names = list(names)
     matches = [each for each in names if each == str(name)]
     matches = matches or [each for each in names if _folded(each) == _folded(str(name))]
@@ -93,4 +105,4 @@ def find_column(name: object, names: Iterable[str]) -> str:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", name).strip().casefold().replace("_", " ")

@@ -17,6 +17,9 @@ class Dialect:
     date: str = "DATE '{}'"
     timestamp: str = "TIMESTAMP '{}'"
     as_timestamp: str = "{}"
+    extremes: tuple[str, str] = ("LEAST", "GREATEST")
+    all_but: str = ""  # every column but some, if the dialect can say that
+    fence: str = ""  # ends a subquery, so that its expressions are worked out only once
 
 
 _DIALECTS = (
@@ -27,6 +30,8 @@ _DIALECTS = (
         as_double="CAST({} AS REAL)",
         exact_text="{} COLLATE BINARY",
         booleans=("0", "1"),
+        extremes=("MIN", "MAX"),
+        fence="LIMIT -1 OFFSET 0",
         date="'{}'",
         timestamp="'{}'",
         as_timestamp="substr(replace({}, 'T', ' ') "
@@ -35,7 +40,8 @@ _DIALECTS = (
     Dialect(
         "duckdb",
         # Unlike isnan, this is right on Parquet files whose statistics leave NaN out.
-        without_nan="NULLIF({}, 'NaN'::DOUBLE)",
+        without_nan="NULLIF({}::DOUBLE, 'NaN')",
+        all_but="* EXCLUDE ({})",
         exact_text="{}::TEXT COLLATE C",
     ),
 )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from treecompile.emit.templates import render
+from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
 from treecompile.ir.model import RuleSet
 from treecompile.rules.table import records
@@ -15,11 +15,11 @@ def to_markdown(model: RuleSet, templates: PathLike | None = None) -> str:
     def plain(text: str) -> str:
         return text.translate(_MARKDOWN_MARKS)
 
-    return render("document/policy.md.j2", templates, plain=plain, **_page(model))
+    return Templates(templates).render("document/policy.md.j2", plain=plain, **_page(model))
 
 
 def to_html(model: RuleSet, templates: PathLike | None = None) -> str:
-    return render("document/policy.html.j2", templates, **_page(model))
+    return Templates(templates).render("document/policy.html.j2", **_page(model))
 
 
 def _page(model: RuleSet) -> dict[str, Any]:
@@ -28,6 +28,7 @@ def _page(model: RuleSet) -> dict[str, Any]:
         "target": model.target.name,
         "fingerprint": model.fingerprint,
         "data": model.evidence,
+        "caveat": model.caveat,
         "header": [name.replace("_", " ").capitalize() for name in table[0]],
         "rows": [[_cell(name, value) for name, value in record.items()] for record in table],
     }

@@ -10,7 +10,8 @@ from treecompile.rules.table import records
 
 
 def to_csv(model: RuleSet) -> str:
-    table, text = records(model), io.StringIO()
+    note = {"note": model.caveat} if model.caveat else {}
+    table, text = [record | note for record in records(model)], io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(table[0])
     writer.writerows([as_cell(value) for value in record.values()] for record in table)
@@ -23,5 +24,5 @@ def to_paths(model: RuleSet) -> str:
         | {{"when": "conditions"}.get(key, key): data for key, data in when(model, boxes).items()}
         for record, boxes in zip(records(model), model.alternatives(), strict=True)
     )
-    fingerprint, rules = one_line(model.fingerprint), one_per_line(map(one_line, paths))
-    return f'{{"fingerprint": {fingerprint}, "rules": {rules}}}\n'
+    about = {"fingerprint": model.fingerprint} | ({"note": model.caveat} if model.caveat else {})
+    return f'{one_line(about)[:-1]}, "rules": {one_per_line(map(one_line, paths))}}}\n'

@@ -1,65 +1,44 @@
 """A model as one Python file that needs only the standard library."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from treecompile.emit.layout import Step, policy_steps
-from treecompile.emit.python_terms import Terms, literal, wrapped
-from treecompile.emit.templates import render
+from treecompile.emit.layout import Step, policy_steps, tree_steps
+from treecompile.emit.python_terms import Terms, literal, variable_names, wrapped
+from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
-from treecompile.ir.model import RuleSet
+from treecompile.ir.conditions import bounds
+from treecompile.ir.model import EXP_LIMIT, Ensemble, Policy, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.figures import figures
 from treecompile.rules.notation import notation
 
 _SLACK = 4  # levels of indentation that may be spent on tests without `not`
 _TEXT_WIDTH = 70
+_LONGEST_ELIF_CHAIN = 200  # Python's compiler recurses over one
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """A step, as the template sees it."""
 
     depth: int
-    test: str  # empty for the `return` that ends a block
+    test: str  # empty for the line that ends a block
     result: str | None  # None opens a block
-    rule: str
+    rule: str = ""
 
 
 def to_python(model: RuleSet, templates: PathLike | None = None) -> str:
-    policy, terms = model.policy("Python"), Terms(model.columns)
-
-    def lines(steps: list[Step], name_rules: bool) -> list[Line]:
-        return [
-            Line(
-                step.depth,
-                terms.predicate(step.when),
-                step.result,
-                policy.rules[step.rule].id if name_rules and step.rule is not None else "",
-            )
-            for step in steps
-        ]
-
-    outcomes = [_outcome(rule.then) for rule in policy.rules]
-    ids = [literal(rule.id) for rule in policy.rules]
-    predict = lines(policy_steps(policy, outcomes, _SLACK), name_rules=True)
-    find_rule = lines(policy_steps(policy, ids, _SLACK), name_rules=False)
-    measured = figures(model, model.evidence.get("development"))
-    rules = [
-        {
-            "id": literal(rule.id),
-            "text": wrapped(notation(model, boxes), _TEXT_WIDTH),
-            "prediction": literal(rule.then),
-            "probabilities": [*map(literal, rule.probabilities)],
-            "support": literal(each.support),
-            "confidence": literal(each.confidence),
-        }
-        for rule, boxes, each in zip(policy.rules, model.alternatives(), measured, strict=True)
-    ]
-    classes = model.target.classes
-    return render(
-        "python/policy.py.j2",
-        templates,
+    body, classes = model.body, model.target.classes
+    if isinstance(body, Policy):
+        terms = Terms(model.columns, {})
+        template, parts = "python/policy.py.j2", _of_policy(model, body, terms)
+    else:
+        terms = Terms(model.columns, variable_names(model.inputs))
+        template, parts = "python/ensemble.py.j2", _of_ensemble(model, body, terms)
+    return Templates(templates).render(
+        template,
         fingerprint=literal(model.fingerprint),
+        caveat=model.caveat,
         target=literal(model.target.name),
         classes=[*map(literal, classes)],
         label_type=type(classes[-1]).__name__ if len({*map(type, classes)}) == 1 else "float",
@@ -67,10 +46,104 @@ def to_python(model: RuleSet, templates: PathLike | None = None) -> str:
         sets=terms.sets,
         moments=terms.moments,
         converts=terms.converts,
-        predict=predict,
-        find_rule=find_rule,
-        rules=rules,
+        **parts,
     )
+
+
+def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
+    def lines(results: list[str], notes: list[str]) -> list[Line]:
+        return [
+            Line(
+                step.depth,
+                terms.predicate(step.when),
+                step.result,
+                "" if step.rule is None else notes[step.rule],
+            )
+            for step in policy_steps(policy, results, _SLACK)
+        ]
+
+    ids, measured = (
+        [rule.id for rule in policy.rules],
+        figures(model, model.evidence.get("development")),
+    )
+    return {
+        "predict": lines([_outcome(rule.then) for rule in policy.rules], ids),
+        "find_rule": lines([*map(literal, ids)], [""] * len(ids)),
+        "rules": [
+            {
+                "id": literal(rule.id),
+                "text": wrapped(notation(model, boxes), _TEXT_WIDTH),
+                "prediction": literal(rule.then),
+                "probabilities": [*map(literal, rule.probabilities)],
+                "support": literal(each.support),
+                "confidence": literal(each.confidence),
+            }
+            for rule, boxes, each in zip(policy.rules, model.alternatives(), measured, strict=True)
+        ],
+    }
+
+
+def _of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, Any]:
+    suffixes = [f"_{n}" for n in range(len(ensemble.base))] if len(ensemble.base) > 1 else [""]
+
+    def tree(index: int) -> dict[str, Any]:
+        own = suffixes[ensemble.first_score[index] :]
+        results = [
+            "\n".join(
+                f"score{s} += {add!r}"
+                for s, add in zip(own, adds, strict=False)
+                if add or len(adds) == 1
+            )
+            or "pass"
+            for adds in ensemble.values[index].tolist()
+        ]
+        steps = tree_steps(ensemble.trees[index], results, _SLACK)
+        is_long = ensemble.trees[index].depth.max() > _LONGEST_ELIF_CHAIN
+        write = _with_breaks if is_long else _with_elif
+        return {"number": index + 1, "statements": write(steps, terms)}
+
+    ((sign, bound),) = bounds((ensemble.cut, None))
+    return {
+        "variables": {literal(name): variable for name, variable in terms.variables.items()},
+        "base": dict(zip(suffixes, map(repr, ensemble.base), strict=True)),
+        "groups": [[*map(tree, group)] for group in ensemble.groups],
+        "scaled": f"{ensemble.scale!r} * " if ensemble.scale != 1 else "",
+        "divided": f" / {ensemble.divisor!r}" if ensemble.divisor != 1 else "",
+        "link": ensemble.link,
+        "exp_limit": EXP_LIMIT,
+        "second_wins": f"{sign} {bound!r}",
+    }
+
+
+def _with_elif(steps: list[Step], terms: Terms) -> Iterator[tuple[int, str]]:
+    joined: list[Step] = []  # neighbours with one result share a branch, as linters ask
+    for step in steps:
+        last = joined[-1] if joined else step._replace(when=())
+        if (
+            step.result
+            and step.when
+            and last.when
+            and (last.depth, last.result) == (step.depth, step.result)
+        ):
+            step = step._replace(when=[*joined.pop().when, *step.when])
+        joined.append(step)
+    opens_block = True
+    for depth, when, result, _ in joined:
+        if when:
+            yield depth, f"{'if' if opens_block else 'elif'} {terms.predicate(when)}:"
+        elif not opens_block:
+            yield depth, "else:"
+        yield from ((depth + (len(steps) > 1), line) for line in (result or "").splitlines())
+        opens_block = result is None
+
+
+def _with_breaks(steps: list[Step], terms: Terms) -> Iterator[tuple[int, str]]:
+    yield 0, "while True:"
+    for depth, when, result, _ in steps:
+        if when:
+            yield depth + 1, f"if {terms.predicate(when)}:"
+        if result:
+            yield from ((depth + 1 + bool(when), line) for line in [*result.splitlines(), "break"])
 
 
 def _outcome(value: Label) -> str:

@@ -4,9 +4,11 @@ A plain comparison is false for NaN, and raises TypeError for None, pd.NA and te
 functions catch that, and try again on a cleaned row.
 """
 
+import keyword
 import re
 import struct
 import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
@@ -33,9 +35,23 @@ def wrapped(text: str, width: int) -> list[str]:
     return [literal(line) for line in lines]
 
 
+def variable_names(columns: Sequence[Column]) -> dict[str, str]:
+    """A name for each column that is no keyword, and that generated code has no other use for."""
+    taken = {"math", "row", "type", "float", "str", "l", *keyword.kwlist}
+    names: dict[str, str] = {}
+    for column in columns:
+        plain = unicodedata.normalize("NFD", column.name.lower()).encode("ascii", "ignore").decode()
+        name = re.sub("[^a-z0-9]+", "_", plain).strip("_")[:24]
+        name = name if re.match("(?!score|total)[a-z]", name) else f"x_{name}"
+        names[column.name] = name = f"{name}__{len(names)}" if name in taken else name
+        taken.add(name)
+    return names
+
+
 class Terms:
-    def __init__(self, columns: Mapping[str, Column]) -> None:
-        self.columns = columns
+    def __init__(self, columns: Mapping[str, Column], variables: Mapping[str, str]) -> None:
+        """`variables` names the columns that the code has cleaned beforehand."""
+        self.columns, self.variables = columns, variables
         self.sets: dict[tuple[str, ...], str] = {}  # the literals of each long set, to its name
         self.moments: dict[str, str] = {}  # the name of each date, to its ISO text
         self.converts = False  # whether some value is made a float before it is compared
@@ -53,10 +69,10 @@ class Terms:
     def _test(self, test: Test) -> tuple[str, bool]:
         """The code, and whether it has an `or` at the top."""
         condition = test.condition
-        value = f"row[{literal(condition.column)}]"
+        value = self.variables.get(condition.column) or f"row[{literal(condition.column)}]"
         if isinstance(condition, Categories):
             return self._of_text(value, condition, test.is_present)
-        if self.columns[condition.column].kind == "date":
+        if self.columns[condition.column].kind == "date" and not self.variables:
             value = f"_moment(row, {literal(condition.column)})"
         if not condition.missing:
             options = self._of_numbers(value, condition)
@@ -78,7 +94,11 @@ class Terms:
             return [self._among(value, condition, "in")]
         column = self.columns[condition.column]
         spans = [bounds(span) for span in condition.spans()]
-        if column.kind == "number" and not all(_is_sturdy(*each) for s in spans for each in s):
+        if (
+            column.kind == "number"
+            and not self.variables
+            and not all(_is_sturdy(*each) for s in spans for each in s)
+        ):
             value = self._as_float(value)
         return [
             "".join(f"{self._number(column, low)} {_MIRRORED[sign]} " for sign, low in lower)
@@ -92,8 +112,8 @@ class Terms:
         return self._membership(self._as_float(value), condition, points, operator)
 
     def _as_float(self, value: str) -> str:
-        self.converts = True
-        return f"float(+{value})"
+        self.converts = not self.variables
+        return f"float(+{value})" if self.converts else value
 
     def _of_text(self, value: str, condition: Categories, is_present: bool) -> tuple[str, bool]:
         levels = [literal(level) for level in sorted(condition.levels)]
@@ -101,9 +121,12 @@ class Terms:
         if is_present or condition.missing == condition.all_but:
             return member, False
         parts = [member] if levels else []
+        missing, present = f"_is_missing({value})", f"not _is_missing({value})"
+        if self.variables:
+            missing, present = f"{value} is None", f"{value} is not None"
         if condition.missing:
-            return " or ".join([*parts, f"_is_missing({value})"]), bool(parts)
-        return " and ".join([*parts, f"not _is_missing({value})"]), False
+            return " or ".join([*parts, missing]), bool(parts)
+        return " and ".join([*parts, present]), False
 
     def _membership(self, value: str, condition: Condition, items: list[str], operator: str) -> str:
         if len(items) == 1:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from treecompile.emit.dialects import Dialect
 from treecompile.emit.layout import Test
 from treecompile.errors import TreecompileError
-from treecompile.ir.conditions import Ranges
+from treecompile.ir.conditions import Ranges, bounds
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import comparisons, members
 
@@ -21,6 +21,30 @@ _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"|([^."]+)')
 class Terms:
     def __init__(self, dialect: Dialect, columns: Mapping[str, Column]) -> None:
         self.dialect, self.columns = dialect, columns
+        self.aliases: dict[str, str] = {}  # for number columns that a subquery has cleaned
+
+    def clean_once(self, columns: Sequence[Column]) -> dict[str, str]:
+        """From now on, refer to number columns by aliases. Return the SQL of each alias."""
+        if self.dialect.without_nan == "{}":
+            return {}
+        for number, column in enumerate(columns, 1):
+            if column.kind == "number":
+                stem = re.sub("[^a-z0-9]+", "_", column.name.lower())[:20]
+                self.aliases[column.name] = f"x{number}_{stem}_"
+        return {
+            alias: self.dialect.without_nan.format(self.name(name))
+            for name, alias in self.aliases.items()
+        }
+
+    def least(self, values: Sequence[str]) -> str:
+        return f"{self.dialect.extremes[0]}({', '.join(values)})"
+
+    def greatest(self, values: Sequence[str]) -> str:
+        return f"{self.dialect.extremes[1]}({', '.join(values)})"
+
+    def exceeds(self, value: str, cut: float) -> str:
+        ((sign, bound),) = bounds((cut, None))
+        return f"{value} {sign} {self.double(bound)}"
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -70,7 +94,9 @@ class Terms:
         """Comparisons, of which any one is enough. NULL fails all but a test for it."""
         condition, column = test.condition, self.columns[test.condition.column]
         operand = self.name(column.name)
-        if column.kind == "number" and not test.is_present:
+        if column.name in self.aliases:
+            operand = self.aliases[column.name]
+        elif column.kind == "number" and not test.is_present:
             operand = self.dialect.without_nan.format(operand)
         blank = [f"{operand} IS NULL"] if condition.missing else []
         if not condition.has_values:

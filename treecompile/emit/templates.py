@@ -11,16 +11,25 @@ from treecompile.errors import TreecompileError
 from treecompile.files import PathLike
 
 
-def render(name: str, folder: PathLike | None, /, **context: Any) -> str:
-    if folder is None:
-        return _built_in().get_template(name).render(context)
-    if not Path(folder).is_dir():
-        raise TreecompileError(f"There is no templates folder {folder}.")
-    try:
-        return _environment(jinja2.FileSystemLoader(folder)).get_template(name).render(context)
-    except Exception as error:  # a user's template can fail in any way
-        line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-        raise TreecompileError(f"Cannot render {name} from {folder}{line}: {error}.") from error
+class Templates:
+    def __init__(self, folder: PathLike | None) -> None:
+        if folder is not None and not Path(folder).is_dir():
+            raise TreecompileError(f"There is no templates folder {folder}.")
+        self.folder = folder
+        self.environment = (
+            _built_in() if folder is None else _environment(jinja2.FileSystemLoader(folder))
+        )
+
+    def render(self, name: str, /, **context: Any) -> str:
+        try:
+            return self.environment.get_template(name).render(context)
+        except Exception as error:  # a user's template can fail in any way
+            if self.folder is None:
+                raise
+            line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+            raise TreecompileError(
+                f"Cannot render {name} from {self.folder}{line}: {error}."
+            ) from error
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from treecompile.ir.model import Link
+from treecompile.ir.model import Imitation, Link
 from treecompile.ir.schema import Column, Label, Record, Target
 
 VERSION = 1
@@ -102,6 +102,7 @@ class RulesFile(Record, frozen=True, kw_only=True):
     fingerprint: str | None = None
     target: Target
     origin: dict[str, Any] = field(default_factory=dict)
+    imitates: Imitation | None = None
     data: dict[Sample, Source] = field(default_factory=dict)
     columns: list[Column]
     rules: list[Listed] = field(default_factory=list)

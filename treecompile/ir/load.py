@@ -46,7 +46,7 @@ def loads(content: bytes) -> RuleSet:
     if (file.ensemble is None) != bool(file.rules or file.tree):
         raise _fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
     body, leaves = _ensemble(file, columns) if file.ensemble else _policy(file, columns)
-    model = RuleSet(file.target, columns, body, origin=file.origin)
+    model = RuleSet(file.target, columns, body, origin=file.origin, imitation=file.imitates)
     if file.data and file.fingerprint != model.fingerprint:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model

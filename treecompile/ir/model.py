@@ -4,20 +4,23 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
-from treecompile.ir.schema import Column, Label, Target
+from treecompile.ir.schema import Column, Label, Record, Target
 from treecompile.ir.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "exp", "square"]
 Floats = NDArray[np.float64]
+
+EXP_LIMIT = 700  # the argument of every exponential is clamped to this size
+_GROUP = 250  # SQL engines limit the length of a sum
 
 
 class Rule(Struct, frozen=True, gc=False):
@@ -48,7 +51,8 @@ class Policy:
 class Ensemble:
     """Trees whose leaves add up: the result is `link(scale * (base + leaves) / divisor)`.
 
-    The sum runs in the trees' order, so that every output rounds alike.
+    So that every output rounds alike, the trees are added in order within each of `groups`, and
+    then the groups in order.
     """
 
     trees: tuple[Tree, ...]
@@ -59,6 +63,28 @@ class Ensemble:
     divisor: float = 1.0
     scale: float = 1.0
     cut: float = 0.0  # with two classes and one score, the second wins above this
+
+    @property
+    def groups(self) -> list[range]:
+        trees = range(len(self.trees))
+        return [trees[start : start + _GROUP] for start in trees[::_GROUP]]
+
+    @property
+    def reach(self) -> float:
+        """No score is larger in size than this."""
+        reach = np.abs(self.base)
+        for values, first in zip(self.values, self.first_score, strict=True):
+            reach[first : first + values.shape[1]] += np.abs(values).max(0)
+        return float(self.scale * reach.max() / self.divisor)
+
+
+class Imitation(Record, frozen=True):
+    """The ensemble that a distilled tree stands in for, and their agreement on held-out rows."""
+
+    fingerprint: Annotated[str, Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
+    trees: int
+    agreement: float  # the share of equal outcomes or, for a number, R squared
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +105,29 @@ class RuleSet:
     body: Policy | Ensemble
     evidence: Mapping[str, Evidence] = field(default_factory=dict)  # development, holdout
     origin: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for readers
+    imitation: Imitation | None = None
+
+    @property
+    def caveat(self) -> str:
+        """What every output of a distilled tree must say."""
+        if not (of := self.imitation):
+            return ""
+        match = (
+            f"agrees on {of.agreement:.1%} of"
+            if self.target.classes
+            else f"has an R2 of {of.agreement:.3f} on"
+        )
+        return (
+            f"This tree only imitates the {of.trees:,}-tree model {of.fingerprint}: "
+            f"it {match} {of.rows:,} held-out rows."
+        )
 
     def policy(self, purpose: str) -> Policy:
         """The body, for a purpose that needs every row to have exactly one rule."""
         if isinstance(self.body, Ensemble):
             raise TreecompileError(
                 f"{purpose} needs a single tree or rule list, and this model is a sum of "
-                f"{len(self.body.trees):,} trees."
+                f"{len(self.body.trees):,} trees. To get a tree that imitates it, use distill."
             )
         return self.body
 

@@ -22,6 +22,7 @@ def dumps(model: RuleSet) -> str:
         "fingerprint": one_line(model.fingerprint),
         "target": one_line(model.target),
         "origin": one_line(model.origin),
+        **({"imitates": one_line(model.imitation)} if model.imitation else {}),
         "data": one_line(sources),
         "columns": one_per_line(map(one_line, model.columns.values())),
     }

@@ -106,7 +106,7 @@ def squared_error(grown: Grown, stats: Floats, has_classes: bool) -> Floats:
 
 def tally(grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> Floats:
     """The stats of the given rows at every node that they pass."""
-    stats = np.zeros_like(grown.stats)
+    stats = np.zeros(grown.stats.shape)
     size = max(1, _BATCH_CELLS // len(sample.features))
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]

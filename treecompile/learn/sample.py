@@ -60,7 +60,7 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     tables = {"development": table}
     grown_on = weights > 0
     if options.holdout:
-        held = _held_out(y, options)
+        held = held_out(y, options)
         tables = {"development": table.take(~held), "holdout": table.take(held)}
         grown_on &= ~held
     if not grown_on.any():
@@ -127,7 +127,7 @@ def _weights(table: Table, options: Options) -> Floats:
     return weights.astype(np.float64)
 
 
-def _held_out(y: Floats, options: Options) -> NDArray[np.bool_]:
+def held_out(y: Any, options: Options) -> NDArray[np.bool_]:
     count = round(len(y) * options.holdout)
     if not 0 < count < len(y):
         raise TreecompileError(

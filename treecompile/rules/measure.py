@@ -77,6 +77,16 @@ def measure(scorer: Scorer, table: Table) -> Evidence:
     return Evidence(table.name, table.rows, counts[:, 0], moments=moments)
 
 
-def measured(model: RuleSet, tables: Mapping[str, Table]) -> RuleSet:
-    scorer = Scorer(model)
-    return replace(model, evidence={name: measure(scorer, each) for name, each in tables.items()})
+def coverage(scorer: Scorer, table: Table) -> Evidence:
+    """All that can be measured with no target."""
+    if not table.rows:
+        raise TreecompileError(f"The table ({table.name}) has no rows.")
+    covered = np.zeros(scorer.model.rule_count, np.int64)
+    for leaves in scorer.leaves_by_tree(table):
+        covered[leaves.min() : leaves.max() + 1] = np.bincount(leaves - leaves.min())
+    return Evidence(table.name, table.rows, covered)
+
+
+def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:
+    scorer, count = Scorer(model), measure if has_target else coverage
+    return replace(model, evidence={name: count(scorer, each) for name, each in tables.items()})

@@ -36,6 +36,9 @@ class Nodes(NamedTuple):
     roots: NDArray[np.uint32]
     depths: NDArray[np.int32]
 
+    def of_trees(self, trees: slice) -> "Nodes":
+        return self._replace(roots=self.roots[trees], depths=self.depths[trees])
+
 
 @dataclass(frozen=True)
 class Coder:

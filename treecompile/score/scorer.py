@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Ensemble, Floats, Link, RuleSet
+from treecompile.ir.model import EXP_LIMIT, Ensemble, Floats, Link, RuleSet
 from treecompile.kernels import in_parallel
 from treecompile.score.program import Nodes, compile_program
 from treecompile.score.walk import BLOCK, Batch, walk
@@ -29,8 +29,7 @@ class Scorer:
         """For each tree, the leaf that each row reaches, as an index into the model's rules."""
         nodes, size = self.program.nodes, max(1, _BATCH_LEAVES // max(1, table.rows))
         for start in range(0, len(nodes.roots), size):
-            trees = slice(start, start + size)
-            some = nodes._replace(roots=nodes.roots[trees], depths=nodes.depths[trees])
+            some = nodes.of_trees(slice(start, start + size))
             leaves = np.empty((len(some.roots), table.rows), np.int32)
             self._walk(some, table, _NO_FLOATS, _NO_INTS, leaves, _NO_FLOATS)
             yield from leaves
@@ -67,8 +66,14 @@ class Scorer:
         return as_array([rule.id for rule in self.model.rules])
 
     def _scores(self, ensemble: Ensemble, table: Table) -> Floats:
+        (values, spans), nodes = self._leaf_values, self.program.nodes
         sums = np.repeat(np.array(ensemble.base)[:, None], table.rows, axis=1)
-        self._walk(self.program.nodes, table, *self._leaf_values, _NO_INTS, sums)
+        for group in ensemble.groups:
+            trees = slice(group.start, group.stop)
+            part = np.zeros_like(sums) if group.start else sums
+            self._walk(nodes.of_trees(trees), table, values, spans[trees], _NO_INTS, part)
+            if group.start:
+                sums += part
         sums *= ensemble.scale
         sums /= ensemble.divisor
         return sums
@@ -116,12 +121,14 @@ def as_array(labels: Any) -> NDArray[Any]:
 
 
 def _linked(link: Link, scores: Floats) -> Any:
-    with np.errstate(over="ignore"):
-        if link == "logistic":
-            return 1 / (1 + np.exp(-scores))
-        if link == "softmax":
-            odds = np.exp(scores - scores.max(0))
-            return odds / odds.sum(0)
-        if link == "exp":
-            return np.exp(scores)
-        return scores * np.abs(scores) if link == "square" else scores
+    def exp(powers: Floats) -> Any:
+        return np.exp(np.clip(powers, -EXP_LIMIT, EXP_LIMIT))
+
+    if link == "logistic":
+        return 1 / (1 + exp(-scores))
+    if link == "softmax":
+        odds = exp(scores - scores.max(0))
+        return odds / odds.sum(0)
+    if link == "square":
+        return scores * np.abs(scores)
+    return exp(scores) if link == "exp" else scores

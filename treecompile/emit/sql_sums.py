@@ -1,0 +1,68 @@
+"""An ensemble in SQL: its scores as sums of CASE expressions, and the outputs from those."""
+
+from collections.abc import Sequence
+
+from treecompile.emit.sql_terms import Terms
+from treecompile.errors import TreecompileError
+from treecompile.ir.model import EXP_LIMIT, Ensemble
+from treecompile.ir.schema import Label
+
+
+def score_formula(ensemble: Ensemble, terms: Terms) -> str:
+    """How a score follows from its sum, which `{}` stands for."""
+    scale = f"{terms.double(ensemble.scale)} * " if ensemble.scale != 1 else ""
+    divisor = f" / {terms.double(ensemble.divisor)}" if ensemble.divisor != 1 else ""
+    return f"({scale}({{}}){divisor})" if scale or divisor else "({})"
+
+
+def output_formulas(
+    ensemble: Ensemble,
+    classes: Sequence[Label],
+    outputs: Sequence[str],
+    terms: Terms,
+    scores: list[str],
+) -> dict[str, str]:
+    """For each output column, its SQL in terms of the SQL of the scores."""
+    columns: dict[str, str] = {}
+    for output in outputs:
+        if output == "probability":
+            shares = _linked(ensemble, terms, scores)
+            shares = [f"1 - {shares[0]}", *shares] if len(scores) == 1 else shares
+            columns |= {f"probability_{label}": p for label, p in zip(classes, shares, strict=True)}
+        elif output != "prediction":
+            raise TreecompileError(f"A sum of trees has no one rule for a row, and so no {output}.")
+        elif classes:
+            columns[output] = _winner(ensemble, [*map(terms.value, classes)], terms, scores)
+        else:
+            columns[output] = _linked(ensemble, terms, scores)[0]
+    return columns
+
+
+def _winner(ensemble: Ensemble, labels: list[str], terms: Terms, scores: list[str]) -> str:
+    """The first class wins a tie."""
+    if len(scores) <= 2:
+        second = terms.exceeds(scores[0], ensemble.cut) if len(scores) == 1 else " < ".join(scores)
+        return f"CASE WHEN {second} THEN {labels[1]} ELSE {labels[0]} END"
+    arms = " ".join(
+        f"WHEN {score} THEN {label}" for score, label in zip(scores[:-1], labels, strict=False)
+    )
+    return f"CASE {terms.greatest(scores)} {arms} ELSE {labels[-1]} END"
+
+
+def _linked(ensemble: Ensemble, terms: Terms, scores: list[str]) -> list[str]:
+    """Some engines raise an error if EXP overflows or underflows, so large scores are clamped."""
+    is_small = ensemble.reach < EXP_LIMIT / 2
+
+    def exp(power: str) -> str:
+        clamped = terms.greatest([terms.least([power, str(EXP_LIMIT)]), str(-EXP_LIMIT)])
+        return f"EXP({power if is_small else clamped})"
+
+    if ensemble.link == "logistic":
+        return [f"1 / (1 + {exp(f'-{score}')})" for score in scores]
+    if ensemble.link == "softmax":
+        top = "" if is_small else f" - {terms.greatest(scores)}"
+        odds = [exp(score + top) for score in scores]
+        return [f"{each} / ({' + '.join(odds)})" for each in odds]
+    if ensemble.link == "square":
+        return [f"{score} * ABS({score})" for score in scores]
+    return [*map(exp, scores)] if ensemble.link == "exp" else scores

@@ -1,0 +1,1 @@
+"""Other libraries' models, with every quirk of theirs resolved into plain conditions."""

@@ -1,0 +1,136 @@
+"""Importing from end to end: a model or its file in, measured rules out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from treecompile.data.sources import Source, open_table
+from treecompile.data.table import Table, find_column
+from treecompile.errors import TreecompileError, log, some
+from treecompile.importers.features import Feature
+from treecompile.importers.foreign import Foreign, assemble
+from treecompile.importers.opening import Reader, open_model, unreadable
+from treecompile.importers.pipelines import Matrix
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Label, Target
+from treecompile.rules.measure import labelled, measured
+from treecompile.score.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: RuleSet
+    data: Table | None
+    live: Any  # the library's own object, if there is one
+    foreign: Foreign
+    dtypes: dict[str, Any]  # that the library is taken to compute in
+    checked_rows: int = 0
+
+
+def convert(
+    source: Any, data: Any, target: str | None, classes: Sequence[Label] | None, allow_pickle: bool
+) -> Imported:
+    with unreadable(source):
+        reader, live = open_model(source, allow_pickle)
+    if data is None:
+        names = reader.names or [reader.default_name.format(n) for n in range(_width(reader))]
+        imported = _compiled(source, reader, live, names, target, None)
+    else:
+        with open_table(
+            data, reader.names or [*map(reader.default_name.format, range(_width(reader)))]
+        ) as table:
+            target = target and find_column(target, table.names)
+            names = _names_in(table, reader, target)
+            hints = table.read(dict.fromkeys(set(names) & set(table.names), "categories"))
+            imported = _compiled(source, reader, live, names, target, hints)
+            inputs = table.read({column.name: column for column in imported.model.inputs})
+            truth = table.read({target: "categories"}).cells if target else {}
+        imported = replace(
+            imported, data=replace(inputs, cells={**hints.cells, **inputs.cells, **truth})
+        )
+    return replace(imported, model=_finished(imported, target, classes))
+
+
+def _width(reader: Reader) -> int:
+    if not 0 < reader.width <= 1_000_000 or len(reader.names) not in (0, reader.width):
+        raise TreecompileError(f"Cannot read the model: it claims {reader.width:,} columns.")
+    return reader.width
+
+
+def _names_in(table: Source, reader: Reader, target: str | None) -> list[str]:
+    """The model's columns as the table spells them. A model with no names goes by position."""
+    others = [name for name in table.names if name != target]
+    defaults = [*map(reader.default_name.format, range(reader.width))]
+    if not reader.names and not set(defaults) <= set(others):
+        if len(others) != reader.width:
+            raise TreecompileError(
+                f"The model has {reader.width} unnamed columns, and {table.name} has {len(others)} "
+                "besides the target. Give it just the model's, in order."
+            )
+        return others
+    spelled = {name.replace(" ", "_"): name for name in others} | {name: name for name in others}
+    return [spelled.get(name, name) for name in reader.names or defaults]  # LightGBM drops spaces
+
+
+def _compiled(
+    source: Any,
+    reader: Reader,
+    live: Any,
+    names: list[str],
+    target: str | None,
+    hints: Table | None,
+) -> Imported:
+    cells = hints.cells if hints else {}
+    dtypes = {
+        name: cells[name].values.dtype
+        if name in cells and cells[name].kind != "text"
+        else np.dtype(float)
+        for name in names
+    }
+    if len(dtypes) < len(names):
+        raise TreecompileError("Two of the model's columns have the same name.")
+    with unreadable(source):
+        foreign = reader.read(Matrix([*map(Feature, names)], [*dtypes.values()]), cells)
+        model = assemble(foreign, names, target or "prediction", cells)
+    return Imported(model, None, live, foreign, dtypes)
+
+
+def _finished(imported: Imported, target: str | None, classes: Sequence[Label] | None) -> RuleSet:
+    model, data = imported.model, imported.data
+    rows = labelled(data, target) if data and target else data
+    if (
+        classes is None
+        and rows
+        and target
+        and model.target.classes
+        and not imported.foreign.knows_labels
+    ):
+        classes = _matched_labels(model, rows)
+    if classes is not None:
+        if imported.foreign.knows_labels or len(set(classes)) != len(model.target.classes):
+            raise TreecompileError(
+                f"The model's classes are {some(model.target.classes)}. Only numbered ones can be "
+                "named, with one label each."
+            )
+        model = replace(model, target=Target(model.target.name, tuple(classes)))
+    return measured(model, {"development": rows}, has_target=bool(target)) if rows else model
+
+
+def _matched_labels(model: RuleSet, table: Table) -> list[Label] | None:
+    """A saved booster numbers its classes. Each must clearly belong to one of the data's labels."""
+    cells, numbers = table.cells[model.target.name], model.target.classes
+    if cells.kind == "number" and (cells.codes(numbers) >= 0).all():
+        return None
+    values, shares = np.unique(cells.values), Scorer(model).probabilities(table)
+    if len(values) == len(numbers):
+        likeliest = np.array([shares[cells.values == value].mean(0) for value in values]).argmax(0)
+        if len(set(likeliest)) == len(numbers):
+            labels = [cells.label(value) for value in values[likeliest]]
+            log.warning("By their scores on the data, the model's classes are %s.", some(labels))
+            return labels
+    raise TreecompileError(
+        f"The model numbers its {len(numbers)} classes, and {model.target.name!r} does not show "
+        "which is which. Give their labels in order, with --classes."
+    )

@@ -1,0 +1,149 @@
+"""A feature is a raw column after some steps. A condition on it is *pulled back* through them,
+last step first, until it is a condition on the raw column."""
+
+import math
+import struct
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from treecompile.errors import TreecompileError, some
+from treecompile.ir.conditions import Categories, Condition, Ranges, below, union, with_missing
+from treecompile.ir.schema import Kind, natural
+
+Pull = Callable[[Any], Condition]
+
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_INFINITY_BITS = 0x7FF0 << 48
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    column: str
+    steps: tuple[Pull, ...] = ()
+    kind: Kind = "number"  # of the raw column
+    levels: tuple[Any, ...] = ()  # the raw column's known categories
+    is_filled: bool = False  # an imputer has replaced NaN
+
+    def after(self, step: Pull) -> "Feature":
+        return replace(self, steps=(step, *self.steps))
+
+    def pull(self, condition: Condition) -> Condition:
+        for step in self.steps:
+            condition = step(condition)
+        return condition
+
+    def encoded(
+        self,
+        levels: Sequence[Any],
+        codes: Mapping[Any, float],
+        unseen: float = math.nan,
+        missing: float = math.nan,
+    ) -> "Feature":
+        """After an encoder. The `levels` that `codes` leaves out are coded as unseen ones are."""
+        kind = _kind_of(self.column, levels)
+
+        def pull(condition: Condition) -> Condition:
+            all_but = unseen in condition
+            listed = [level for level, code in codes.items() if (code in condition) != all_but]
+            members: Condition
+            if kind == "text":
+                members = Categories(self.column, frozenset(map(str, listed)))
+            else:
+                members = Ranges.points(self.column, map(float, listed))
+            return with_missing(~members if all_but else members, missing in condition)
+
+        if self.levels:  # encoded before, so these are not the raw categories
+            return self.after(pull)
+        known = (str(v) if kind == "text" else natural("number", float(v)) for v in levels)
+        return replace(self.after(pull), kind=kind, levels=tuple(known))
+
+
+def _kind_of(column: str, levels: Sequence[Any]) -> Kind:
+    if all(isinstance(level, str) for level in levels):
+        return "text"
+    if all(isinstance(level, bool | np.bool_) for level in levels):
+        return "boolean"
+    if all(isinstance(level, Real) and abs(float(level)) < 2**53 for level in levels):
+        return "number"
+    raise TreecompileError(
+        f"The categories of {column!r} are not all text or all plain numbers: {some(levels, 4)}."
+    )
+
+
+def moved_cuts(move: Callable[[float], float]) -> Pull:
+    """The step of a rising function. `move(c)` is the greatest input whose result is at most c."""
+
+    def pull(condition: Ranges) -> Ranges:
+        cuts: list[float] = []
+        for cut in map(move, condition.cuts):
+            if cuts and cuts[-1] == cut:
+                cuts.pop()
+            elif cut < math.inf:
+                cuts.append(cut + 0.0)
+        return Ranges(condition.column, tuple(cuts), condition.lowest, condition.missing)
+
+    return pull
+
+
+def rising(function: Callable[[float], float], inverse: Callable[[float], float]) -> Pull:
+    """The step of a function that rounds. The search starts from its inverse, and is exact."""
+    return moved_cuts(lambda cut: _last_true(lambda x: float(function(x)) <= cut, inverse(cut)))
+
+
+def _float32_cut(cut: float) -> float:
+    if abs(cut) >= _LARGEST_FLOAT32:
+        return math.inf if cut > 0 else -_LARGEST_FLOAT32
+    low = np.float32(cut)
+    if float(low) > cut:
+        low = np.nextafter(low, np.float32(-np.inf))
+    middle = (float(low) + float(np.nextafter(low, np.float32(np.inf)))) / 2
+    return middle if np.float32(middle) == low else below(middle)  # a tie rounds to even
+
+
+to_float32 = moved_cuts(_float32_cut)
+
+
+def replacing(source: Any, result: Any) -> Pull:
+    """The step that replaces one value by another. None stands for the missing value."""
+
+    def pull(condition: Condition) -> Condition:
+        if source is None:
+            return with_missing(condition, result in condition)
+        name, only = condition.column, frozenset([source])
+        replaced = Categories(name, only) if isinstance(source, str) else Ranges.points(name, only)
+        return condition | replaced if result in condition else condition & ~replaced
+
+    return pull
+
+
+def truncated_to(column: str, codes: Iterable[int], lowest: float) -> Condition:
+    """The numbers whose whole part is one of the codes. Code 0 starts just above `lowest`."""
+    spans = [
+        Ranges.span(column, below(code) if code else lowest, below(code + 1)) for code in codes
+    ]
+    return union([Ranges(column, (), False), *spans])
+
+
+def _last_true(holds: Callable[[float], bool], guess: float) -> float:
+    """The greatest double for which a test holds, given that it holds for all below that."""
+
+    def number(place: int) -> float:
+        return math.copysign(struct.unpack("d", struct.pack("q", abs(place)))[0], place)
+
+    bits: int = struct.unpack("q", struct.pack("d", abs(guess)))[0]
+    low = high = bits if guess > 0 else -bits
+    step = 1
+    while low > -_INFINITY_BITS and not holds(number(low)):
+        low, high, step = max(low - step, -_INFINITY_BITS), low, 2 * step
+    while holds(number(high)):
+        if high == _INFINITY_BITS:
+            return math.inf
+        low, high, step = high, min(high + step, _INFINITY_BITS), 2 * step
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if holds(number(middle)) else (low, middle)
+    return number(low)

@@ -1,0 +1,113 @@
+"""What every importer makes: binary trees over features. This turns those into the IR."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treecompile.data.table import Cells
+from treecompile.errors import TreecompileError
+from treecompile.importers.features import Feature
+from treecompile.ir.conditions import Condition
+from treecompile.ir.model import Ensemble, Evidence, Floats, Link, Policy, Rule, RuleSet
+from treecompile.ir.schema import Column, Label, Target
+from treecompile.ir.spelling import one_of
+from treecompile.ir.tree import Tree
+
+Hints = Mapping[str, Cells]  # the user's data, where there is any
+
+
+class Split(NamedTuple):
+    feature: Feature
+    condition: Condition  # on the feature's values, for the left child
+    left: int
+    right: int
+
+
+class ForeignTree(NamedTuple):
+    split: Callable[[int], Split | None]  # for a node; None at a leaf. The root is node 0.
+    values: Floats  # nodes x scores
+    first_score: int = 0
+
+
+@dataclass
+class Foreign:
+    library: str
+    features: Sequence[Feature]
+    trees: Sequence[ForeignTree]
+    classes: Sequence[Label] = ()
+    base: Sequence[float] | None = None  # None for a lone tree, whose leaves are rules
+    link: Link = "identity"
+    divisor: float = 1.0
+    scale: float = 1.0
+    cut: float = 0.0
+    knows_labels: bool = True  # else the classes are just 0, 1 and so on
+    tolerance: float = 1e-12  # of its scores, relative plus absolute
+    categories: dict[str, Sequence[Any]] = field(default_factory=dict)  # as pandas must give them
+    evidence: Callable[[list[int]], Evidence] | None = None  # of a lone tree, from its leaves
+
+
+def refuse(what: str, remedy: str = "") -> TreecompileError:
+    return TreecompileError(f"Cannot compile {what} exactly.{' ' * bool(remedy)}{remedy}")
+
+
+def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) -> RuleSet:
+    columns = {name: Column(name, "number") for name in names}
+    for feature in foreign.features:
+        if feature.levels:
+            levels = () if feature.kind == "boolean" else feature.levels
+            columns[feature.column] = Column(feature.column, feature.kind, levels)
+    for name in columns.keys() & hints.keys():
+        column, cells = columns[name], hints[name]
+        kind = "boolean" if (column.kind, cells.kind) == ("number", "boolean") else column.kind
+        levels = () if kind == "boolean" else column.levels
+        columns[name] = Column(name, kind, levels, blanks=bool(cells.missing.any()))
+
+    shapes, leaves = zip(*(_shape(tree, columns) for tree in foreign.trees), strict=True)
+    values = tuple(tree.values[own] + 0.0 for tree, own in zip(foreign.trees, leaves, strict=True))
+    settings = [*(foreign.base or ()), foreign.divisor, foreign.scale]
+    if not all(np.isfinite(numbers).all() for numbers in (*values, settings)):
+        raise refuse("a model whose leaves or start are not finite numbers")
+    goal, origin = (
+        Target(target, tuple(foreign.classes)),
+        {"method": "imported", "from": foreign.library},
+    )
+    if foreign.base is None:
+        rules = tuple(_rule(f"R{n}", row, goal) for n, row in enumerate(values[0].tolist(), 1))
+        evidence = {"development": foreign.evidence(leaves[0])} if foreign.evidence else {}
+        return RuleSet(goal, columns, Policy((), shapes[0], rules), evidence, origin)
+    first_score = tuple(tree.first_score for tree in foreign.trees)
+    base = tuple(float(start) + 0.0 for start in foreign.base)
+    how = foreign.link, float(foreign.divisor), float(foreign.scale), foreign.cut
+    return RuleSet(goal, columns, Ensemble(shapes, values, first_score, base, *how), {}, origin)
+
+
+def _rule(name: str, values: list[float], target: Target) -> Rule:
+    if not target.classes:
+        return Rule(name, values[0])
+    return Rule(name, target.classes[values.index(max(values))], tuple(values))
+
+
+def _shape(tree: ForeignTree, columns: Mapping[str, Column]) -> tuple[Tree, list[int]]:
+    """The tree in preorder, and its leaves' own numbers. Deleted nodes are never reached."""
+    depths: list[int] = []
+    edges: list[Condition] = []
+    leaves: list[int] = []
+    unvisited = set(range(len(tree.values)))
+    pending: list[tuple[int, int, Any]] = [(0, 0, None)]
+    while pending:
+        node, depth, edge = pending.pop()
+        if node not in unvisited:
+            raise ValueError(f"node {node} of a tree is absent, or has two parents")
+        unvisited.remove(node)
+        depths.append(depth)
+        edges += [edge] * (depth > 0)
+        if not (split := tree.split(node)):
+            leaves.append(node)
+            continue
+        left = split.feature.pull(split.condition)
+        if (column := columns[left.column]).kind == "boolean":
+            left = one_of(column, [flag for flag in (False, True) if flag in left], left.missing)
+        pending += [(split.right, depth + 1, ~left), (split.left, depth + 1, left)]
+    return Tree(np.array(depths, np.int32), tuple(edges)), leaves

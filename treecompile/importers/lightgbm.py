@@ -1,0 +1,151 @@
+"""LightGBM, from the text that it saves."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+from treecompile.importers.features import Feature, moved_cuts, replacing, truncated_to
+from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.pipelines import Matrix
+from treecompile.ir.conditions import Condition, Ranges, below
+from treecompile.ir.model import Link
+
+_LINKS: dict[Link, tuple[str, ...]] = {
+    "identity": (
+        *("regression", "regression_l1", "huber", "fair", "quantile", "mape"),
+        *("lambdarank", "rank_xendcg", "custom"),
+    ),
+    "logistic": ("binary", "multiclassova", "cross_entropy"),
+    "softmax": ("multiclass",),
+    "exp": ("poisson", "gamma", "tweedie"),
+}
+_ZERO = float(np.float32(1e-35))  # dense inputs no larger than this become 0
+_HALF = 1.5 * 2**-53  # the greatest score whose probability is not above a half
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_NAN_IS_ZERO, _ZERO_IS_MISSING, _NAN_IS_MISSING = range(3)
+
+
+class Reader:
+    def __init__(self, text: str, owner: Any = None) -> None:
+        """`owner` is the Booster or the scikit-learn wrapper, unless the model is a file."""
+        body, self.footer = text.replace("\r\n", "\n").split("\nend of trees", 1)
+        self.header, *self.trees = (
+            dict(line.partition("=")[::2] for line in part.split("\n"))
+            for part in re.split(r"\nTree=\d+\n", body)
+        )
+        self.owner = owner
+        names = self.header["feature_names"].split(" ")
+        self.width, self.default_name = len(names), "Column_{}"
+        self.names = [] if names == [f"Column_{n}" for n in range(len(names))] else names
+
+    def read(self, matrix: Matrix, hints: Hints) -> Foreign:
+        objective, *settings = self.header.get("objective", "custom").split(" ")
+        options = dict(setting.partition(":")[::2] for setting in settings)
+        link = next((link for link, names in _LINKS.items() if objective in names), None)
+        scores, labels = (
+            int(self.header["num_tree_per_iteration"]),
+            getattr(self.owner, "classes_", None),
+        )
+        if link is None or (link in ("identity", "exp") and (scores > 1 or labels is not None)):
+            raise refuse(f"LightGBM's {objective} objective in this model")
+        if any(tree.get("is_linear", "0") != "0" for tree in self.trees):
+            raise refuse("LightGBM's linear_tree, whose leaves are formulas,")
+        if not 1 <= scores <= len(self.trees):
+            raise ValueError("it has too few trees")
+
+        levels = self._levels(matrix.features, hints)
+        features = [
+            f.encoded(own, {level: at for at, level in enumerate(own)}) if own else f
+            for at, f in enumerate(matrix.features)
+            for own in [levels.get(at)]
+        ]
+        if not matrix.is_sparse:
+            features = [feature.after(_tiny_to_zero) for feature in features]
+        is_binary = objective == "binary" and type(self.owner).__name__ != "LGBMRegressor"
+        return Foreign(
+            f"LightGBM {objective}",
+            features,
+            [_tree(features, tree, index % scores) for index, tree in enumerate(self.trees)],
+            range(scores if scores > 1 else 2 * is_binary) if labels is None else labels.tolist(),
+            [0.0] * scores,  # the start is already in the first leaves
+            "square" if "sqrt" in options else link,
+            divisor=len(self.trees) // scores if "average_output" in self.header else 1,
+            scale=float(options.get("sigmoid", 1)),
+            cut=_HALF,
+            knows_labels=labels is not None,
+            categories={matrix.features[at].column: own for at, own in levels.items()},
+        )
+
+    def _levels(self, features: list[Feature], hints: Hints) -> dict[int, list[Any]]:
+        """The labels of the pandas categoricals. They are saved in order, but without names."""
+        saved = re.search(r"(?m)^pandas_categorical:(.*)", self.footer)
+        if not saved:  # the last line, so the labels may be lost
+            if "\nend of parameters\n" not in self.footer:
+                raise ValueError("it is cut off")
+            return {}
+        if not (lists := json.loads(saved[1])):
+            return {}
+        infos = self.header["feature_infos"].split(" ")
+        flagged = {at for at, info in enumerate(infos) if info != "none" and info[0] != "["}
+        if listed := re.search(r"(?m)^\[categorical_feature: ([\d,]+)\]", self.footer):
+            flagged = set(map(int, listed[1].split(",")))
+        cells = {at: hints[f.column] for at, f in enumerate(features) if f.column in hints}
+        declared = {at for at, each in cells.items() if each.declared}
+        text = {at for at, each in cells.items() if each.kind == "text"}
+        for places in (declared, text, text | flagged):
+            if len(places) == len(lists):
+                return dict(zip(sorted(places), lists, strict=True))
+        raise refuse(
+            "LightGBM's ordered or unflagged categoricals, whose columns it does not save,",
+            "Pass as data the DataFrame that it was trained on.",
+        )
+
+
+@moved_cuts
+def _tiny_to_zero(cut: float) -> float:
+    if 0 <= cut < _ZERO:
+        return _ZERO
+    return below(-_ZERO) if -_ZERO <= cut < 0 else cut
+
+
+def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignTree:
+    """The splits come first, and then the leaves. LightGBM writes leaf n as ~n."""
+
+    def integers(key: str) -> list[int]:
+        return [*map(int, tree.get(key, "").split())]
+
+    leaves = [*map(float, tree["leaf_value"].split())]
+    splits, thresholds = len(leaves) - 1, [*map(float, tree.get("threshold", "").split())]
+    places, kinds = integers("split_feature"), integers("decision_type")
+    bounds, words = integers("cat_boundaries"), integers("cat_threshold")
+    left, right = (
+        [child if child >= 0 else splits + ~child for child in integers(f"{side}_child")]
+        for side in ("left", "right")
+    )
+
+    def split(node: int) -> Split | None:
+        if node >= splits:
+            return None
+        feature, kind, threshold = features[places[node]], kinds[node], thresholds[node]
+        condition: Condition
+        if kind & _CATEGORICAL:
+            own = words[bounds[int(threshold)] : bounds[int(threshold) + 1]]
+            codes = [
+                32 * at + bit
+                for at, word in enumerate(own)
+                if word
+                for bit in range(32)
+                if word >> bit & 1
+            ]
+            condition = truncated_to(feature.column, codes, -1.0)
+        else:
+            condition = Ranges.span(feature.column, None, threshold, bool(kind & _DEFAULT_LEFT))
+            if kind >> 2 == _NAN_IS_ZERO:
+                condition = replacing(None, 0.0)(condition)
+            elif kind >> 2 == _ZERO_IS_MISSING:
+                condition = _tiny_to_zero(replacing(0.0, None)(condition))
+        return Split(feature, condition, left[node], right[node])
+
+    return ForeignTree(split, np.array([0.0] * splits + leaves)[:, None], score)

@@ -1,0 +1,178 @@
+"""XGBoost, from the JSON that it saves."""
+
+import json
+import math
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from treecompile.errors import log
+from treecompile.importers.features import Feature, replacing, to_float32, truncated_to
+from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.pipelines import Matrix
+from treecompile.ir.conditions import Condition, Ranges, below, with_missing
+from treecompile.ir.model import Link
+
+_LINKS: dict[Link, tuple[str, ...]] = {
+    "identity": (
+        *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror"),
+        *("reg:absoluteerror", "reg:quantileerror", "binary:logitraw"),
+        *("rank:pairwise", "rank:ndcg", "rank:map"),
+    ),
+    "logistic": ("binary:logistic", "reg:logistic"),
+    "softmax": ("multi:softprob", "multi:softmax"),
+    "exp": ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"),
+}
+_HALF = 1.5 * 2**-24  # the greatest margin whose float32 probability is not above a half
+
+
+class Reader:
+    def __init__(self, content: bytes, owner: Any = None) -> None:
+        """`owner` is the Booster or the scikit-learn wrapper, unless the model is a file."""
+        document = json.loads(content)
+        self.version, self.learner = tuple(document["version"]), document["learner"]
+        self.wrapper = owner if hasattr(owner, "get_booster") else None
+        self.is_file = owner is None
+        self.names: list[str] = [*map(str, self.learner.get("feature_names") or ())]
+        self.width = int(self.learner["learner_model_param"]["num_feature"])
+        self.default_name = "f{}"
+
+    def read(self, matrix: Matrix, hints: Hints) -> Foreign:
+        booster, settings = self.learner["gradient_booster"], self.learner["learner_model_param"]
+        objective = self.learner["objective"]["name"]
+        link = next((link for link, names in _LINKS.items() if objective in names), None)
+        if booster["name"] == "gblinear" or link is None:
+            raise refuse(f"XGBoost's {'gblinear' if link else objective}")
+        model = booster.get("gbtree", booster)["model"]
+        if int(settings.get("num_target", 1)) > 1:
+            raise refuse("an XGBoost model with several targets")
+        if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in model["trees"]):
+            raise refuse("XGBoost's multi_strategy='multi_output_tree'")
+
+        scores = int(settings["num_class"]) if link == "softmax" else 1
+        features, categories = self._features(matrix, model, hints)
+        # DART's weights have moved from beside the model to inside it.
+        weights = (
+            booster.get("weight_drop") or model.get("weight_drop") or [1] * len(model["trees"])
+        )
+        members = list(zip(model["trees"], model["tree_info"], weights, strict=True))
+        trees = [_tree(features, *member) for member in members[: self._trees_used(model, scores)]]
+        base = [_margin(link, start) for start in np.ravel(json.loads(settings["base_score"]))]
+        return Foreign(
+            f"XGBoost {objective}",
+            features,
+            trees,
+            self._classes(objective, link, scores),
+            base * scores if len(base) == 1 and scores <= len(trees) else base,
+            link,
+            cut=_HALF,
+            knows_labels=False,
+            tolerance=1e-5,  # XGBoost sums in float32
+            categories=categories,
+        )
+
+    def _classes(self, objective: str, link: Link, scores: int) -> range:
+        kind = (
+            type(self.wrapper).__name__
+            if self.wrapper
+            else self.learner["attributes"].get("scikit_learn", "")
+        )
+        if "classifier" in kind.lower() and link not in ("logistic", "softmax"):
+            raise refuse(f"XGBClassifier with {objective}, which gives no probabilities,")
+        is_binary = "classifier" in kind.lower() if kind else objective == "binary:logistic"
+        return range(scores if link == "softmax" else 2 * (is_binary and link == "logistic"))
+
+    def _trees_used(self, model: Any, scores: int) -> int:
+        """After early stopping a wrapper predicts with the best round, and a Booster with all."""
+        attributes, count = self.learner["attributes"], len(model["trees"])
+        if "best_iteration" not in attributes:
+            return count
+        per_round = scores * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
+        best = min(count, (int(attributes["best_iteration"]) + 1) * per_round)
+        if self.wrapper or (self.is_file and "scikit_learn" in attributes):
+            return best
+        if best < count:
+            log.warning(
+                "Using all %d trees, as Booster.predict does. The best had %d.", count, best
+            )
+        return count
+
+    def _features(
+        self, matrix: Matrix, model: Any, hints: Hints
+    ) -> tuple[list[Feature], dict[str, Any]]:
+        blank = getattr(self.wrapper, "missing", math.nan)
+        kinds = self.learner.get("feature_types") or [""] * self.width
+        encodings = model.get("cats", {}).get("enc") or [None] * self.width
+        features, categories = [], {}
+        for feature, kind, encoding in zip(matrix.features, kinds, encodings, strict=True):
+            if kind == "c" and (levels := self._levels(feature, encoding, hints)):
+                categories[feature.column] = levels
+                feature = feature.encoded(levels, {level: at for at, level in enumerate(levels)})
+            if matrix.is_sparse:  # what a sparse matrix leaves out is missing, and not zero
+                feature = feature.after(replacing(0.0, None))
+            feature = feature.after(to_float32)
+            if blank is not None and not math.isnan(blank):
+                feature = feature.after(replacing(float(np.float32(blank)), None))
+            features.append(feature)
+        return features, categories
+
+    def _levels(self, feature: Feature, encoding: Any, hints: Hints) -> list[Any]:
+        """A categorical column's labels in order of code. One given as codes has none."""
+        cells = hints.get(feature.column)
+        if encoding is None and self.version < (3, 1):
+            if not (cells and cells.declared):
+                raise refuse(
+                    f"the categories of {feature.column!r}, which XGBoost before 3.1 drops,",
+                    "Pass as data the DataFrame that it was trained on.",
+                )
+            return list(cells.levels)
+        if not encoding or "offsets" not in encoding:
+            return list(encoding["values"]) if encoding else []
+        packed, offsets = bytes(byte % 256 for byte in encoding["values"]), encoding["offsets"]
+        if packed.isascii() or self.version >= (3, 4):
+            return [packed[start:end].decode() for start, end in pairwise(offsets)]
+        # Until 3.4 the offsets count characters and not bytes, so the labels' tail is lost.
+        levels = list(cells.levels) if cells and cells.kind == "text" else []
+        if [0, *accumulate(map(len, levels))] != offsets or not "".join(levels).encode().startswith(
+            packed
+        ):
+            raise refuse(
+                f"the non-ASCII categories of {feature.column!r}, corrupt before XGBoost 3.4,",
+                "Pass the training table as data.",
+            )
+        return levels
+
+
+def _margin(link: Link, start: Any) -> float:
+    """`base_score` is saved as a prediction, except for multiclass."""
+    start = np.float32(start)
+    if link == "logistic":
+        start = np.clip(start, np.float32(1e-6), 1 - np.float32(1e-6))
+        return -math.log(1 / start - 1)
+    return math.log(start) if link == "exp" else float(start)
+
+
+def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> ForeignTree:
+    with np.errstate(over="ignore"):
+        numbers = np.array(tree["split_conditions"], np.float32).astype(np.float64)
+    sets = zip(
+        *(tree.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes")), strict=True
+    )
+    codes = {node: tree["categories"][start : start + size] for node, start, size in sets}
+
+    def split(node: int) -> Split | None:
+        left, right = tree["left_children"][node], tree["right_children"][node]
+        if left == -1:
+            return None
+        feature = features[tree["split_indices"][node]]
+        condition: Condition
+        if node in codes:  # those in the set go right
+            condition = ~truncated_to(feature.column, codes[node], below(0.0))
+        else:
+            condition = Ranges.span(feature.column, None, below(numbers.item(node)))
+        return Split(
+            feature, with_missing(condition, bool(tree["default_left"][node])), left, right
+        )
+
+    return ForeignTree(split, numbers[:, None] * float(np.float32(weight)), score)

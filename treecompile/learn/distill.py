@@ -1,0 +1,55 @@
+"""A small tree that imitates a larger model, and how closely it does so."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from treecompile.data.frames import typed_cells
+from treecompile.data.sources import open_table
+from treecompile.data.table import Table
+from treecompile.errors import TreecompileError
+from treecompile.ir.model import Imitation, RuleSet
+from treecompile.learn.options import Options
+from treecompile.learn.sample import held_out
+from treecompile.learn.train import train
+from treecompile.rules.measure import labelled, measured
+from treecompile.score.scorer import Scorer
+
+_USUAL: dict[str, Any] = {"max_rules": 16, "holdout": 0.25}
+
+
+def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
+    """The tree learns the teacher's predictions. Its figures are of the real target, if known."""
+    model, name = teacher.model, teacher.model.target.name
+    with open_table(data, list(model.columns)) as source:
+        table = source.read({column.name: column for column in model.inputs})
+        has_target = name in source.names
+        truth = source.read({name: model.target.as_column()}).cells if has_target else {}
+    options = _USUAL | {key: value for key, value in options.items() if value is not None}
+    checked, answers = Options.checked(options), teacher.predict(table)
+    if len(set(answers.tolist())) < 2:
+        raise TreecompileError(f"The model gives every row of {table.name} the same outcome.")
+    held = held_out(pd.factorize(answers, sort=True)[0], checked)
+    series = pd.Series(
+        pd.Categorical(answers, model.target.classes) if model.target.classes else answers
+    )
+    lesson = replace(table, cells={**table.cells, name: typed_cells(name, series, "apparent")})
+    options |= {"holdout": 0, "task": "classification" if model.target.classes else "regression"}
+    options["categorical"] = [*checked.categorical, *(c.name for c in model.inputs if c.levels)]
+    pupil = train(lesson.take(~held), name, options)[0]
+
+    expected, found = answers[held], Scorer(pupil).predict(table.take(held))
+    if model.target.classes:
+        agreement = float((found == expected).mean())
+    else:
+        agreement = float(1 - ((found - expected) ** 2).mean() / max(expected.var(), 1e-300))
+    imitation = Imitation(model.fingerprint, len(model.body.trees), agreement, int(held.sum()))
+    pupil = replace(pupil, imitation=imitation, origin={**pupil.origin, "method": "distilled"})
+    whole = replace(table, cells={**table.cells, **truth})
+
+    def part(rows: Any) -> Table:
+        return labelled(whole.take(rows), name) if has_target else whole.take(rows)
+
+    return measured(pupil, {"development": part(~held), "holdout": part(held)}, has_target)
