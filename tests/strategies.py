@@ -254,9 +254,9 @@ def ensemble_result(file, row):
     """The prediction, and the probabilities."""
     total, classes = file["ensemble"], file["target"].get("classes")
     sums = [0.0] * len(total["base"])
-    for start in range(0, len(total["trees"]), 250):
+    for start in range(0, len(total["trees"]), 100):
         part = [0.0] * len(sums) if start else list(total["base"])
-        for member in total["trees"][start : start + 250]:
+        for member in total["trees"][start : start + 100]:
             for score, add in enumerate(leaf_reached(member["tree"], row)["add"], member["score"]):
                 part[score] += add
         sums = [a + b for a, b in zip(sums, part, strict=True)]

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from treecompile.errors import TreecompileError
 from treecompile.files import PathLike, write_all
 from treecompile.ir.load import load as load_rules
 from treecompile.ir.model import Policy, RuleSet
@@ -23,11 +24,32 @@ if TYPE_CHECKING:
     from treecompile.score.scorer import Scorer
 
 
-def train(data: Any, target: str, **options: Any) -> Model:
-    """Learn a tree from a DataFrame or a file. `docs/training.md` lists the options."""
+def train(
+    data: Any = None,
+    target: str = "",
+    *,
+    db: Any = None,
+    table: str | None = None,
+    sample: int | None = None,
+    **options: Any,
+) -> Model:
+    """Learn a tree from a DataFrame or a file. `docs/training.md` lists the options.
+
+    Given `db` and `table` instead, it learns from a sample, and measures the rules on all rows.
+    """
+    if _in_database(data, db, table):
+        from treecompile.audit.in_database import train_there
+
+        return Model(train_there(db, table or "", target, sample, options))
     from treecompile.learn.train import train
 
     return Model(train(data, target, options)[0])
+
+
+def _in_database(data: Any, db: Any, table: str | None) -> bool:
+    if (data is None) == (db is None) or (db is None) != (table is None):
+        raise TreecompileError("Give either data, or a database and its table.")
+    return db is not None
 
 
 def from_model(
@@ -102,17 +124,32 @@ class Model:
 
         return rule_frame(records(self.ruleset))
 
-    def evaluate(self, data: Any) -> Evaluation:
-        """Measure the model, and each rule, on rows whose target is known."""
+    def evaluate(self, data: Any = None, db: Any = None, table: str | None = None) -> Evaluation:
+        """Measure the model, and each rule, on labelled rows. Those of a database stay there."""
+        if _in_database(data, db, table):
+            from treecompile.audit.in_database import evaluate_there
+
+            return evaluate_there(self.ruleset, db, table or "")
         from treecompile.rules.evaluation import evaluate
 
         return evaluate(self.scorer, self.read(data, with_target=True))
 
-    def verify(self, data: Any = None) -> Verification:
-        """Run the generated Python and SQL on boundary rows, and on `data`, and compare."""
+    def verify(self, data: Any = None, db: Any = None, table: str | None = None) -> Verification:
+        """Run the generated code on boundary rows and `data`, and compare it with the model.
+
+        `db` is a URL, a SQLAlchemy engine or a Spark session. The SQL is then run there too, and
+        on rows of `table`.
+        """
         from treecompile.audit.verify import verify
 
-        return verify(self.scorer, None if data is None else self.read(data))
+        if table and db is None:
+            raise TreecompileError("A table needs the database that it is in.")
+        result = verify(self.scorer, None if data is None else self.read(data))
+        if db is not None:
+            from treecompile.audit.in_database import verify_there
+
+            result.checks.extend(verify_there(self.scorer, db, table))
+        return result
 
     def distill(self, data: Any, **options: Any) -> Model:
         """A small tree that imitates this model on `data`. It takes the options of `train`."""
@@ -126,14 +163,12 @@ class Model:
         table: str | None = None,
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
-        templates: PathLike | None = None,
+        **options: Any,
     ) -> str:
-        """A CASE expression or, given a table, a SELECT. `keep=["*"]` keeps every column."""
-        from treecompile.emit.sql import to_sql
+        """A CASE expression or, given a table, a SELECT. `docs/sql.md` has the other options."""
+        from treecompile.emit.sql_forms import to_sql
 
-        return to_sql(
-            self.ruleset, dialect, table, keep or (), outputs or ["prediction"], templates
-        )
+        return to_sql(self.ruleset, dialect, table, keep, outputs, **options)
 
     def to_python(self, templates: PathLike | None = None) -> str:
         from treecompile.emit.python import to_python

@@ -9,7 +9,7 @@ from treecompile.data.table import Table
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.document import to_html
 from treecompile.emit.python import to_python
-from treecompile.emit.sql import to_sql
+from treecompile.emit.sql_forms import to_sql
 from treecompile.files import PathLike
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
@@ -28,12 +28,13 @@ def build(
     folder: Path,
     dialect: str,
     table: str,
+    fold_names: bool = False,
     templates: PathLike | None = None,
 ) -> Build:
     dialect = find_dialect(dialect).name
     outputs = ["prediction", "rule_id"] if isinstance(model.body, Policy) else ["prediction"]
     python = to_python(model, templates)
-    sql = to_sql(model, dialect, table, ["*"], outputs, templates)
+    sql = to_sql(model, dialect, table, ["*"], outputs, fold_names=fold_names, templates=templates)
     code = [python_code(model, python, "rules.py")]
     if dialect in EMBEDDED:
         code.append(sql_code(sql, dialect, table, outputs, "rules.sql"))

@@ -13,7 +13,7 @@ import pandas as pd
 from treecompile.data.stored import connect
 from treecompile.data.table import Table
 from treecompile.emit.dialects import DIALECTS
-from treecompile.emit.sql_terms import Terms
+from treecompile.emit.sql_literals import Literals, table_parts
 
 Outputs = dict[str, Any]  # for each output column, its values in row order
 
@@ -43,7 +43,7 @@ def run_python(source: str, table: Table) -> Outputs:
 
 
 def run_sqlite(query: str, name: str, table: Table) -> Outputs:
-    terms = Terms(DIALECTS["sqlite"], {})
+    terms = Literals(DIALECTS["sqlite"])
     columns = [
         [moment and str(moment) for moment in cells.objects()]
         if cells.kind == "date"
@@ -51,7 +51,7 @@ def run_sqlite(query: str, name: str, table: Table) -> Outputs:
         for cells in table.cells.values()
     ]
     with closing(sqlite3.connect(":memory:")) as connection:
-        for schema in terms.table_parts(name)[:-1]:
+        for schema in table_parts(name)[:-1]:
             if schema.lower() not in ("main", "temp"):
                 connection.execute(f"ATTACH ':memory:' AS {terms.name(schema)}")
         names = ", ".join(map(terms.name, [ROW, *table.cells]))
@@ -66,7 +66,7 @@ def run_sqlite(query: str, name: str, table: Table) -> Outputs:
 
 
 def run_duckdb(query: str, name: str, table: Table) -> Outputs:
-    terms = Terms(DIALECTS["duckdb"], {})
+    terms = Literals(DIALECTS["duckdb"])
     frame: dict[str, Any] = {ROW: np.arange(table.rows)}
     selected = [ROW]
     for index, (column, cells) in enumerate(table.cells.items()):
@@ -78,7 +78,7 @@ def run_duckdb(query: str, name: str, table: Table) -> Outputs:
             value = f"coalesce({value}, CASE WHEN {ROW} % 2 = 1 THEN 'NaN'::DOUBLE END)"
         selected.append(f"{value} AS {terms.name(column)}")
     with tempfile.TemporaryDirectory() as scratch, connect(scratch) as connection:
-        *qualifiers, _ = map(terms.name, terms.table_parts(name))
+        *qualifiers, _ = map(terms.name, table_parts(name))
         if len(qualifiers) > 1:
             connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {qualifiers[0]}")
         if qualifiers:

@@ -11,7 +11,7 @@ from treecompile.audit.engines import EMBEDDED, Outputs, run_python
 from treecompile.audit.probes import probe_table
 from treecompile.data.table import Table
 from treecompile.emit.python import to_python
-from treecompile.emit.sql import to_sql
+from treecompile.emit.sql_forms import to_sql
 from treecompile.errors import log
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.rules.table import output_values
@@ -124,14 +124,25 @@ def verify(scorer: Scorer, data: Table | None, code: Sequence[Code] = ()) -> Ver
     probes = probe_table(model)
     checks = [Check(each.name) for each in code]
     for table in (data, probes) if data else (probes,):
-        for start in range(0, table.rows, _BATCH_ROWS):
-            log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")
-            batch = table.take(slice(start, start + _BATCH_ROWS))
-            expected = _expected(scorer, batch)
-            for each, check in zip(code, checks, strict=True):
-                wanted = {n: v for n, v in expected.items() if n.startswith(tuple(each.outputs))}
-                _compare(each, batch, start, wanted, check)
+        run_checks(scorer, table, code, checks)
     return Verification(checks, data.rows if data else 0, probes.rows)
+
+
+def run_checks(
+    scorer: Scorer,
+    table: Table,
+    code: Sequence[Code],
+    checks: Sequence[Check],
+    size: int = _BATCH_ROWS,
+) -> None:
+    for start in range(0, table.rows, size):
+        log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")
+        batch = table.take(slice(start, start + size))
+        expected = _expected(scorer, batch)
+        for each, check in zip(code, checks, strict=True):
+            wanted = {n: v for n, v in expected.items() if n.startswith(tuple(each.outputs))}
+            if check.error is None:
+                _compare(each, batch, start, wanted, check)
 
 
 def _expected(scorer: Scorer, table: Table) -> dict[str, Any]:

@@ -28,18 +28,19 @@ def show(rules: shared.Rules, limit: Limit = 200, as_json: shared.AsJson = False
         say_model(model, limit)
 
 
-@command("evaluate", reading=READING)
+@command("evaluate", reading=READING, database=shared.DATABASE)
 def evaluate(
     rules: shared.Rules,
-    data: shared.Data,
     reading: dict[str, Any],
+    database: dict[str, Any],
+    data: shared.DataOrNone = None,
     limit: Limit = 200,
     as_json: shared.AsJson = False,
 ) -> None:
     """Measure the model and each rule on a labelled table."""
     from treecompile import api
 
-    result = api.load(rules).evaluate(table_file(data, reading))
+    result = api.load(rules).evaluate(table_file(data, reading), **database)
     if as_json:
         say_json(result.to_dict())
         return

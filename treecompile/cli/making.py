@@ -27,13 +27,14 @@ if TYPE_CHECKING:
 _RULES_SHOWN = 60
 
 
-@command("build", training=TRAINING, importing=IMPORTING, reading=READING)
+@command("build", training=TRAINING, importing=IMPORTING, folding=shared.FOLDING, reading=READING)
 def build(
     source: Annotated[
         str, typer.Argument(metavar="SOURCE", help="A table, a rules file or a model file.")
     ],
     training: dict[str, Any],
     importing: dict[str, Any],
+    folding: dict[str, Any],
     reading: dict[str, Any],
     target: shared.OptionalTarget = None,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("out"),
@@ -56,7 +57,9 @@ def build(
     find_dialect(dialect)
     rules, rows = _model_from(source, data, target, training, importing, reading)
     name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
-    result = build(rules, rows, output, dialect, table or _table_name(name), templates)
+    result = build(
+        rules, rows, output, dialect, table or _table_name(name), bool(folding), templates
+    )
 
     files = result.files if result.verification.ok else {}
     if (output / "rules.json").resolve() == Path(source).resolve():
@@ -110,7 +113,7 @@ def _imported(
     from treecompile.audit.source import checked_import
 
     classes = shared.split_commas(importing.get("classes")) or None
-    table = table_file(data, reading) if data else None
+    table = table_file(data, reading)
     result = checked_import(source, table, target, classes, "allow_pickle" in importing)
     if result.checked_rows:
         log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
@@ -123,12 +126,16 @@ def _table_name(source: str) -> str:
     return '"' + (path.stem if path.suffix else "data").replace('"', '""') + '"'
 
 
-@command("train", training=TRAINING, reading=READING)
+@command("train", training=TRAINING, reading=READING, database=shared.DATABASE)
 def train(
-    data: shared.Data,
     target: shared.Target,
     training: dict[str, Any],
     reading: dict[str, Any],
+    database: dict[str, Any],
+    data: shared.DataOrNone = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Rows to draw from --db.")
+    ] = None,
     output: shared.RulesOutput = Path("rules.json"),
     as_json: shared.AsJson = False,
 ) -> None:
@@ -136,7 +143,9 @@ def train(
     from treecompile import api
 
     protect([output], data)
-    model = api.train(table_file(data, reading), target, **training_options(training))
+    model = api.train(
+        table_file(data, reading), target, sample=sample, **database, **training_options(training)
+    )
     save_and_show(model.ruleset, output, as_json)
 
 
@@ -186,35 +195,21 @@ def save_and_show(model: "RuleSet", output: Path, as_json: bool) -> None:
         say(f"\nWrote {output}.")
 
 
-@command("export")
+@command("export", sql=shared.SQL)
 def export(
     rules: shared.Rules,
+    sql: dict[str, Any],
     output: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="FILE", help=".py, .sql, .html, .md, .csv or .json"),
     ],
     dialect: shared.Dialect = "duckdb",
-    table: Annotated[
-        str | None, typer.Option(metavar="NAME", help="SQL: a SELECT from this table.")
-    ] = None,
-    keep: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMNS", help="SQL: columns to pass on, or *.")
-    ] = None,
-    outputs: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAMES", help="SQL: prediction, rule_id, support, confidence, probability."
-        ),
-    ] = None,
     templates: shared.Templates = None,
 ) -> None:
     """Write one output of a rules file. The suffix picks the format."""
     from treecompile import api
 
     protect([output], rules)
-    lists = {
-        "keep": shared.split_commas(keep) or None,
-        "outputs": shared.split_commas(outputs) or None,
-    }
-    api.load(rules).export(output, dialect=dialect, table=table, templates=templates, **lists)
+    lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
+    api.load(rules).export(output, dialect=dialect, templates=templates, **sql | lists)
     say(f"Wrote {output}.")

@@ -12,6 +12,9 @@ Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file.")]
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="CSV, TSV or Parquet; - for standard input.")
 ]
+DataOrNone = Annotated[
+    str | None, typer.Argument(metavar="[DATA]", help="A table, unless it is in --db.")
+]
 OptionalData = Annotated[str | None, typer.Option("--data", metavar="FILE", help="A table to use.")]
 Target = Annotated[
     str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
@@ -36,6 +39,31 @@ def option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
 READING = {
     "decimal": option(str, ".|,", "The decimal mark, where the file cannot show it."),
     "day_first": option(bool, None, "How to read 01/02/2024.", "--day-first/--month-first"),
+}
+
+DATABASE = {
+    "db": option(str, "URL", "A database, as a SQLAlchemy URL."),
+    "table": option(str, "NAME", "A table in that database."),
+}
+
+FOLDING = {
+    "fold_names": option(
+        bool, None, "SQL: the columns were created without quotes.", "--fold-names"
+    ),
+}
+
+SQL = {
+    "table": option(str, "NAME", "SQL: the table to read."),
+    "keep": option(list[str], "COLUMNS", "SQL: columns to pass on, or *."),
+    "outputs": option(
+        list[str], "NAMES", "SQL: prediction, rule_id, support, confidence, probability."
+    ),
+    "form": option(
+        str, "NAME", "SQL: expression, select, view, function, column, dbt-macro or dbt-model."
+    ),
+    "name": option(str, "NAME", "SQL: the name of the view, function, column or macro."),
+    "layout": option(str, "NAME", "SQL: nested, or flat with one WHEN for each rule."),
+    **FOLDING,
 }
 
 IMPORTING = {
@@ -83,10 +111,10 @@ def file_kind(path: str) -> str:
     return "model" if is_model or path.endswith((".skops", ".joblib", ".pkl")) else "table"
 
 
-def table_file(path: str, reading: dict[str, Any]) -> Any:
+def table_file(path: str | None, reading: dict[str, Any]) -> Any:
     from treecompile.data.sources import File
 
-    return File(path, **reading)
+    return File(path, **reading) if path else None
 
 
 def split_commas(values: list[str] | None) -> list[str]:

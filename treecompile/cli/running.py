@@ -33,17 +33,18 @@ def predict(
         say(f"Wrote {rows:,} rows to {output}.")
 
 
-@command("verify", reading=READING)
+@command("verify", reading=READING, database=shared.DATABASE)
 def verify(
     rules: shared.Rules,
     reading: dict[str, Any],
+    database: dict[str, Any],
     data: shared.OptionalData = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Run the generated code, and compare it with the model."""
     from treecompile import api
 
-    result = api.load(rules).verify(table_file(data, reading) if data else None)
+    result = api.load(rules).verify(table_file(data, reading), **database)
     if as_json:
         say_json(result.to_dict())
     else:

@@ -21,10 +21,8 @@ _DESCRIBED = {"number": "numbers", "text": "text", "boolean": "true or false", "
 
 
 class FrameSource:
-    name = "a DataFrame"
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
+    def __init__(self, frame: pd.DataFrame, name: str = "a DataFrame") -> None:
+        self.frame, self.name = frame, name
         self.names = [str(name) for name in frame.columns.tolist()]
 
     def read(self, wanted: Wanted) -> Table:

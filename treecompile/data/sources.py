@@ -57,7 +57,7 @@ def open_table(data: Any, names: Sequence[str] = ()) -> Iterator[Source]:
         with open_file(data) as source:
             yield source
     else:
-        yield data if isinstance(data, Table) else FrameSource(_frame(data, names))
+        yield data if isinstance(data, Table | FrameSource) else FrameSource(_frame(data, names))
 
 
 def _frame(data: Any, names: Sequence[str]) -> pd.DataFrame:

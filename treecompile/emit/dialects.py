@@ -1,54 +1,310 @@
 """What differs between SQL engines, as data. `{}` stands for a column or a literal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from treecompile.errors import unknown
+
+_NO_LIMIT = 10**12
+
+
+class Types(NamedTuple):
+    number: str
+    text: str
+    boolean: str = "BOOLEAN"
+    date: str = "TIMESTAMP"
+    integer: str = "BIGINT"
 
 
 @dataclass(frozen=True)
 class Dialect:
     name: str  # as in sqlglot
+    types: Types
+
+    # Names
     quotes: tuple[str, str] = ('"', '"')
-    double: str = "{}e0"  # a decimal that must be read as a double; it has no exponent yet
-    without_nan: str = "{}"  # a number column, with NaN made NULL
-    as_double: str = "{}"  # an integer column, rounded to a double as the library rounds it
-    exact_text: str = "{}"  # a text column that ignores its collation
+    names_have_escapes: bool = False
+    folds_to: Literal["lower", "upper", ""] = ""  # what becomes of a name that is not quoted
+    aliases_shadow: bool = False  # an output's name hides a column of that name
+
+    # Numbers. With `nan` "greatest" it passes `>`; with "erratic" it may pass any test.
+    double: str = "{}e0"  # the exponent is left out if the number has its own
+    double_range: tuple[float, float] = (0, float("inf"))
+    nan: Literal["absent", "unordered", "greatest", "erratic"] = "absent"
+    without_nan: str = "{}"
+    as_double: str = "CAST({} AS DOUBLE)"
+    from_decimal: str = "{}"  # where the engine's own conversion of a decimal can be an ulp out
+    extremes: tuple[str, str] = ("LEAST", "GREATEST")
+
+    # Text
+    text: str = "'{}'"
+    apostrophe: str = "''"
+    character: str = "CHR({})"
+    joined: tuple[str, str] = ("({})", " || ")
+    exact_text: str = "{}"  # ignores the column's collation
+    end_mark: str = ""  # `exact_text` appends this, as the engine ignores trailing spaces
+    empty_is_null: bool = False
+
+    # Booleans and dates
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     date: str = "DATE '{}'"
     timestamp: str = "TIMESTAMP '{}'"
     as_timestamp: str = "{}"
-    extremes: tuple[str, str] = ("LEAST", "GREATEST")
-    all_but: str = ""  # every column but some, if the dialect can say that
-    fence: str = ""  # ends a subquery, so that its expressions are worked out only once
 
+    # Limits
+    most_nesting: int = 24
+    most_arms: int = _NO_LIMIT
+    most_bytes: int = _NO_LIMIT
+    most_in_list: int = _NO_LIMIT
+    most_name_bytes: int = _NO_LIMIT
+    most_parameters: int = _NO_LIMIT
+
+    # Statements. A form that is empty does not exist.
+    all_but: str = ""
+    fence: str = ""  # ends a subquery, so that its expressions are worked out only once
+    view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
+    function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
+    parameter: str = "{name} {type}"
+    column: str = ""
+
+    # Queries that treecompile itself runs
+    random: str = "RAND()"
+    count: str = "COUNT(*)"
+    first_rows: str = "SELECT * FROM ({query}) first_ LIMIT {rows}"
+    rows: tuple[str, str, str] = ("(SELECT * FROM (VALUES {rows}) rows_({names}))", "({})", ", ")
+
+
+_ADD_COLUMN = "ALTER TABLE {table} ADD COLUMN {name} {type} "
+_UNION = ("(SELECT {nulls} WHERE 1 = 0 UNION ALL {rows})", "SELECT {}", " UNION ALL ")
+
+_SPARK = Dialect(
+    "spark",
+    Types("DOUBLE", "STRING"),
+    quotes=("`", "`"),
+    nan="greatest",
+    without_nan="NANVL(CAST({} AS DOUBLE), NULL)",
+    apostrophe="\\'",  # before Spark 4.1 a doubled one is dropped
+    exact_text="CAST({} AS STRING)",
+    random="RAND({seed})",
+)
 
 _DIALECTS = (
     Dialect(
         "sqlite",
+        Types("REAL", "TEXT", "INTEGER", "TEXT", "INTEGER"),
         quotes=("`", "`"),  # an unknown name in double quotes would silently be a string
         double="{}",
         as_double="CAST({} AS REAL)",
+        extremes=("MIN", "MAX"),
+        character="char({})",
         exact_text="{} COLLATE BINARY",
         booleans=("0", "1"),
-        extremes=("MIN", "MAX"),
-        fence="LIMIT -1 OFFSET 0",
         date="'{}'",
         timestamp="'{}'",
         as_timestamp="substr(replace({}, 'T', ' ') "
         "|| substr(' 00:00:00.000000', length({}) - 9), 1, 26)",
+        most_nesting=10,  # before 3.46 the parser's stack allows 14 to 18, by context
+        fence="LIMIT -1 OFFSET 0",
+        view="CREATE VIEW {name} AS\n{body}",
+        function="",
+        column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
+        random="(random() / 18446744073709551616.0 + 0.5)",
+        rows=("(SELECT {nulls} WHERE 1 = 0 UNION ALL VALUES {rows})", "({})", ", "),
     ),
     Dialect(
         "duckdb",
-        # Unlike isnan, this is right on Parquet files whose statistics leave NaN out.
-        without_nan="NULLIF({}::DOUBLE, 'NaN')",
-        all_but="* EXCLUDE ({})",
+        Types("DOUBLE", "TEXT"),
+        nan="erratic",  # it trusts Parquet statistics that leave NaN out, unless TRY hides them
+        without_nan="NULLIF(TRY({})::DOUBLE, 'NaN')",
         exact_text="{}::TEXT COLLATE C",
+        all_but="* EXCLUDE ({})",
+        function="CREATE OR REPLACE MACRO {name}({parameters}) AS\n{body}",
+        parameter="{name}",
+        column="{name} {type} GENERATED ALWAYS AS ({body}) VIRTUAL",  # only in CREATE TABLE
+        random="random()",
+    ),
+    Dialect(
+        "postgres",
+        Types("float8", "text"),
+        folds_to="lower",
+        double="{}::float8",
+        nan="greatest",
+        without_nan="NULLIF({}::float8, 'NaN')",
+        as_double="{}::float8",
+        exact_text='{}::text COLLATE "C"',
+        most_name_bytes=63,
+        most_parameters=100,
+        fence="OFFSET 0",
+        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
+        "RETURNS {type} LANGUAGE sql IMMUTABLE PARALLEL SAFE\nRETURN {body}",
+        column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) STORED",
+        random="random()",
+    ),
+    Dialect(
+        "mysql",
+        Types("DOUBLE", "TEXT CHARACTER SET utf8mb4", date="DATETIME(6)"),
+        quotes=("`", "`"),
+        text="_utf8mb4'{}'",
+        character="CHAR({} USING utf8mb4)",
+        joined=("CONCAT({})", ", "),
+        exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
+        most_bytes=12_000_000,  # MariaDB's default packet is 16 MiB
+        fence="LIMIT 18446744073709551615",
+        function="CREATE FUNCTION {name}({parameters})\n"
+        "RETURNS {type} DETERMINISTIC NO SQL\nRETURN {body}",
+        column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
+        random="RAND({seed})",
+        rows=("(SELECT {nulls} FROM DUAL WHERE 1 = 0 UNION ALL {rows})", *_UNION[1:]),
+    ),
+    Dialect(
+        "clickhouse",
+        Types(*(f"Nullable({t})" for t in ("Float64", "String", "Bool", "DateTime64(6)", "Int64"))),
+        names_have_escapes=True,
+        aliases_shadow=True,
+        nan="unordered",
+        without_nan="if(isNaN(toFloat64({})), NULL, {})",
+        as_double="toFloat64({})",
+        from_decimal="if(position(toTypeName({}), 'Decimal') > 0, "
+        "toFloat64(toString({})), toFloat64({}))",
+        character="char({})",
+        exact_text="toString({})",
+        date="toDate32('{}')",
+        timestamp="toDateTime64('{}', 6)",
+        most_arms=8_000,  # max_ast_elements is 50,000
+        most_bytes=262_144,
+        all_but="* EXCEPT ({})",
+        function="CREATE OR REPLACE FUNCTION {name} AS ({parameters}) ->\n{body}",
+        parameter="{name}",
+        column=_ADD_COLUMN + "ALIAS {body}",
+        random="randCanonical()",
+        rows=("(SELECT {renaming} FROM VALUES({rows}))", "({})", ", "),
+    ),
+    _SPARK,
+    replace(_SPARK, name="databricks", column="{name} {type} GENERATED ALWAYS AS ({body})"),
+    Dialect(
+        "snowflake",
+        Types("DOUBLE", "VARCHAR"),
+        folds_to="upper",
+        double="'{}'::DOUBLE",
+        nan="greatest",
+        without_nan="NULLIF({}::DOUBLE, 'NaN'::DOUBLE)",
+        exact_text="COLLATE({}, 'utf8')",
+        most_in_list=16_384,
+        most_name_bytes=255,
+        all_but="* EXCLUDE ({})",
+        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
+        "RETURNS {type} AS $$\n{body}\n$$",
+        column=_ADD_COLUMN + "AS ({body})",
+        random="UNIFORM(0::FLOAT, 1::FLOAT, RANDOM({seed}))",
+    ),
+    Dialect(
+        "bigquery",
+        Types("FLOAT64", "STRING", "BOOL", "DATETIME", "INT64"),
+        quotes=("`", "`"),
+        names_have_escapes=True,
+        nan="unordered",
+        without_nan="IF(IS_NAN({}), NULL, {})",
+        as_double="CAST({} AS FLOAT64)",
+        apostrophe="\\'",
+        exact_text="COLLATE({}, '')",
+        date="'{}'",
+        timestamp="DATETIME '{}'",
+        as_timestamp="CAST({} AS DATETIME)",
+        most_bytes=1_000_000,
+        most_name_bytes=300,
+        all_but="* EXCEPT ({})",
+        function="CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type} AS ({body})",
+        rows=("(SELECT {nulls} FROM (SELECT 1) WHERE 1 = 0 UNION ALL {rows})", *_UNION[1:]),
+    ),
+    Dialect(
+        "redshift",
+        Types("float8", "VARCHAR(65535)"),
+        double="'{}'::float8",
+        nan="erratic",  # its documentation does not say
+        without_nan="NULLIF({}::float8, 'NaN'::float8)",
+        as_double="{}::float8",
+        exact_text="COLLATE({} || '|', 'case_sensitive')",
+        end_mark="|",
+        most_bytes=16_000_000,
+        most_name_bytes=127,
+        function="",
+        random="RANDOM()",
+        rows=_UNION,
+    ),
+    Dialect(
+        "trino",
+        Types("DOUBLE", "VARCHAR", date="TIMESTAMP(6)"),
+        nan="erratic",
+        without_nan="IF(is_nan(CAST({} AS DOUBLE)), NULL, {})",
+        exact_text="CAST({} AS VARCHAR)",
+        most_bytes=1_000_000,
+    ),
+    Dialect(
+        "tsql",
+        Types("FLOAT", "NVARCHAR(4000)", "BIT", "DATETIME2"),
+        quotes=("[", "]"),
+        double_range=(2.23e-308, float("inf")),
+        as_double="CAST({} AS FLOAT)",
+        text="N'{}'",
+        character="NCHAR({})",
+        joined=("({})", " + "),
+        exact_text="({} + N'|') COLLATE Latin1_General_BIN2",
+        end_mark="|",
+        booleans=("0", "1"),
+        date="CAST('{}' AS DATE)",
+        timestamp="CAST('{}' AS DATETIME2)",
+        most_nesting=9,  # of 10, and one is kept for choosing an ensemble's class
+        most_arms=20_000,  # an expression may have 65,535 names and constants
+        most_name_bytes=128,
+        most_parameters=2_100,
+        view="CREATE OR ALTER VIEW {name} AS\n{body}",
+        function="CREATE OR ALTER FUNCTION {name}({parameters})\n"
+        "RETURNS {type} AS BEGIN\nRETURN {body}\nEND",
+        parameter="@{name} {type}",
+        column="ALTER TABLE {table} ADD {name} AS ({body})",
+        random="RAND(CHECKSUM(NEWID()))",
+        count="COUNT_BIG(*)",
+        first_rows="SELECT TOP {rows} * FROM ({query}) first_",
+    ),
+    Dialect(
+        "oracle",
+        Types("BINARY_DOUBLE", "VARCHAR2", "NUMBER", integer="NUMBER"),
+        folds_to="upper",
+        double="CAST({} AS BINARY_DOUBLE)",
+        double_range=(1e-100, 1e125),  # a literal is a NUMBER first
+        nan="greatest",
+        without_nan="NANVL(CAST({} AS BINARY_DOUBLE), NULL)",
+        as_double="CAST({} AS BINARY_DOUBLE)",
+        exact_text="({} || '|') COLLATE BINARY",
+        end_mark="|",
+        empty_is_null=True,
+        booleans=("0", "1"),
+        most_arms=32_000,
+        most_in_list=1_000,
+        most_name_bytes=128,
+        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
+        "RETURN {type} DETERMINISTIC IS BEGIN\nRETURN {body};\nEND;",
+        column="ALTER TABLE {table} ADD ({name} AS ({body}))",
+        random="DBMS_RANDOM.VALUE",
+        first_rows="SELECT * FROM ({query}) FETCH FIRST {rows} ROWS ONLY",
+        rows=(
+            "(SELECT {nulls} FROM DUAL WHERE 1 = 0 UNION ALL {rows})",
+            "SELECT {} FROM DUAL",
+            _UNION[2],
+        ),
     ),
 )
 DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}
+_OTHER_NAMES = {
+    "postgresql": "postgres",
+    "mariadb": "mysql",
+    "mssql": "tsql",
+    "clickhousedb": "clickhouse",
+}
 
 
 def find_dialect(name: str) -> Dialect:
-    if str(name).lower() not in DIALECTS:
+    key = _OTHER_NAMES.get(str(name).lower(), str(name).lower())
+    if key not in DIALECTS:
         raise unknown("SQL dialect", name, DIALECTS)
-    return DIALECTS[name.lower()]
+    return DIALECTS[key]

@@ -11,7 +11,7 @@ from treecompile.ir.model import RuleSet
 
 FORMATS = {
     ".py": ("python", "to_python"),
-    ".sql": ("sql", "to_sql"),
+    ".sql": ("sql_forms", "to_sql"),
     ".csv": ("listing", "to_csv"),
     ".json": ("listing", "to_paths"),
     ".md": ("document", "to_markdown"),

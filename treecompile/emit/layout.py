@@ -98,3 +98,16 @@ def _alike(branches: list[int], result: dict[int, str]) -> list[list[int]]:
     for child in branches:
         groups.setdefault(result.get(child, child), []).append(child)
     return list(groups.values())
+
+
+def flattened(steps: list[Step], nesting: int) -> list[Step]:
+    """Within a limit on nesting: a deeper block's steps take the test that would have opened it."""
+    flat, opened = [], list[Test]()
+    for step in steps:
+        if step.depth < nesting - 1 or (step.depth < nesting and step.result is not None):
+            flat.append(step)
+            continue
+        opened[step.depth - nesting + 1 :] = step.when[0] if step.when else ()
+        if step.result is not None:
+            flat.append(step._replace(depth=nesting - 1, when=[opened.copy()]))
+    return flat

@@ -8,11 +8,11 @@ import keyword
 import re
 import struct
 import textwrap
-import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from treecompile.emit.layout import Test
+from treecompile.emit.names import plain_name
 from treecompile.ir.conditions import Categories, Condition, Ranges, bounds
 from treecompile.ir.schema import Column, Label, natural
 
@@ -40,9 +40,8 @@ def variable_names(columns: Sequence[Column]) -> dict[str, str]:
     taken = {"math", "row", "type", "float", "str", "l", *keyword.kwlist}
     names: dict[str, str] = {}
     for column in columns:
-        plain = unicodedata.normalize("NFD", column.name.lower()).encode("ascii", "ignore").decode()
-        name = re.sub("[^a-z0-9]+", "_", plain).strip("_")[:24]
-        name = name if re.match("(?!score|total)[a-z]", name) else f"x_{name}"
+        name = plain_name(column.name)
+        name = f"x_{name}" if re.fullmatch(r"(score|total)(_\d+)?", name) else name
         names[column.name] = name = f"{name}__{len(names)}" if name in taken else name
         taken.add(name)
     return names
@@ -133,10 +132,8 @@ class Terms:
             return f"{value} {'==' if operator == 'in' else '!='} {items[0]}"
         collection = f"{{{', '.join(items)}}}" if items else "()"
         if len(collection) > _LONGEST_INLINE_SET:
-            stem = re.sub(r"[^A-Z0-9]+", "_", condition.column.upper()).strip("_")[:24]
-            collection = self.sets.setdefault(
-                tuple(items), f"_{stem or 'SET'}_{len(self.sets) + 1}"
-            )
+            name = f"_{plain_name(condition.column).upper()}_{len(self.sets) + 1}"
+            collection = self.sets.setdefault(tuple(items), name)
         return f"{value} {operator} {collection}"
 
     def _number(self, column: Column, number: float) -> str:

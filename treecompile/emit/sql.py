@@ -1,25 +1,33 @@
-"""A model as SQL: an expression, or a SELECT of several."""
+"""A model as a SQL expression, or as a SELECT of several."""
 
+import copy
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlglot
 
 from treecompile.emit.dialects import find_dialect
-from treecompile.emit.layout import Step, policy_steps, tree_steps
+from treecompile.emit.layout import Step, Test, flattened, policy_steps, tree_steps
 from treecompile.emit.sql_sums import output_formulas, score_formula
 from treecompile.emit.sql_terms import Terms
 from treecompile.emit.templates import Templates
-from treecompile.errors import TreecompileError, some, unknown
-from treecompile.files import PathLike
+from treecompile.errors import TreecompileError, some
 from treecompile.ir.model import Ensemble, Policy, RuleSet
-from treecompile.rules.table import OUTPUTS, output_values
+from treecompile.rules.figures import figures
+from treecompile.rules.table import output_values
 
 _SLACK = 8  # levels of CASE that may be spent on keeping NULL in the ELSE
-_ARMS_PARSED = 5_000  # sqlglot reads about this many a second
+_ARMS_PARSED = 500  # sqlglot reads only a few thousand a second
 _MARGIN = "    "
 _NUMBER = re.compile(r"(?<![\w'\"`])\d[\d.]*(e[-+]?\d+)?")
+_WHOLE_CASE = re.compile(r"CASE\n( *)  WHEN (?:.*\n)+?\1END")  # it ends at its own indentation
+_INDENT = re.compile(r"(?m)^ +(?=WHEN |ELSE |END\b|\+ )")
+
+
+class Request(NamedTuple):
+    source: str | None  # the SQL of a table or a subquery, or None for an expression
+    keep: list[str]
+    outputs: list[str]
 
 
 class Arm(NamedTuple):
@@ -28,7 +36,7 @@ class Arm(NamedTuple):
     depth: int
     test: str  # empty for the ELSE that ends a CASE
     result: str | None  # None opens a CASE
-    rule: str
+    comment: str
 
 
 class Stage(NamedTuple):
@@ -36,129 +44,178 @@ class Stage(NamedTuple):
 
     name: str
     columns: dict[str, str]
-    fence: str  # keeps the engine from copying those into each use
+    fence: str
 
 
-def to_sql(
-    model: RuleSet,
-    dialect: str = "duckdb",
-    table: str | None = None,
-    keep: Sequence[str] = (),
-    outputs: Sequence[str] = ("prediction",),
-    templates: PathLike | None = None,
-) -> str:
-    keep, outputs = ([each] if isinstance(each, str) else list(each) for each in (keep, outputs))
-    for output in outputs:
-        if output not in OUTPUTS:
-            raise unknown("output", output, OUTPUTS)
-        if output in ("confidence", "probability") and not model.target.classes:
-            raise TreecompileError(f"A model that predicts a number has no {output}.")
-    if table is None and (keep or len(outputs) > 1 or "probability" in outputs):
-        raise TreecompileError("An expression is one column. For more, name a table.")
-    _check_distinct([column.name for column in model.inputs])
-    writer = _Writer(model, dialect, Templates(templates))
-    text = checked = writer.statement(table, keep, outputs)
-    if writer.arms > _ARMS_PARSED:
-        checked = _Abridger(model, dialect, writer.templates).statement(table, keep, outputs)
-    _validate(checked, writer.dialect.name)
-    return text
+class Writer:
+    def __init__(
+        self,
+        model: RuleSet,
+        dialect: str,
+        templates: Templates | None = None,
+        is_flat: bool = False,
+        fold_names: bool = False,
+    ) -> None:
+        self.model, self.dialect, self.is_flat = model, find_dialect(dialect), is_flat
+        self.templates = templates or Templates(None)
+        self.terms = Terms(self.dialect, model.columns, fold_names)
+        self.cases: list[tuple[list[Arm], str]] = []  # each that has been written, with its text
+        _check_distinct([column.name for column in model.inputs])
 
-
-class _Writer:
-    def __init__(self, model: RuleSet, dialect: str, templates: Templates) -> None:
-        self.model, self.dialect, self.templates = model, find_dialect(dialect), templates
-        self.terms = Terms(self.dialect, model.columns)
-        self.arms = 0
-
-    def statement(self, table: str | None, keep: list[str], outputs: list[str]) -> str:
+    def statement(self, request: Request) -> str:
         model, terms, all_but = self.model, self.terms, self.dialect.all_but
-        stages: list[Stage] = []
-        if isinstance(model.body, Policy):
-            columns = self._of_policy(model.body, outputs, "  " if table else "")
+        source, keep, outputs = request
+        # Subqueries add helper columns, which `*` would pass on unless it can leave some out.
+        pays = isinstance(model.body, Ensemble) or self.dialect.nan == "erratic"
+        if source and pays and ("*" not in keep or all_but):
+            columns, stages = self._staged(outputs)
         else:
-            is_staged = table is not None and ("*" not in keep or bool(all_but))
-            columns, stages = self._of_ensemble(model.body, outputs, is_staged)
+            columns, stages = self.columns(outputs, "  " if source else ""), []
         _check_distinct([*keep, *columns])
+        if source and self.dialect.aliases_shadow:
+            _check_distinct([*(column.name for column in model.inputs), *columns])
         kept = [name if name == "*" else terms.name(name) for name in keep]
         if stages:
             helpers = ", ".join(name for stage in stages for name in stage.columns)
             kept = [all_but.format(helpers) if name == "*" else name for name in kept]
         return self.templates.render(
-            "sql/expression.sql.j2" if table is None else "sql/select.sql.j2",
+            "sql/select.sql.j2" if source else "sql/expression.sql.j2",
             fingerprint=model.fingerprint,
             caveat=model.caveat,
             dialect=self.dialect.name,
             outputs={terms.name(name): sql for name, sql in columns.items()},
             stages=stages,
             keep=kept,
-            table=table and terms.table(table),
+            table=source,
         )
 
-    def case(self, arms: list[Arm], margin: str) -> str:
-        self.arms += len(arms)
+    def columns(self, outputs: list[str], margin: str) -> dict[str, str]:
+        """For each output column, an expression that stands alone."""
+        model, body = self.model, self.model.body
+        if isinstance(body, Ensemble):
+            return output_formulas(model, body, outputs, self.terms, self._scores(body))
+        return {
+            name: self._case(
+                self._steps(body, [*map(self.terms.value, values)]), margin, self._comments(name)
+            )
+            for name, values in output_values(model, outputs).items()
+        }
+
+    def fitted(self, text: str) -> str:
+        """The text, without its indentation if that is what it takes to fit the engine."""
+        limit = self.dialect.most_bytes
+        if len(text.encode()) > limit:
+            text = _INDENT.sub("", text)
+        if (size := len(text.encode())) > limit:
+            raise self.terms.refusal(
+                f"{size:,} bytes are past its limit of {limit:,} for a statement"
+            )
+        return text
+
+    def _steps(self, policy: Policy, results: list[str]) -> list[Step]:
+        if not self.is_flat:
+            return policy_steps(policy, results, _SLACK)
+        whens = [
+            [[Test(test) for test in box.values()] for box in boxes]
+            for boxes in self.model.alternatives()
+        ]
+        steps = [
+            Step(0, when if all(when) else (), results[rule], rule)
+            for rule, when in enumerate(whens)
+        ]
+        return [*steps, Step(0, (), "NULL")] if steps[-1].when else steps
+
+    def _comments(self, output: str) -> list[str]:
+        ids = [rule.id for rule in self.model.rules]
+        if not self.is_flat:
+            return [] if output == "rule_id" else ids
+        return [
+            name
+            + ("" if each.support is None else f", support {each.support:.1%}")
+            + ("" if each.confidence is None else f", confidence {each.confidence:.1%}")
+            for name, each in zip(
+                ids, figures(self.model, self.model.evidence.get("development")), strict=True
+            )
+        ]
+
+    def _case(self, steps: list[Step], margin: str, comments: list[str]) -> str:
+        arms = [
+            Arm(
+                depth,
+                self.terms.predicate(when),
+                result,
+                comments[rule] if comments and rule is not None else "",
+            )
+            for depth, when, result, rule in flattened(steps, self.dialect.most_nesting)
+        ]
+        self.cases.append((arms, self.render_case(arms, margin)))
+        return self.cases[-1][1]
+
+    def render_case(self, arms: list[Arm], margin: str) -> str:
         return self.templates.render("sql/case.sql.j2", arms=arms, margin=margin).rstrip()
 
-    def _of_policy(self, policy: Policy, outputs: list[str], margin: str) -> dict[str, str]:
-        def arm(step: Step, output: str) -> Arm:
-            rule = "" if step.rule is None or output == "rule_id" else policy.rules[step.rule].id
-            return Arm(step.depth, self.terms.predicate(step.when), step.result, rule)
+    def _staged(self, outputs: list[str]) -> tuple[dict[str, str], list[Stage]]:
+        model, writer = self.model, copy.copy(self)
+        writer.terms = Terms(self.dialect, model.columns, self.terms.fold_names)
+        inputs = writer.terms.clean_once(model.inputs)
+        stages = [Stage("inputs_", inputs, "")] * bool(inputs)
+        if isinstance(model.body, Policy):
+            return writer.columns(outputs, "  "), stages
+        scores = {f"score__{n}": sql for n, sql in enumerate(writer._scores(model.body), 1)}
+        columns = output_formulas(model, model.body, outputs, self.terms, [*scores])
+        fence = self.dialect.fence * ("".join(columns.values()).count("score__1") > 1)
+        return columns, [*stages, Stage("scores_", scores, fence)]
 
-        columns = {}
-        for name, values in output_values(self.model, outputs).items():
-            steps = policy_steps(policy, [*map(self.terms.value, values)], _SLACK)
-            columns[name] = self.case([arm(step, name) for step in steps], margin)
-        return columns
-
-    def _of_ensemble(
-        self, ensemble: Ensemble, outputs: list[str], is_staged: bool
-    ) -> tuple[dict[str, str], list[Stage]]:
-        inputs = self.terms.clean_once(self.model.inputs) if is_staged else {}
-        sums = [self._score(ensemble, score) for score in range(len(ensemble.base))]
-        scores = {f"score_{number}_": sql for number, sql in enumerate(sums, 1)}
-        classes = self.model.target.classes
-        columns = output_formulas(
-            ensemble, classes, outputs, self.terms, [*scores] if is_staged else sums
-        )
-        if not is_staged:
-            return columns, []
-        is_reused = "".join(columns.values()).count("score_1_") > 1
-        stages = [
-            Stage("inputs_", inputs, ""),
-            Stage("scores_", scores, self.dialect.fence * is_reused),
-        ]
-        return columns, [stage for stage in stages if stage.columns]
+    def _scores(self, ensemble: Ensemble) -> list[str]:
+        return [self._score(ensemble, score) for score in range(len(ensemble.base))]
 
     def _score(self, ensemble: Ensemble, score: int) -> str:
-        terms, groups = self.terms, []
+        terms, groups, plus = self.terms, [], f"\n{_MARGIN}+ "
         for group in ensemble.groups:
             addends = [] if group.start else [terms.double(ensemble.base[score])]
             for index in group:
                 values, column = ensemble.values[index], score - ensemble.first_score[index]
                 if 0 <= column < values.shape[1] and values[:, column].any():
                     results = [*map(terms.double, values[:, column].tolist())]
-                    steps = tree_steps(ensemble.trees[index], results, _SLACK)
-                    arms = [Arm(s.depth, terms.predicate(s.when), s.result, "") for s in steps]
-                    addends.append(self.case(arms, _MARGIN))
-            groups += [f"\n{_MARGIN}+ ".join(addends)] * bool(addends)
-        total = groups[0] if len(groups) == 1 else f"\n{_MARGIN}+ ".join(f"({g})" for g in groups)
+                    addends.append(
+                        self._case(tree_steps(ensemble.trees[index], results, _SLACK), _MARGIN, [])
+                    )
+            groups += [plus.join(addends)] * bool(addends)
+        total = groups[0] if len(groups) == 1 else plus.join(f"({group})" for group in groups)
         return score_formula(ensemble, terms).replace("{}", f"\n{_MARGIN}{total}\n{_MARGIN}")
 
 
-class _Abridger(_Writer):
-    """Writes one arm of each shape, since arms that differ only in their numbers parse alike."""
+def checked(writer: Writer, request: Request) -> str:
+    """The statement, within the engine's limit on size, and parsed by sqlglot.
 
-    def __init__(self, model: RuleSet, dialect: str, templates: Templates) -> None:
-        super().__init__(model, dialect, templates)
-        self.shapes: set[str] = set()
+    sqlglot checks the syntax only. Its own rendering can change meaning, so that is not used.
+    """
+    writer.cases.clear()
+    text = parsed = writer.statement(request)
+    arms, limit = sum(len(arms) for arms, _ in writer.cases), writer.dialect.most_arms
+    if arms > limit:
+        raise writer.terms.refusal(f"{arms:,} branches are past its limit of about {limit:,}")
+    if arms > _ARMS_PARSED:
+        parsed = _abridged(writer, text)
+    try:
+        sqlglot.parse(parsed, read=writer.dialect.name)
+    except sqlglot.errors.SqlglotError as error:
+        raise TreecompileError(f"The SQL does not parse: {str(error).splitlines()[0]}") from error
+    return text
 
-    def case(self, arms: list[Arm], margin: str) -> str:
+
+def _abridged(writer: Writer, text: str) -> str:
+    """Keep one arm of each shape, since arms that differ only in their numbers parse alike."""
+    shapes: set[str] = set()
+    short: dict[str, str] = {}
+    for arms, case in writer.cases:
         fresh = []
         for arm in arms:
-            shape = _NUMBER.sub("1", f"{arm.test} {arm.result}")
-            if shape not in self.shapes:
-                self.shapes.add(shape)
-                fresh.append(Arm(0, arm.test or "1 = 0", arm.result or "NULL", arm.rule))
-        return super().case([*fresh, arms[-1]], margin)
+            if (shape := _NUMBER.sub("1", f"{arm.test} {arm.result}")) not in shapes:
+                shapes.add(shape)
+                fresh.append(Arm(0, arm.test or "1 = 0", arm.result or "NULL", arm.comment))
+        short.setdefault(case, writer.render_case([*fresh, arms[-1]], ""))
+    return _WHOLE_CASE.sub(lambda found: short.get(found[0], found[0]), text)
 
 
 def _check_distinct(names: list[str]) -> None:
@@ -168,11 +225,3 @@ def _check_distinct(names: list[str]) -> None:
             twins = some([seen[name.lower()], name])
             raise TreecompileError(f"SQL cannot tell the columns {twins} apart. Rename one.")
         seen[name.lower()] = name
-
-
-def _validate(text: str, dialect: str) -> None:
-    """sqlglot checks the syntax only. Its own rendering can change meaning, so it is not used."""
-    try:
-        sqlglot.parse(text, read=dialect)
-    except sqlglot.errors.SqlglotError as error:
-        raise TreecompileError(f"The SQL does not parse: {str(error).splitlines()[0]}") from error

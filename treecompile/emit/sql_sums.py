@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from treecompile.emit.sql_terms import Terms
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import EXP_LIMIT, Ensemble
-from treecompile.ir.schema import Label
+from treecompile.ir.model import EXP_LIMIT, Ensemble, RuleSet
 
 
 def score_formula(ensemble: Ensemble, terms: Terms) -> str:
@@ -16,14 +15,15 @@ def score_formula(ensemble: Ensemble, terms: Terms) -> str:
 
 
 def output_formulas(
+    model: RuleSet,
     ensemble: Ensemble,
-    classes: Sequence[Label],
     outputs: Sequence[str],
     terms: Terms,
     scores: list[str],
 ) -> dict[str, str]:
     """For each output column, its SQL in terms of the SQL of the scores."""
     columns: dict[str, str] = {}
+    classes = model.target.classes
     for output in outputs:
         if output == "probability":
             shares = _linked(ensemble, terms, scores)

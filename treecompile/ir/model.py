@@ -20,7 +20,7 @@ Link = Literal["identity", "logistic", "softmax", "exp", "square"]
 Floats = NDArray[np.float64]
 
 EXP_LIMIT = 700  # the argument of every exponential is clamped to this size
-_GROUP = 250  # SQL engines limit the length of a sum
+_GROUP = 100  # SQL engines limit the length of a sum, and Spark runs out of memory before that
 
 
 class Rule(Struct, frozen=True, gc=False):
@@ -130,6 +130,11 @@ class RuleSet:
                 f"{len(self.body.trees):,} trees. To get a tree that imitates it, use distill."
             )
         return self.body
+
+    @property
+    def outcomes(self) -> tuple[Label, ...]:
+        """What `predict` can return, unless that is a number."""
+        return self.target.classes
 
     @property
     def rule_count(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from treecompile.data.table import Table
-from treecompile.ir.model import Floats, Policy
+from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
 from treecompile.rules.measure import measure, target_values
 from treecompile.rules.table import records
 from treecompile.score.scorer import Scorer
@@ -48,28 +48,59 @@ def rule_frame(table: list[dict[str, Any]]) -> pd.DataFrame:
 def evaluate(scorer: Scorer, table: Table) -> Evaluation:
     """`table` has a target in every row."""
     model, y = scorer.model, target_values(table, scorer.model.target)
-    is_policy = isinstance(model.body, Policy)
-    rules = rule_frame(records(model, {"development": measure(scorer, table)}) if is_policy else [])
-    predicted, classes = scorer.predict(table), list(model.target.classes)
-    if not classes:
-        errors = predicted - y
-        sse, spread = float(errors @ errors), float(y.var()) * len(y)
-        rmse, mae = (sse / len(y)) ** 0.5, float(np.abs(errors).mean())
-        r2 = 1 - sse / spread if y.min() < y.max() else None
-        return Evaluation(len(y), rules, rmse=rmse, mae=mae, sse=sse, r2=r2)
-    pairs = y.astype(int) * len(classes) + pd.Index(classes).get_indexer(pd.Index(predicted))
-    counts = np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
-    confusion = pd.DataFrame(
-        counts, pd.Index(classes, name="actual"), pd.Index(classes, name="predicted")
+    evidence = measure(scorer, table) if isinstance(model.body, Policy) else None
+    if not model.target.classes:
+        errors = scorer.predict(table) - y
+        spread = float(y.var()) * len(y) if y.min() < y.max() else 0
+        return of_numbers(
+            model, evidence, len(y), float(errors @ errors), float(np.abs(errors).sum()), spread
+        )
+    if evidence:
+        return of_rules(model, evidence)
+    predicted = pd.Index(model.outcomes).get_indexer(pd.Index(scorer.predict(table)))
+    counts = (y[:, None] == np.arange(len(model.target.classes))).view(np.int8)
+    return of_classes(model, None, predicted, counts, scorer.probabilities(table))
+
+
+def of_numbers(
+    model: RuleSet, evidence: Evidence | None, rows: int, sse: float, distance: float, spread: float
+) -> Evaluation:
+    """From the sums of squared and absolute errors, and of squared distances from the mean."""
+    rmse, r2 = (sse / rows) ** 0.5, 1 - sse / spread if spread > 0 else None
+    return Evaluation(rows, _rules(model, evidence), rmse=rmse, mae=distance / rows, sse=sse, r2=r2)
+
+
+def of_rules(model: RuleSet, evidence: Evidence) -> Evaluation:
+    predicted = np.array([model.outcomes.index(rule.then) for rule in model.rules])
+    shares = np.array([rule.probabilities for rule in model.rules])
+    return of_classes(model, evidence, predicted, evidence.counts, shares)
+
+
+def of_classes(
+    model: RuleSet, evidence: Evidence | None, predicted: Any, counts: Any, shares: Floats | None
+) -> Evaluation:
+    """From groups of rows: each group's outcome, its count of each class, and its probabilities."""
+    classes, outcomes = model.target.classes, model.outcomes
+    matrix = np.array([np.bincount(predicted, own, len(outcomes)) for own in counts.T]).astype(
+        np.int64
     )
-    shares, present = scorer.probabilities(table), np.flatnonzero(counts.sum(1))
-    areas = [_auc(shares[:, label], y == label) for label in present if len(present) > 1]
-    auc = float(np.mean(areas[-1:] if len(classes) == 2 else areas)) if areas else None
-    return Evaluation(len(y), rules, float(counts.trace() / len(y)), confusion, auc)
+    confusion = pd.DataFrame(
+        matrix, pd.Index(classes, name="actual"), pd.Index(outcomes, name="predicted")
+    )
+    present, auc = np.flatnonzero(matrix.sum(1)), None
+    if shares is not None and len(present) > 1:
+        labels = present[1:] if len(classes) == 2 else present
+        auc = float(np.mean([_auc(shares[:, at], counts[:, at], counts.sum(1)) for at in labels]))
+    accuracy = float(matrix.trace() / matrix.sum()) if outcomes == classes else None
+    return Evaluation(int(matrix.sum()), _rules(model, evidence), accuracy, confusion, auc)
 
 
-def _auc(scores: Floats, is_event: Any) -> float:
+def _rules(model: RuleSet, evidence: Evidence | None) -> pd.DataFrame:
+    return rule_frame(records(model, {"development": evidence}) if evidence else [])
+
+
+def _auc(scores: Floats, events: Any, rows: Any) -> float:
     """The chance that an event outscores a non-event, with a tie counting half."""
-    events, others = np.sort(scores[is_event]), np.sort(scores[~is_event])
-    beaten = np.searchsorted(others, events, "left") + np.searchsorted(others, events, "right")
-    return float(beaten.sum() / (2 * len(events) * len(others)))
+    rank = np.unique(scores, return_inverse=True)[1]
+    hits, others = np.bincount(rank, events), np.bincount(rank, rows - events)
+    return float(hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))

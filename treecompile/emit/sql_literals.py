@@ -1,0 +1,113 @@
+"""Names and literals in one SQL dialect. A user's text never becomes anything but text."""
+
+import math
+import re
+from fractions import Fraction
+
+from treecompile.emit.dialects import Dialect
+from treecompile.errors import TreecompileError
+from treecompile.ir.schema import Label
+
+# What an engine, a driver's placeholders or a second pass of Jinja would act on inside a literal.
+_ACTIVE = re.compile(r"([\x01-\x1f\x7f\\%]|\$(?=[${])|\{(?=[{%#])|(?<![:\w]):(?=\w))")
+_TABLE_PART = re.compile(r'"((?:[^"]|"")+)"|([^."]+)')
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def table_parts(path: str) -> list[str]:
+    """Dots part schema from table, except inside double quotes."""
+    return [bare or quoted.replace('""', '"') for quoted, bare in _TABLE_PART.findall(path)] or [""]
+
+
+class Literals:
+    def __init__(self, dialect: Dialect, fold_names: bool = False) -> None:
+        """With `fold_names`, plain names get the case that the engine gives unquoted ones."""
+        self.dialect, self.fold_names = dialect, fold_names
+
+    def refusal(self, what: str) -> TreecompileError:
+        return TreecompileError(f"Cannot write exact SQL for {self.dialect.name}: {what}.")
+
+    def name(self, name: str) -> str:
+        dialect, (opening, closing) = self.dialect, self.dialect.quotes
+        is_substituted = "${" in name and dialect.name in ("spark", "databricks")
+        if (
+            not name
+            or "\0" in name
+            or is_substituted
+            or ("$$" in name and "$$" in dialect.function)
+        ):
+            raise self.refusal(f"it cannot have the name {name!r}")
+        if len(name.encode()) > dialect.most_name_bytes:
+            raise self.refusal(
+                f"{name!r} is past the limit of {dialect.most_name_bytes} bytes for a name"
+            )
+        if self.fold_names and dialect.folds_to and _PLAIN_NAME.fullmatch(name):
+            name = name.lower() if dialect.folds_to == "lower" else name.upper()
+        if dialect.names_have_escapes:
+            escaped = (
+                name.replace("\\", "\\\\").replace(closing, f"\\{closing}").replace("\n", "\\n")
+            )
+            return opening + escaped + closing
+        return opening + name.replace(closing, closing * 2) + closing
+
+    def table(self, path: str) -> str:
+        return ".".join(map(self.name, table_parts(path)))
+
+    def text(self, text: str) -> str:
+        dialect = self.dialect
+        if "\0" in text or (not text and dialect.empty_is_null):
+            raise self.refusal(f"it cannot hold the text {text!r}")
+        pattern = dialect.text if not text.isascii() or dialect.name != "mysql" else "'{}'"
+        pieces = [
+            dialect.character.format(ord(piece))
+            if index % 2
+            else pattern.format(piece.replace("'", dialect.apostrophe))
+            for index, piece in enumerate(_ACTIVE.split(text))
+            if piece or not text
+        ]
+        return (
+            pieces[0]
+            if len(pieces) == 1
+            else dialect.joined[0].format(dialect.joined[1].join(pieces))
+        )
+
+    def double(self, number: float) -> str:
+        smallest, largest = self.dialect.double_range
+        if number and not smallest <= abs(number) <= largest:
+            raise self.refusal(f"{number} is outside its range of numbers")
+        if self.dialect.name == "sqlite":
+            return _sqlite_double(number)
+        digits = repr(number).removesuffix(".0")
+        return (
+            self.dialect.double.removesuffix("e0") if "e" in digits else self.dialect.double
+        ).format(digits)
+
+    def moment(self, iso: str) -> str:
+        return (self.dialect.timestamp if " " in iso else self.dialect.date).format(iso)
+
+    def value(self, value: Label | None) -> str:
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):
+            return self.dialect.booleans[value]
+        if isinstance(value, str):
+            return self.text(value)
+        return str(value) if isinstance(value, int) else self.double(value)
+
+    def least(self, values: list[str]) -> str:
+        return f"{self.dialect.extremes[0]}({', '.join(values)})"
+
+    def greatest(self, values: list[str]) -> str:
+        return f"{self.dialect.extremes[1]}({', '.join(values)})"
+
+
+def _sqlite_double(number: float) -> str:
+    """Older SQLite misrounds decimals that lie near the middle of two doubles, or far from 1."""
+    if number and not 1e-80 < abs(number) < 1e100:
+        mantissa, exponent = math.frexp(number)
+        steps, rest = divmod(abs(exponent - 53), 62)
+        sign = " * " if exponent > 53 else " / "
+        factors = [f"CAST({int(mantissa * 2**53)} AS REAL)", 2**rest, *[2**62] * steps]
+        return f"({sign.join(map(str, factors))})"
+    error = abs(Fraction(repr(number)) - Fraction(number))
+    return repr(number) if error <= 0.45 * math.ulp(math.nextafter(number, 0)) else f"{number:.16e}"
