@@ -18,7 +18,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import treecompile as tc
-from treecompile.emit.formats import FORMATS
+from treecompile.formats import FORMATS
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
 

@@ -29,7 +29,7 @@ def test_every_subpackage_is_shipped():
 
 def test_the_credit_example_is_current(tmp_path):
     folder = CREDIT.parent if REWRITE else tmp_path
-    run("build", CREDIT, "--target", "Status", "-o", folder)
+    run("build", CREDIT, "--target", "Status", "-o", folder, "--force")
     run("export", folder / "rules.json", "-o", folder / "policy.md")
     for name in ("rules.json", "rules.py", "rules.sql", "policy.html", "policy.md"):
         assert (folder / name).read_bytes() == (CREDIT.parent / name).read_bytes(), name

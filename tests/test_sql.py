@@ -98,7 +98,7 @@ def test_flattening_and_split_lists_keep_the_meaning(monkeypatch, limit):
 
 def test_limits_are_refused_by_name():
     with pytest.raises(tc.TreecompileError, match="limit of 262,144"):
-        model_of(full_tree(12)).to_sql("clickhouse", "t", outputs=["prediction"], layout="flat")
+        model_of(full_tree(12)).to_sql("clickhouse", "t", layout="flat", keep=["k" * 99_000])
     with pytest.raises(tc.TreecompileError, match="limit of 63 bytes"):
         model_of(random_file(7, {"é" * 32: "number"})).to_sql("postgres")
     with pytest.raises(tc.TreecompileError, match="'' of 't' is NULL"):

@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING, Any
 from treecompile.errors import TreecompileError
 
 if TYPE_CHECKING:
-    from treecompile.api import Model, from_model, load, splits, train
+    from treecompile.api import Model, diff, from_model, from_sql, load, splits, train
     from treecompile.data.sources import File
 
-__all__ = ["File", "Model", "TreecompileError", "from_model", "load", "splits", "train"]
+__all__ = [
+    "File",
+    "Model",
+    "TreecompileError",
+    "diff",
+    "from_model",
+    "from_sql",
+    "load",
+    "splits",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

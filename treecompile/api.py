@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,14 +14,19 @@ from treecompile.ir.load import load as load_rules
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
+from treecompile.rules import edits
+from treecompile.rules.labels import described
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
+    from treecompile.audit.diff import Difference
+    from treecompile.audit.monitor import Drift
     from treecompile.audit.verify import Verification
     from treecompile.data.table import Table
     from treecompile.rules.evaluation import Evaluation
+    from treecompile.rules.findings import Finding
     from treecompile.score.scorer import Scorer
 
 
@@ -68,6 +74,22 @@ def from_model(
     return Model(checked_import(source, data, target, classes, allow_pickle).model)
 
 
+def from_sql(
+    text: str, dialect: str = "postgres", data: Any = None, target: str | None = None
+) -> Model:
+    """Read a CASE expression, with SQL's own treatment of NULL."""
+    from treecompile.readback.legacy import from_sql
+
+    return Model(from_sql(text, dialect, data, target)[0])
+
+
+def diff(old: Model, new: Model, data: Any = None) -> Difference:
+    """Compare two models by their outcomes: on every possible row, and on `data`."""
+    from treecompile.audit.diff import diff
+
+    return diff(old.ruleset, new.ruleset, data)
+
+
 def splits(data: Any, target: str, **options: Any) -> pd.DataFrame:
     """Every split that the root could take, with the score that a textbook would print."""
     from treecompile.learn.candidates import splits
@@ -95,6 +117,11 @@ class Model:
         )
         return f"<treecompile.Model for {self.ruleset.target.name!r}: {size}, {self.fingerprint}>"
 
+    def _repr_html_(self) -> str:
+        from treecompile.document.pages import to_notebook
+
+        return to_notebook(self.ruleset)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.ruleset,)
 
@@ -117,12 +144,18 @@ class Model:
     def rule_ids(self, data: Any) -> NDArray[Any]:
         return self.scorer.ids.take(self.scorer.rule_indices(self.read(data)))
 
-    def rules(self) -> pd.DataFrame:
-        """Each rule with its conditions and figures."""
-        from treecompile.rules.evaluation import rule_frame
-        from treecompile.rules.table import records
+    def explain(self, data: Any) -> pd.DataFrame:
+        """For each row: its rule, that rule's figures, and its adverse reasons in rank order."""
+        from treecompile.audit.review import explain
 
-        return rule_frame(records(self.ruleset))
+        return explain(self.scorer, self.read(data))
+
+    def rules(self, merge: bool = False) -> pd.DataFrame:
+        """Each rule with its conditions and figures or, merged, a shorter list of them."""
+        from treecompile.rules.evaluation import rule_frame
+        from treecompile.rules.table import merged_records, records
+
+        return rule_frame((merged_records if merge else records)(self.ruleset))
 
     def evaluate(self, data: Any = None, db: Any = None, table: str | None = None) -> Evaluation:
         """Measure the model, and each rule, on labelled rows. Those of a database stay there."""
@@ -134,13 +167,18 @@ class Model:
 
         return evaluate(self.scorer, self.read(data, with_target=True))
 
-    def verify(self, data: Any = None, db: Any = None, table: str | None = None) -> Verification:
+    def verify(
+        self, data: Any = None, db: Any = None, table: str | None = None, dialect: str | None = None
+    ) -> Verification:
         """Run the generated code on boundary rows and `data`, and compare it with the model.
 
         `db` is a URL, a SQLAlchemy engine or a Spark session. The SQL is then run there too, and
-        on rows of `table`.
+        on rows of `table`. The SQL of a `dialect` with no engine at hand is read back.
         """
+        from treecompile.audit.engines import EMBEDDED
+        from treecompile.audit.read_back import read_back
         from treecompile.audit.verify import verify
+        from treecompile.emit.dialects import find_dialect
 
         if table and db is None:
             raise TreecompileError("A table needs the database that it is in.")
@@ -149,7 +187,79 @@ class Model:
             from treecompile.audit.in_database import verify_there
 
             result.checks.extend(verify_there(self.scorer, db, table))
+        if dialect and find_dialect(dialect).name not in EMBEDDED:
+            result.checks.append(read_back(self.ruleset, dialect))
         return result
+
+    def check(self, data: Any = None, min_rows: int = 30) -> list[Finding]:
+        """Gaps, loopholes and weak rules. Labelled `data` stands in for the holdout."""
+        from treecompile.rules.findings import findings
+
+        if data is None:
+            return findings(self.ruleset, min_rows)
+        from treecompile.audit.review import findings_on
+        from treecompile.rules.editing import read_all
+
+        return findings_on(self.scorer, read_all(data, self.ruleset), min_rows)
+
+    def monitor(self, data: Any = None, db: Any = None, table: str | None = None) -> Drift:
+        """Compare new rows with the figures that the model holds."""
+        from treecompile.audit.monitor import monitor, monitor_there
+        from treecompile.rules.editing import read_all
+
+        if _in_database(data, db, table):
+            return monitor_there(self.ruleset, db, table or "")
+        return monitor(self.scorer, read_all(data, self.ruleset))
+
+    # Each edit is recorded with its `note` and, given `data`, with its effect on those rows.
+
+    def decide(
+        self,
+        bands: Mapping[Any, float],
+        otherwise: Label,
+        event: Label | None = None,
+        *,
+        data: Any = None,
+        note: str = "",
+    ) -> Model:
+        """Give each outcome to the rows whose probability of the event is at least its bound."""
+        return self._edited(edits.decide(self.ruleset, bands, otherwise, event, note), data)
+
+    def move_cutoff(
+        self, column: str, old: Any, new: Any, *, data: Any = None, note: str = ""
+    ) -> Model:
+        """Move a cut-off in every rule that has it."""
+        return self._edited(edits.move_cutoff(self.ruleset, column, old, new, note), data)
+
+    def set_outcome(self, rule_id: str, then: Label, *, data: Any = None, note: str = "") -> Model:
+        return self._edited(edits.set_outcome(self.ruleset, rule_id, then, note), data)
+
+    def override(
+        self, condition: str, then: Label, reason: str = "", *, data: Any = None, note: str = ""
+    ) -> Model:
+        """Put a rule, typed as a SQL condition, before all others."""
+        from treecompile.readback.cases import read_condition
+
+        boxes, columns = read_condition(condition, self.ruleset.columns)
+        widened = replace(self.ruleset, columns=columns)
+        return self._edited(edits.override(widened, boxes, then, reason, note), data)
+
+    def refresh(self, data: Any, target: str | None = None, note: str = "") -> Model:
+        """Keep the rules, and measure them on other rows."""
+        from treecompile.rules.editing import refreshed
+
+        return Model(refreshed(self.ruleset, data, target, note))
+
+    def describe(self, **words: Any) -> Model:
+        """Set the words that readers see. `docs/documents.md` lists them."""
+        return Model(described(self.ruleset, words))
+
+    def _edited(self, edited: RuleSet, data: Any) -> Model:
+        if data is None:
+            return Model(edited)
+        from treecompile.rules.editing import with_effect
+
+        return Model(with_effect(self.ruleset, edited, data))
 
     def distill(self, data: Any, **options: Any) -> Model:
         """A small tree that imitates this model on `data`. It takes the options of `train`."""
@@ -177,7 +287,7 @@ class Model:
 
     def export(self, path: PathLike, **options: Any) -> None:
         """Write code, a document or the rule table. The suffix picks the format."""
-        from treecompile.emit.formats import content
+        from treecompile.formats import content
 
         write_all({Path(path): content(self.ruleset, path, **options)})
 

@@ -93,6 +93,7 @@ def explain(row: Mapping[str, Any]) -> dict[str, Any]:
         "prediction": rule.prediction,
         "support": rule.support,
         "confidence": rule.confidence,
+        "reasons": list(rule.reasons),
     }
 
 
@@ -174,6 +175,7 @@ class Rule(NamedTuple):
     probabilities: tuple[float, ...]
     support: float | None
     confidence: float | None
+    reasons: tuple[str, ...] = ()  # why the outcome is adverse, the strongest first
 
 
 RULES = {
@@ -212,6 +214,12 @@ RULES = {
         probabilities=(0.6888888888888889, 0.3111111111111111),
         support=0.006960035922766053,
         confidence=0.6888888888888889,
+        reasons=(
+            "Amount > 1160",
+            "Seniority ≤ 2",
+            "(Income ≤ 88 OR missing)",
+            "(Time > 27 OR missing)",
+        ),
     ),
     "R5": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND (Income ≤ "
@@ -222,6 +230,12 @@ RULES = {
         probabilities=(0.7294685990338164, 0.27053140096618356),
         support=0.033902110462505616,
         confidence=0.7294685990338164,
+        reasons=(
+            "Seniority ≤ 2",
+            "(Income ≤ 88 OR missing)",
+            "(Job IN ('freelance', 'others', 'partime') OR unseen OR missing)",
+            "(Assets ≤ 4050 OR missing)",
+        ),
     ),
     "R6": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND (Income ≤ "
@@ -284,6 +298,7 @@ RULES = {
         probabilities=(0.6764705882352942, 0.3235294117647059),
         support=0.010327795240233499,
         confidence=0.6764705882352942,
+        reasons=("Job = 'partime'", "Expenses > 47", "Seniority ≤ 2"),
     ),
     "R13": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -302,6 +317,11 @@ RULES = {
         probabilities=(0.5714285714285714, 0.42857142857142855),
         support=0.01347103726986978,
         confidence=0.5714285714285714,
+        reasons=(
+            "(Income ≤ 73 OR missing)",
+            "(Assets ≤ 3590 OR missing)",
+            "Job IN ('freelance', 'partime')",
+        ),
     ),
     "R15": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -337,6 +357,7 @@ RULES = {
         probabilities=(0.5625, 0.4375),
         support=0.006061966771441401,
         confidence=0.5625,
+        reasons=("Assets ≤ 1800", "73 < Income ≤ 124", "Amount > 1299"),
     ),
     "R19": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -380,6 +401,11 @@ RULES = {
         probabilities=(0.639344262295082, 0.36065573770491804),
         support=0.008756174225415357,
         confidence=0.639344262295082,
+        reasons=(
+            "Records = 'yes'",
+            "(Seniority ≤ 6 OR missing)",
+            "(Home IN ('ignore', 'other', 'priv', 'rent') OR missing)",
+        ),
     ),
     "R24": Rule(
         text="Records = 'yes' AND (Seniority ≤ 6 OR missing) AND (Home IN ('ignore',"
@@ -388,6 +414,12 @@ RULES = {
         probabilities=(0.8835616438356164, 0.11643835616438356),
         support=0.028962730130220028,
         confidence=0.8835616438356164,
+        reasons=(
+            "Records = 'yes'",
+            "(Seniority ≤ 6 OR missing)",
+            "(Home IN ('ignore', 'other', 'priv', 'rent') OR missing)",
+            "(Amount > 980 OR missing)",
+        ),
     ),
     "R25": Rule(
         text="Records = 'yes' AND Seniority ≤ 1 AND (Home IN ('owner', 'parents') OR"
@@ -396,6 +428,7 @@ RULES = {
         probabilities=(0.5555555555555556, 0.4444444444444444),
         support=0.005612932195779075,
         confidence=0.5555555555555556,
+        reasons=("Records = 'yes'", "Seniority ≤ 1"),
     ),
     "R26": Rule(
         text="Records = 'yes' AND Seniority ≤ 1 AND (Home IN ('owner', 'parents') OR"
@@ -405,6 +438,11 @@ RULES = {
         probabilities=(0.8627450980392157, 0.13725490196078433),
         support=0.009878760664571173,
         confidence=0.8627450980392157,
+        reasons=(
+            "Records = 'yes'",
+            "Seniority ≤ 1",
+            "(Job IN ('freelance', 'others', 'partime') OR unseen OR missing)",
+        ),
     ),
     "R27": Rule(
         text="Records = 'yes' AND (1 < Seniority ≤ 6 OR missing) AND (Home IN "
@@ -413,6 +451,11 @@ RULES = {
         probabilities=(0.6081081081081081, 0.3918918918918919),
         support=0.010103277952402335,
         confidence=0.6081081081081081,
+        reasons=(
+            "Records = 'yes'",
+            "(Income ≤ 121 OR missing)",
+            "(1 < Seniority ≤ 6 OR missing)",
+        ),
     ),
     "R28": Rule(
         text="Records = 'yes' AND (1 < Seniority ≤ 6 OR missing) AND (Home IN "
@@ -437,6 +480,11 @@ RULES = {
         probabilities=(0.6538461538461539, 0.34615384615384615),
         support=0.011450381679389313,
         confidence=0.6538461538461539,
+        reasons=(
+            "Records = 'yes'",
+            "(Income ≤ 106 OR missing)",
+            "(Amount > 720 OR missing)",
+        ),
     ),
     "R31": Rule(
         text="Records = 'yes' AND Seniority > 6 AND Income > 106 AND (Amount ≤ 1080 "

@@ -35,6 +35,7 @@ def run_python(source: str, table: Table) -> Outputs:
         explained = [*map(module["explain"], rows)]
         for key in ("rule_id", "support", "confidence"):
             outputs[key] = [each[key] for each in explained]
+        outputs["reasons"] = ["; ".join(each["reasons"]) or None for each in explained]
     if "predict_proba" in module:
         shares = [*map(module["predict_proba"], rows)]
         for label in module["CLASSES"]:

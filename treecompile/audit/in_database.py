@@ -14,14 +14,14 @@ from treecompile.audit.remote import RemoteTable, as_frame, fetched_cells, inlin
 from treecompile.audit.verify import Check, Code, all_outputs, run_checks
 from treecompile.data.database import Database, QueryError, open_database
 from treecompile.data.frames import FrameSource
-from treecompile.data.table import Table, find_column
+from treecompile.data.table import Table
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.layout import Test
 from treecompile.emit.sql import Writer
 from treecompile.emit.sql_literals import Literals
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.ir.schema import Label, Target
+from treecompile.ir.schema import Label, Target, find_column
 from treecompile.ir.spelling import one_of
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
@@ -157,7 +157,10 @@ def group_expression(model: RuleSet, dialect: str) -> str:
         rules = tuple(changed(rule, then=index) for index, rule in enumerate(body.rules))
         model = replace(model, body=replace(body, rules=rules))
     elif model.target.classes:
-        model = replace(model, target=Target("", tuple(range(len(model.target.classes)))))
+        old, numbers = model.target, tuple(range(len(model.outcomes)))
+        model = replace(
+            model, target=changed(old, decisions=numbers) if old.bounds else Target("", numbers)
+        )
     else:
         return "0"
     return Writer(model, dialect).columns(["prediction"], "")["prediction"]

@@ -7,13 +7,13 @@ import pandas as pd
 
 from treecompile.data.database import Answer, Database
 from treecompile.data.frames import typed_cells
-from treecompile.data.table import Cells, Table, find_column
+from treecompile.data.table import Cells, Table
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.sql import Request, Writer, checked
 from treecompile.emit.sql_literals import Literals
 from treecompile.errors import log
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Column
+from treecompile.ir.schema import Column, find_column
 
 
 class RemoteTable:
@@ -26,6 +26,10 @@ class RemoteTable:
 
     def column(self, name: str) -> str:
         return self.literals.name(find_column(name, self.names))
+
+    def has_values(self, name: str) -> bool:
+        query = f"SELECT 1 AS one_ FROM {self.sql} WHERE {self.column(name)} IS NOT NULL"
+        return bool(self.database.ask(self.dialect.first_rows.format(query=query, rows=1)).rows)
 
     def renamed(self, columns: Sequence[Column], extra: Sequence[str] = (), rows: int = 0) -> str:
         """A subquery in which these columns have the model's own names."""

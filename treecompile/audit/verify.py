@@ -55,12 +55,15 @@ class Check:
     mismatches: int = 0
     example: Mismatch | None = None
     error: str | None = None
+    is_run: bool = True
 
     @property
     def ok(self) -> bool:
         return not self.mismatches and self.error is None
 
     def __str__(self) -> str:
+        if not self.is_run:
+            return f"{self.name} was read back, not run: {self.error or 'its logic is the same'}."
         if self.error is not None:
             return f"{self.name} failed to run: {self.error}"
         if self.mismatches:
@@ -113,7 +116,8 @@ def fresh_sql(model: RuleSet) -> list[Code]:
 def all_outputs(model: RuleSet) -> list[str]:
     has_classes, is_policy = bool(model.target.classes), isinstance(model.body, Policy)
     applies = {"rule_id": is_policy, "support": is_policy, "confidence": is_policy and has_classes}
-    applies = {"prediction": True, **applies, "probability": has_classes}
+    applies = {"prediction": True, **applies, "probability": model.has_probabilities}
+    applies["reasons"] = is_policy and has_classes
     return [output for output in applies if applies[output]]
 
 
@@ -149,14 +153,23 @@ def _expected(scorer: Scorer, table: Table) -> dict[str, Any]:
     """Arrays of objects must match exactly. Arrays of floats came through the engine's `exp`."""
     model = scorer.model
     if isinstance(model.body, Policy):
-        rules, by_rule = scorer.rule_indices(table), output_values(model, all_outputs(model))
-        return {name: np.array(values, object)[rules] for name, values in by_rule.items()}
-    if not model.target.classes:
-        return {"prediction": scorer.predict(table)}
-    shares = zip(model.target.classes, scorer.probabilities(table).T, strict=True)
-    return {"prediction": scorer.predict(table).astype(object)} | {
-        f"probability_{c}": p for c, p in shares
-    }
+        by_rule = output_values(
+            model, [each for each in all_outputs(model) if each != "probability"]
+        )
+        rules = scorer.rule_indices(table)
+        expected = {name: np.array(values, object)[rules] for name, values in by_rule.items()}
+    else:
+        expected = {
+            "prediction": scorer.predict(table).astype(object if model.target.classes else float)
+        }
+    if model.has_probabilities:
+        shares = scorer.probabilities(table).astype(
+            object if isinstance(model.body, Policy) else float
+        )
+        expected |= {
+            f"probability_{c}": p for c, p in zip(model.target.classes, shares.T, strict=True)
+        }
+    return expected
 
 
 def _differs(found: Any, expected: Any) -> Any:

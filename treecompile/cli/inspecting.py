@@ -16,14 +16,21 @@ _SCORE_NAMES = {"accuracy": "Accuracy", "r2": "R²"}
 
 
 @command("show")
-def show(rules: shared.Rules, limit: Limit = 200, as_json: shared.AsJson = False) -> None:
+def show(
+    rules: shared.Rules,
+    merge: shared.Merge = False,
+    limit: Limit = 200,
+    as_json: shared.AsJson = False,
+) -> None:
     """Print the rules with their figures."""
     from treecompile import api
-    from treecompile.rules.table import records
+    from treecompile.rules.table import merged_records, records
 
     model = api.load(rules).ruleset
     if as_json:
-        say_json(summary(model) | {"rules": records(model)})
+        say_json(summary(model) | {"rules": (merged_records if merge else records)(model)})
+    elif merge:
+        say_rules(merged_records(model), limit)
     else:
         say_model(model, limit)
 

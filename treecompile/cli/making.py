@@ -13,12 +13,13 @@ from treecompile.cli.options import (
     TRAINING,
     file_kind,
     protect,
+    protect_edits,
     table_file,
     training_options,
 )
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.errors import TreecompileError, log
-from treecompile.files import write_all
+from treecompile.files import read_bytes, write_all
 
 if TYPE_CHECKING:
     from treecompile.data.table import Table
@@ -43,7 +44,9 @@ def build(
     table: Annotated[
         str | None, typer.Option(metavar="NAME", help="The table that the SQL reads.")
     ] = None,
+    lang: shared.Language = "en",
     templates: shared.Templates = None,
+    force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Write the rules, Python, SQL and policy page, shown to agree.
@@ -55,14 +58,17 @@ def build(
     from treecompile.emit.dialects import find_dialect
 
     find_dialect(dialect)
+    is_in_place = (output / "rules.json").resolve() == Path(source).resolve()
+    protect_edits(output / "rules.json", force or is_in_place)
+    importing = importing | {"dialect": dialect} if file_kind(source) == "sql" else importing
     rules, rows = _model_from(source, data, target, training, importing, reading)
     name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
     result = build(
-        rules, rows, output, dialect, table or _table_name(name), bool(folding), templates
+        rules, rows, output, dialect, table or _table_name(name), lang, bool(folding), templates
     )
 
     files = result.files if result.verification.ok else {}
-    if (output / "rules.json").resolve() == Path(source).resolve():
+    if is_in_place and file_kind(source) == "rules":
         files.pop(output / "rules.json", None)
     protect([*files], source, data)
     write_all(files)
@@ -97,7 +103,7 @@ def _model_from(
         return train(table_file(source, reading), target, training_options(training))
     if training:
         raise TreecompileError(f"{source} is already a model, so it takes no training options.")
-    if kind == "model":
+    if kind != "rules":
         return _imported(source, data, target, importing, reading)
     model = api.load(source)
     return model.ruleset, model.read(table_file(data, reading)) if data else None
@@ -111,7 +117,13 @@ def _imported(
     reading: dict[str, Any],
 ) -> tuple["RuleSet", "Table | None"]:
     from treecompile.audit.source import checked_import
+    from treecompile.readback.legacy import from_sql
 
+    if file_kind(source) == "sql":
+        text = read_bytes(source).decode("utf-8-sig", "replace")
+        return from_sql(
+            text, importing.get("dialect", "postgres"), table_file(data, reading), target
+        )
     classes = shared.split_commas(importing.get("classes")) or None
     table = table_file(data, reading)
     result = checked_import(source, table, target, classes, "allow_pickle" in importing)
@@ -137,12 +149,14 @@ def train(
         int | None, typer.Option(metavar="N", min=1, help="Rows to draw from --db.")
     ] = None,
     output: shared.RulesOutput = Path("rules.json"),
+    force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a tree from a table, and save its rules file."""
     from treecompile import api
 
     protect([output], data)
+    protect_edits(output, force)
     model = api.train(
         table_file(data, reading), target, sample=sample, **database, **training_options(training)
     )
@@ -153,18 +167,27 @@ def train(
 def import_model(
     model: Annotated[
         str,
-        typer.Argument(metavar="MODEL", help="XGBoost's JSON, LightGBM's text, skops or a pickle."),
+        typer.Argument(
+            metavar="MODEL", help="XGBoost's JSON, LightGBM's text, skops, a pickle or .sql."
+        ),
     ],
     importing: dict[str, Any],
     reading: dict[str, Any],
     data: shared.OptionalData = None,
     target: shared.OptionalTarget = None,
+    dialect: shared.Dialect = "postgres",
     output: shared.RulesOutput = Path("rules.json"),
+    force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Compile another library's model into a rules file."""
+    """Compile another library's model, or a CASE, into a rules file."""
     protect([output], model, data)
-    save_and_show(_imported(model, data, target, importing, reading)[0], output, as_json)
+    protect_edits(output, force)
+    save_and_show(
+        _imported(model, data, target, importing | {"dialect": dialect}, reading)[0],
+        output,
+        as_json,
+    )
 
 
 @command("distill", training=TRAINING, reading=READING)
@@ -174,12 +197,14 @@ def distill(
     training: dict[str, Any],
     reading: dict[str, Any],
     output: shared.RulesOutput = Path("distilled.json"),
+    force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a small tree that imitates an ensemble, for reviewers."""
     from treecompile import api
 
     protect([output], rules, data)
+    protect_edits(output, force)
     small = api.load(rules).distill(table_file(data, reading), **training_options(training))
     save_and_show(small.ruleset, output, as_json)
 
@@ -201,15 +226,26 @@ def export(
     sql: dict[str, Any],
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", metavar="FILE", help=".py, .sql, .html, .md, .csv or .json"),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help=".py, .sql, .html, .md, .docx, .pdf, .xlsx, .csv or .json",
+        ),
     ],
     dialect: shared.Dialect = "duckdb",
+    lang: shared.Language = "en",
+    merge: shared.Merge = False,
     templates: shared.Templates = None,
 ) -> None:
     """Write one output of a rules file. The suffix picks the format."""
     from treecompile import api
 
     protect([output], rules)
+    if output.suffix == ".json" and output.is_file() and b'"format"' in read_bytes(output)[:40]:
+        raise TreecompileError(f"{output} is a rules file. Choose another output.")
     lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
-    api.load(rules).export(output, dialect=dialect, templates=templates, **sql | lists)
+    api.load(rules).export(
+        output, dialect=dialect, lang=lang, merge=merge or None, templates=templates, **sql | lists
+    )
     say(f"Wrote {output}.")

@@ -25,6 +25,9 @@ OptionalTarget = Annotated[
 RulesOutput = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The rules file to write.")
 ]
+Force = Annotated[bool, typer.Option("--force", help="Write over a rules file that holds edits.")]
+Merge = Annotated[bool, typer.Option("--merge", help="Merge the rules into a shorter list.")]
+Language = Annotated[str, typer.Option(metavar="CODE", help="Of documents: en or vi.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Dialect = Annotated[str, typer.Option(metavar="NAME", help="The SQL dialect.")]
 Templates = Annotated[
@@ -100,7 +103,9 @@ TRAINING = {
 
 
 def file_kind(path: str) -> str:
-    """Whether a file is a "table", a "rules" file or another library's "model"."""
+    """Whether a file is a "table", a "rules" file, "sql" or another library's "model"."""
+    if path.lower().endswith(".sql"):
+        return "sql"
     if not Path(path).is_file():
         return "table"
     with explained("read", path), open(path, "rb") as file:
@@ -125,12 +130,16 @@ def split_commas(values: list[str] | None) -> list[str]:
     return [item for row in rows for item in row]
 
 
+def pairs(entries: list[str] | None) -> dict[str, str]:
+    for entry in (entry for entry in entries or () if "=" not in entry):
+        raise TreecompileError(f"{entry!r} needs the form NAME=VALUE.")
+    return dict(entry.partition("=")[::2] for entry in entries or ())
+
+
 def training_options(given: dict[str, Any]) -> dict[str, Any]:
     options = given | {name: split_commas(given.get(name)) for name in ("exclude", "categorical")}
-    orders = [entry.partition("=") for entry in given.get("ordinal", ())]
-    if not all(levels for _, _, levels in orders):
-        raise TreecompileError("--ordinal takes a column and its levels, as in size=low,mid,high.")
-    return options | {"ordinal": {name: split_commas([levels]) for name, _, levels in orders}}
+    orders = pairs(given.get("ordinal"))
+    return options | {"ordinal": {name: split_commas([levels]) for name, levels in orders.items()}}
 
 
 def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
@@ -138,3 +147,11 @@ def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
     for output in filter(Path.is_file, outputs):
         if any(path and Path(path).is_file() and output.samefile(path) for path in inputs):
             raise TreecompileError(f"{output} is an input. Choose another output.")
+
+
+def protect_edits(output: Path, force: bool = False) -> None:
+    """Refuse to write over a rules file that a new run could not make again."""
+    from treecompile.ir.load import holds_edits
+
+    if not force and output.is_file() and holds_edits(output):
+        raise TreecompileError(f"{output} holds edits. Choose another output, or pass --force.")

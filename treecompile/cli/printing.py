@@ -11,19 +11,22 @@ from treecompile.errors import log
 if TYPE_CHECKING:
     from treecompile.ir.model import RuleSet
 
-_SHARES = ("coverage", "support", "confidence", "accuracy")
+_SHARES = ("coverage", "support", "confidence", "accuracy", "event_rate")
 _SHOWN = {
     "id": "Rule",
     "when": "If",
     "then": "Then",
+    "covers": "Covers",
     "covered": "Rows",
     "support": "Support",
     "confidence": "Confidence",
     "lift": "Lift",
+    "event_rate": "Event\nrate",
     "sd": "SD",
     "cv": "CV",
     "holdout_covered": "Holdout\nrows",
     "holdout_confidence": "Holdout\nconfidence",
+    "holdout_event_rate": "Holdout\nevent rate",
     "holdout_mean": "Holdout\nmean",
 }
 _PIPED_WIDTH = 130
@@ -44,7 +47,9 @@ def say_json(value: object) -> None:
 def figure(name: str, value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
-    if isinstance(value, str | bool) or (name == "then" and isinstance(value, int)):
+    if isinstance(value, list):
+        return ", ".join(value)
+    if isinstance(value, str | bool) or (name in ("then", "old", "new") and isinstance(value, int)):
         return str(value)
     if name.endswith(_SHARES):
         return f"{value:.1%}"
@@ -77,7 +82,8 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns
 def say_rules(records: list[dict[str, Any]], limit: int) -> None:
     if len(records) > limit:
         log.warning("Showing %d of %s rules. For all: show --limit.", limit, f"{len(records):,}")
-    names = [name for name in _SHOWN if name in records[0]]
+    hidden = ("confidence", "support", "lift") if "event_rate" in records[0] else ()
+    names = [name for name in _SHOWN if name in records[0] and not name.endswith(hidden)]
     rows = [[figure(name, record[name]) for name in names] for record in records[:limit]]
     for row in rows:
         row[1] = row[1].replace(" AND ", "\nAND ")

@@ -39,12 +39,15 @@ def verify(
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.OptionalData = None,
+    dialect: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also read this dialect's SQL back.")
+    ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Run the generated code, and compare it with the model."""
     from treecompile import api
 
-    result = api.load(rules).verify(table_file(data, reading), **database)
+    result = api.load(rules).verify(table_file(data, reading), dialect=dialect, **database)
     if as_json:
         say_json(result.to_dict())
     else:

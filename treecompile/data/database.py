@@ -19,7 +19,9 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mysql+pymysql",
 }
-_SECRET = re.compile(r"://[^:/@]*:(.*)@|(?i:pass|pwd|token|secret|key)\w*(?:=|%3[dD])([^&;]+)")
+_SECRET = re.compile(
+    r"://[^:/@]*:(?:(.*)@|(?!\d+(?:/|$))([^/?]+))|(?i:pass|pwd|token|secret|key)\w*(?:=|%3[dD])([^&;]+)"
+)
 _CONNECT_SECONDS = 10
 
 

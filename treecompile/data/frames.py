@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from treecompile.data.table import Cells, Reading, Table, Wanted, find_column
+from treecompile.data.table import Cells, Reading, Table, Wanted
 from treecompile.errors import TreecompileError
-from treecompile.ir.schema import Column, from_moment
+from treecompile.ir.schema import Column, find_column, from_moment
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}

@@ -15,10 +15,10 @@ import pandas as pd
 from treecompile.data.frames import typed_cells
 from treecompile.data.layout import Layout
 from treecompile.data.numbers import plain_pattern
-from treecompile.data.table import Cells, Reading, Table, Wanted, find_column
+from treecompile.data.table import Cells, Reading, Table, Wanted
 from treecompile.data.typed import Spelling, TypedColumn, with_integers
 from treecompile.errors import TreecompileError, log
-from treecompile.ir.schema import Column
+from treecompile.ir.schema import Column, find_column
 
 _VECTOR_ROWS = 2048  # DuckDB hands over rows in multiples of this
 _BATCH_CELLS = 4_000_000

@@ -1,7 +1,6 @@
 """Typed columns, which are all that the rest of the package sees of a table."""
 
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -9,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from treecompile.errors import TreecompileError, unknown
 from treecompile.ir.schema import Column, Kind, Label, from_moment, natural, to_moment
 
 # How to type a column: as a model's column, by its cells, or by its cells with any word welcome.
@@ -36,6 +34,10 @@ class Cells:
     @property
     def missing(self) -> NDArray[np.bool_]:
         return self.values < 0 if self.kind == "text" else self.values != self.values
+
+    @property
+    def blank_share(self) -> float:
+        return int(np.count_nonzero(self.missing)) / max(1, len(self.values))
 
     def take(self, rows: NDArray[Any] | slice) -> "Cells":
         return replace(self, values=self.values[rows])
@@ -90,19 +92,3 @@ class Table:
     def take(self, kept: NDArray[np.bool_] | slice) -> "Table":
         rows = len(range(self.rows)[kept]) if isinstance(kept, slice) else int(kept.sum())
         return Table(self.name, rows, {name: each.take(kept) for name, each in self.cells.items()})
-
-
-def find_column(name: object, names: Iterable[str]) -> str:
-    """The name as the table spells it: the same, or else the same but for case and underscores."""
-    names = list(names)
-    matches = [each for each in names if each == str(name)]
-    matches = matches or [each for each in names if _folded(each) == _folded(str(name))]
-    if not matches:
-        raise unknown("column", name, names)
-    if len(matches) > 1:
-        raise TreecompileError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
-    return matches[0]
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold().replace("_", " ")

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +11,9 @@ import pandas as pd
 
 from treecompile.data.dates import parse_date
 from treecompile.data.numbers import BLANKS, INFINITIES, is_ambiguous, parse_number
-from treecompile.data.table import Cells, Reading
+from treecompile.data.table import Cells, Reading, Table
 from treecompile.errors import TreecompileError, some
-from treecompile.ir.schema import Column, Kind, from_moment
+from treecompile.ir.schema import Column, Kind, find_column, from_moment
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _FLAGS = _BOOLEANS | {"1": 1.0, "0": 0.0}
@@ -158,3 +159,21 @@ def with_integers(cells: Cells) -> Cells:
 
 def _is_code(text: str) -> bool:
     return text.isascii() and text.isdigit() and (len(text) > 15 or text[0] == "0" != text)
+
+
+def typed_row(
+    texts: Mapping[str, str],
+    columns: Mapping[str, Column],
+    decimal: str | None = None,
+    day_first: bool | None = None,
+) -> Table:
+    """One row, typed by hand. The columns that it leaves out are blank."""
+    given, spelling = (
+        {find_column(name, columns): text for name, text in texts.items()},
+        Spelling(decimal, day_first, "" if decimal else ","),
+    )
+    cells = {
+        name: TypedColumn(name, np.array([given.get(name, "")], object), spelling, 0).cells(column)
+        for name, column in columns.items()
+    }
+    return Table("the case", 1, cells)

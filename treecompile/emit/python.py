@@ -1,6 +1,6 @@
 """A model as one Python file that needs only the standard library."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from treecompile.emit.layout import Step, policy_steps, tree_steps
@@ -12,6 +12,7 @@ from treecompile.ir.model import EXP_LIMIT, Ensemble, Policy, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.figures import figures
 from treecompile.rules.notation import notation
+from treecompile.rules.reasons import reasons
 
 _SLACK = 4  # levels of indentation that may be spent on tests without `not`
 _TEXT_WIDTH = 70
@@ -41,7 +42,11 @@ def to_python(model: RuleSet, templates: PathLike | None = None) -> str:
         caveat=model.caveat,
         target=literal(model.target.name),
         classes=[*map(literal, classes)],
-        label_type=type(classes[-1]).__name__ if len({*map(type, classes)}) == 1 else "float",
+        class_type=_type_of(classes),
+        outcome_type=_type_of(
+            model.outcomes if classes else [r.then for r in getattr(body, "rules", ())]
+        ),
+        has_probabilities=model.has_probabilities,
         columns={literal(column.name): column.kind for column in model.inputs},
         sets=terms.sets,
         moments=terms.moments,
@@ -51,24 +56,28 @@ def to_python(model: RuleSet, templates: PathLike | None = None) -> str:
 
 
 def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
-    def lines(results: list[str], notes: list[str]) -> list[Line]:
+    def lines(rules: Policy, results: list[str], notes: list[str]) -> list[Line]:
         return [
             Line(
-                step.depth,
-                terms.predicate(step.when),
-                step.result,
-                "" if step.rule is None else notes[step.rule],
+                depth,
+                terms.predicate(when),
+                result,
+                notes[rule] if notes and rule is not None else "",
             )
-            for step in policy_steps(policy, results, _SLACK)
+            for depth, when, result, rule in policy_steps(rules, results, _SLACK)
         ]
 
-    ids, measured = (
-        [rule.id for rule in policy.rules],
-        figures(model, model.evidence.get("development")),
-    )
+    def finder(rules: Policy) -> list[Line]:
+        return lines(rules, [literal(rule.id) for rule in rules.rules], [])
+
+    measured = figures(model, model.evidence.get("development"))
+    has_overrides = model.has_probabilities and model.estimator is not model
     return {
-        "predict": lines([_outcome(rule.then) for rule in policy.rules], ids),
-        "find_rule": lines([*map(literal, ids)], [""] * len(ids)),
+        "predict": lines(
+            policy, [_outcome(r.then) for r in policy.rules], [r.id for r in policy.rules]
+        ),
+        "find_rule": finder(policy),
+        "find_estimate": finder(model.estimator.policy("Python")) if has_overrides else [],
         "rules": [
             {
                 "id": literal(rule.id),
@@ -77,8 +86,11 @@ def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
                 "probabilities": [*map(literal, rule.probabilities)],
                 "support": literal(each.support),
                 "confidence": literal(each.confidence),
+                "reasons": [*map(literal, why)],
             }
-            for rule, boxes, each in zip(policy.rules, model.alternatives(), measured, strict=True)
+            for rule, boxes, each, why in zip(
+                policy.rules, model.alternatives(), measured, reasons(model), strict=True
+            )
         ],
     }
 
@@ -102,6 +114,7 @@ def _of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, 
         write = _with_breaks if is_long else _with_elif
         return {"number": index + 1, "statements": write(steps, terms)}
 
+    target = model.target
     ((sign, bound),) = bounds((ensemble.cut, None))
     return {
         "variables": {literal(name): variable for name, variable in terms.variables.items()},
@@ -109,6 +122,10 @@ def _of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, 
         "groups": [[*map(tree, group)] for group in ensemble.groups],
         "scaled": f"{ensemble.scale!r} * " if ensemble.scale != 1 else "",
         "divided": f" / {ensemble.divisor!r}" if ensemble.divisor != 1 else "",
+        "event": literal(target.event),
+        "bands": [
+            *zip([*map(repr, target.bounds), ""], map(_outcome, target.decisions), strict=False)
+        ],
         "link": ensemble.link,
         "exp_limit": EXP_LIMIT,
         "second_wins": f"{sign} {bound!r}",
@@ -146,6 +163,11 @@ def _with_breaks(steps: list[Step], terms: Terms) -> Iterator[tuple[int, str]]:
             yield from ((depth + 1 + bool(when), line) for line in [*result.splitlines(), "break"])
 
 
-def _outcome(value: Label) -> str:
+def _type_of(labels: Sequence[Label | None]) -> str:
+    kinds = {type(label).__name__ for label in labels if label is not None}
+    return (kinds.pop() if len(kinds) == 1 else "float") + " | None" * (None in labels)
+
+
+def _outcome(value: Label | None) -> str:
     """Booleans get names, or linters would ask for the last test to be returned as it is."""
     return ("_NO", "_YES")[value] if isinstance(value, bool) else literal(value)

@@ -94,12 +94,15 @@ class Writer:
         model, body = self.model, self.model.body
         if isinstance(body, Ensemble):
             return output_formulas(model, body, outputs, self.terms, self._scores(body))
-        return {
-            name: self._case(
-                self._steps(body, [*map(self.terms.value, values)]), margin, self._comments(name)
+        columns = {}
+        for name, values in output_values(model, outputs).items():
+            own = model.estimator if name.startswith("probability") else model
+            columns[name] = self._case(
+                self._steps(own, [*map(self.terms.value, values)]),
+                margin,
+                self._comments(own, name),
             )
-            for name, values in output_values(model, outputs).items()
-        }
+        return columns
 
     def fitted(self, text: str) -> str:
         """The text, without its indentation if that is what it takes to fit the engine."""
@@ -112,12 +115,12 @@ class Writer:
             )
         return text
 
-    def _steps(self, policy: Policy, results: list[str]) -> list[Step]:
+    def _steps(self, model: RuleSet, results: list[str]) -> list[Step]:
         if not self.is_flat:
-            return policy_steps(policy, results, _SLACK)
+            return policy_steps(model.policy("SQL"), results, _SLACK)
         whens = [
             [[Test(test) for test in box.values()] for box in boxes]
-            for boxes in self.model.alternatives()
+            for boxes in model.alternatives()
         ]
         steps = [
             Step(0, when if all(when) else (), results[rule], rule)
@@ -125,8 +128,8 @@ class Writer:
         ]
         return [*steps, Step(0, (), "NULL")] if steps[-1].when else steps
 
-    def _comments(self, output: str) -> list[str]:
-        ids = [rule.id for rule in self.model.rules]
+    def _comments(self, model: RuleSet, output: str) -> list[str]:
+        ids = [rule.id for rule in model.rules]
         if not self.is_flat:
             return [] if output == "rule_id" else ids
         return [
@@ -134,7 +137,7 @@ class Writer:
             + ("" if each.support is None else f", support {each.support:.1%}")
             + ("" if each.confidence is None else f", confidence {each.confidence:.1%}")
             for name, each in zip(
-                ids, figures(self.model, self.model.evidence.get("development")), strict=True
+                ids, figures(model, model.evidence.get("development")), strict=True
             )
         ]
 

@@ -104,7 +104,7 @@ def _result_type(writer: Writer, output: str) -> str:
     values = (
         output_values(model, [output])[output] if isinstance(model.body, Policy) else model.outcomes
     )
-    kinds = {type(value) for value in values}
+    kinds = {type(value) for value in values if value is not None}
     by_type = {str: types.text, bool: types.boolean, int: types.integer}
     return by_type.get(kinds.pop(), types.number) if len(kinds) == 1 else types.number
 

@@ -24,17 +24,27 @@ def output_formulas(
     """For each output column, its SQL in terms of the SQL of the scores."""
     columns: dict[str, str] = {}
     classes = model.target.classes
+    shares = _linked(ensemble, terms, scores)
+    shares = [f"1 - {shares[0]}", *shares] if classes and len(scores) == 1 else shares
     for output in outputs:
         if output == "probability":
-            shares = _linked(ensemble, terms, scores)
-            shares = [f"1 - {shares[0]}", *shares] if len(scores) == 1 else shares
             columns |= {f"probability_{label}": p for label, p in zip(classes, shares, strict=True)}
         elif output != "prediction":
             raise TreecompileError(f"A sum of trees has no one rule for a row, and so no {output}.")
+        elif (target := model.target).bounds:
+            rate, labels = (
+                shares[classes.index(target.event)],
+                [*map(terms.value, target.decisions)],
+            )
+            bands = zip(target.bounds, labels, strict=False)
+            arms = " ".join(
+                f"WHEN {rate} >= {terms.double(bound)} THEN {label}" for bound, label in bands
+            )
+            columns[output] = f"CASE {arms} ELSE {labels[len(target.bounds)]} END"
         elif classes:
             columns[output] = _winner(ensemble, [*map(terms.value, classes)], terms, scores)
         else:
-            columns[output] = _linked(ensemble, terms, scores)[0]
+            columns[output] = shares[0]
     return columns
 
 

@@ -20,6 +20,14 @@ class Templates:
             _built_in() if folder is None else _environment(jinja2.FileSystemLoader(folder))
         )
 
+    def source(self, name: str) -> str | None:
+        """The text of a file that is no template, such as a catalogue."""
+        assert self.environment.loader is not None
+        try:
+            return self.environment.loader.get_source(self.environment, name)[0]
+        except jinja2.TemplateNotFound:
+            return None
+
     def render(self, name: str, /, **context: Any) -> str:
         try:
             return self.environment.get_template(name).render(context)

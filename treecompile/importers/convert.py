@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from treecompile.data.sources import Source, open_table
-from treecompile.data.table import Table, find_column
+from treecompile.data.table import Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, assemble
 from treecompile.importers.opening import Reader, open_model, unreadable
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Label, Target
+from treecompile.ir.schema import Label, Target, find_column
 from treecompile.rules.measure import labelled, measured
 from treecompile.score.scorer import Scorer
 

@@ -62,7 +62,7 @@ def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) 
         column, cells = columns[name], hints[name]
         kind = "boolean" if (column.kind, cells.kind) == ("number", "boolean") else column.kind
         levels = () if kind == "boolean" else column.levels
-        columns[name] = Column(name, kind, levels, blanks=bool(cells.missing.any()))
+        columns[name] = Column(name, kind, levels, blanks=cells.blank_share)
 
     shapes, leaves = zip(*(_shape(tree, columns) for tree in foreign.trees), strict=True)
     values = tuple(tree.values[own] + 0.0 for tree, own in zip(foreign.trees, leaves, strict=True))

@@ -3,10 +3,10 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from treecompile.ir.model import Imitation, Link
-from treecompile.ir.schema import Column, Label, Record, Target
+from treecompile.ir.schema import Change, Column, Control, Label, Record, Target
 
 VERSION = 1
 
@@ -49,7 +49,8 @@ class Conclusion(Record, frozen=True, kw_only=True):
     """What a leaf or a listed rule says, and what was measured on it."""
 
     id: Id | None = None
-    then: Label | None = None
+    then: Label | UnsetType | None = UNSET
+    reason: str = ""
     probabilities: list[Probability] | None = None
     development: Figures | None = None
     holdout: Figures | None = None
@@ -101,6 +102,8 @@ class RulesFile(Record, frozen=True, kw_only=True):
     format: Literal[1]
     fingerprint: str | None = None
     target: Target
+    control: Control = field(default_factory=Control)
+    history: list[Change] = field(default_factory=list)
     origin: dict[str, Any] = field(default_factory=dict)
     imitates: Imitation | None = None
     data: dict[Sample, Source] = field(default_factory=dict)

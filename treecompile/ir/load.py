@@ -14,9 +14,9 @@ from treecompile.files import PathLike, read_bytes
 from treecompile.ir import format as stored
 from treecompile.ir.boxes import narrowed
 from treecompile.ir.conditions import Condition, overlap, union
-from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet
+from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet, certain
 from treecompile.ir.save import one_line
-from treecompile.ir.schema import Column, Target
+from treecompile.ir.schema import Column, Control, Target, one_kind
 from treecompile.ir.spelling import from_data, to_data
 from treecompile.ir.tree import Tree
 
@@ -36,17 +36,48 @@ def load(path: PathLike) -> RuleSet:
         raise TreecompileError(f"{path} is not a usable rules file: {error}.") from None
 
 
+def holds_edits(path: PathLike) -> bool:
+    """Whether a person has put work into this file, with `edit` or by hand."""
+    content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    try:
+        file = _decode(content)
+        model = _model(msgspec.structs.replace(file, data={}))
+    except TreecompileError:
+        return b'"format"' in content
+    named = [*file.columns, file.target]
+    has_words = any(each.label or each.unit or each.value_names for each in named)
+    has_words |= any(column.direction for column in file.columns) or file.target.event is not None
+    return (
+        has_words
+        or bool(file.history)
+        or file.control != Control()
+        or file.fingerprint != model.fingerprint
+    )
+
+
 def loads(content: bytes) -> RuleSet:
-    file = _decode(content)
+    return _model(_decode(content))
+
+
+def _model(file: stored.RulesFile) -> RuleSet:
     columns = {column.name: column for column in file.columns}
     _no_repeats([column.name for column in file.columns], "$.columns")
-    _no_repeats(file.target.classes, "$.target.classes")
-    if len({type(label) for label in file.target.classes} - {int}) > 1:
-        raise _fault("the classes must be all text, all numbers or all booleans", "$.target")
+    _check_target(file.target, is_sum=file.ensemble is not None)
     if (file.ensemble is None) != bool(file.rules or file.tree):
         raise _fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
     body, leaves = _ensemble(file, columns) if file.ensemble else _policy(file, columns)
-    model = RuleSet(file.target, columns, body, origin=file.origin, imitation=file.imitates)
+    model = RuleSet(
+        file.target,
+        columns,
+        body,
+        {},
+        file.origin,
+        file.imitates,
+        file.control,
+        tuple(file.history),
+    )
+    if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
+        raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
     if file.data and file.fingerprint != model.fingerprint:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model
@@ -79,6 +110,18 @@ def _no_repeats(items: Sequence[object], place: str) -> None:
             raise _fault(f"{item!r} appears twice", place)
 
 
+def _check_target(target: Target, is_sum: bool) -> None:
+    _no_repeats(target.classes, "$.target.classes")
+    _no_repeats(target.decisions, "$.target.decisions")
+    if not one_kind(target.classes):
+        raise _fault("the classes must be all text, all numbers or all booleans", "$.target")
+    if (target.decisions and not target.classes) or target.event not in (None, *target.classes):
+        raise _fault("'decisions' need 'classes', and 'event' must be one of those", "$.target")
+    is_banded = target.event is not None and 0 < len(target.bounds) < len(target.decisions)
+    if (target.bounds or (is_sum and target.decisions)) and not is_banded:
+        raise _fault("'bounds' need an 'event', and one more of 'decisions'", "$.target")
+
+
 def _condition(test: stored.Test, columns: Columns, place: str) -> Condition:
     try:
         if test.column not in columns:
@@ -100,10 +143,12 @@ def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
     if file.tree:
         tree = _tree(file.tree, columns, "$.tree")
         leaves += [(f"$.tree[{leaf}]", file.tree[leaf]) for leaf in tree.leaves]
-    elif listed.pop() == ({},):
-        tree = Tree.single_leaf()
     else:
-        raise _fault("the last rule must have no 'when', to take all other rows", leaves[-1][0])
+        tree = Tree.single_leaf()
+        if listed[-1] == ({},):
+            listed.pop()
+        else:
+            leaves.append(("$.rules", stored.Conclusion(id="gap", then=None)))
     for (place, _), boxes in zip(leaves, listed, strict=False):
         if not all(boxes):
             raise _fault("only the last rule may have no conditions", place)
@@ -111,23 +156,27 @@ def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
         _rule(leaf, number, file.target, place) for number, (place, leaf) in enumerate(leaves, 1)
     )
     _no_repeats([rule.id for rule in rules], "id")
+    if not any(rule.probabilities for rule in rules):
+        rules = certain(rules, file.target)
+    elif not all(rule.probabilities for rule in rules[len(listed) :]):
+        raise _fault("if any rule has 'probabilities', every leaf needs them", leaves[-1][0])
     return Policy(tuple(listed), tree, rules), leaves
 
 
 def _rule(leaf: stored.Conclusion, number: int, target: Target, place: str) -> Rule:
     name, then, classes = (leaf.id or f"R{number}").strip(), leaf.then, target.classes
-    if then is None:
+    if then is msgspec.UNSET:
         raise _fault("a rule needs 'then'", place)
     if not classes:
-        if isinstance(then, str | bool) or abs(then) > 1e308 or leaf.probabilities:
+        if isinstance(then, str | bool) or abs(then or 0) > 1e308 or leaf.probabilities:
             raise _fault("the target has no 'classes', so a rule gives just a number", place)
-        return Rule(name, float(then))
-    if then not in classes:
-        raise _fault(unknown("class", then, classes), place)
-    shares = leaf.probabilities or [float(label == then) for label in classes]
-    if len(shares) != len(classes) or not math.isclose(sum(shares), 1, abs_tol=1e-6):
+        return Rule(name, None if then is None else float(then), (), leaf.reason)
+    outcomes, shares = (*target.decisions, *classes, None), leaf.probabilities or ()
+    if then not in outcomes:
+        raise _fault(unknown("class", then, outcomes[:-1]), place)
+    if shares and (len(shares) != len(classes) or not math.isclose(sum(shares), 1, abs_tol=1e-6)):
         raise _fault("'probabilities' must have one for each class, and add up to 1", place)
-    return Rule(name, classes[classes.index(then)], tuple(shares))
+    return Rule(name, outcomes[outcomes.index(then)], tuple(shares), leaf.reason)
 
 
 def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
@@ -138,7 +187,7 @@ def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
         node, before = nodes[index], nodes[index - 1]
         if node.when is None or not 1 <= node.depth <= before.depth + 1:
             raise _fault("a node needs 'when', and a parent one level up", f"{place}[{index}]")
-        if node.depth > before.depth and (before.then is not None or before.add):
+        if node.depth > before.depth and (before.then is not msgspec.UNSET or before.add):
             raise _fault("only a leaf may have an outcome", f"{place}[{index - 1}]")
         edges.append(_condition(node.when, columns, f"{place}[{index}]"))
     tree = Tree(np.array([node.depth for node in nodes], np.int32), tuple(edges))

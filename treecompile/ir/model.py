@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
-from treecompile.ir.schema import Column, Label, Record, Target
+from treecompile.ir.schema import Change, Column, Control, Label, Record, Target
 from treecompile.ir.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "exp", "square"]
@@ -27,8 +27,9 @@ class Rule(Struct, frozen=True, gc=False):
     """What a rule concludes. Its conditions come from its place in the policy."""
 
     id: str
-    then: Label
-    probabilities: tuple[float, ...] = ()  # one for each class
+    then: Label | None  # None is a gap, where the rules give no outcome
+    probabilities: tuple[float, ...] = ()  # a listed rule with none leaves them to later rules
+    reason: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,8 @@ class RuleSet:
     evidence: Mapping[str, Evidence] = field(default_factory=dict)  # development, holdout
     origin: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for readers
     imitation: Imitation | None = None
+    control: Control = field(default_factory=Control)
+    history: tuple[Change, ...] = ()
 
     @property
     def caveat(self) -> str:
@@ -131,10 +134,38 @@ class RuleSet:
             )
         return self.body
 
-    @property
-    def outcomes(self) -> tuple[Label, ...]:
+    @cached_property
+    def outcomes(self) -> tuple[Label | None, ...]:
         """What `predict` can return, unless that is a number."""
-        return self.target.classes
+        classes, decisions = self.target.classes, self.target.decisions
+        if isinstance(self.body, Ensemble) or not classes:
+            return decisions or classes
+        given = {rule.then for rule in self.body.rules}
+        uses_classes = not decisions or given & (set(classes) - set(decisions))
+        return tuple(
+            dict.fromkeys([*(classes if uses_classes else ()), *decisions, *given & {None}])
+        )
+
+    @property
+    def has_probabilities(self) -> bool:
+        is_sum = isinstance(self.body, Ensemble)
+        return bool(self.target.classes if is_sum else self.rules[-1].probabilities)
+
+    @cached_property
+    def estimator(self) -> "RuleSet":
+        """The rules that give the probabilities. An override changes a decision, not the risk."""
+        body = self.body
+        if not self.has_probabilities:
+            raise TreecompileError("This model has no probabilities.")
+        if isinstance(body, Ensemble) or all(rule.probabilities for rule in body.rules):
+            return self
+        listed = [
+            boxes
+            for boxes, rule in zip(body.listed, body.rules, strict=False)
+            if rule.probabilities
+        ]
+        rules = tuple(rule for rule in body.rules if rule.probabilities)
+        return RuleSet(self.target, self.columns, Policy(tuple(listed), body.tree, rules))
 
     @property
     def rule_count(self) -> int:
@@ -199,9 +230,23 @@ class RuleSet:
             yield [(rule.id, rule.then, rule.probabilities) for rule in body.rules]
         else:
             yield body.first_score, body.base, body.link, body.divisor, body.scale, body.cut
+            yield (
+                self.target.decisions,
+                self.target.bounds and (self.target.event, self.target.bounds),
+            )
             yield from (values.tolist() for values in body.values)
         for tree in body.trees:
             yield tree.depth.tolist(), [_plain(edge) for edge in tree.edges]
+
+
+def certain(rules: tuple[Rule, ...], target: Target) -> tuple[Rule, ...]:
+    """Rules that nobody trained are certain of their classes, if classes are all that they give."""
+    if not all(rule.then in target.classes for rule in rules):
+        return rules
+    shares = {
+        then: tuple(float(then == label) for label in target.classes) for then in target.classes
+    }
+    return tuple(Rule(r.id, r.then, shares[r.then], r.reason) for r in rules if r.then is not None)
 
 
 def _plain(condition: Condition) -> tuple[Any, ...]:

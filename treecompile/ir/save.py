@@ -9,6 +9,7 @@ import msgspec
 from treecompile.ir.boxes import Box
 from treecompile.ir.format import VERSION
 from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
+from treecompile.ir.schema import Control
 from treecompile.ir.spelling import to_data
 from treecompile.ir.tree import Tree
 
@@ -21,6 +22,8 @@ def dumps(model: RuleSet) -> str:
         "format": one_line(VERSION),
         "fingerprint": one_line(model.fingerprint),
         "target": one_line(model.target),
+        **({"control": one_line(model.control)} if model.control != Control() else {}),
+        **({"history": one_per_line(map(one_line, model.history))} if model.history else {}),
         "origin": one_line(model.origin),
         **({"imitates": one_line(model.imitation)} if model.imitation else {}),
         "data": one_line(sources),
@@ -54,6 +57,7 @@ def _policy(model: RuleSet, policy: Policy) -> dict[str, str]:
     conclusions = (
         {"id": rule.id, "then": rule.then}
         | ({"probabilities": rule.probabilities} if rule.probabilities else {})
+        | ({"reason": rule.reason} if rule.reason else {})
         | figures
         for rule, figures in zip(policy.rules, _figures(model), strict=False)
     )

@@ -1,9 +1,13 @@
 """What a model reads and what it predicts."""
 
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
+
+from treecompile.errors import TreecompileError, unknown
 
 Label = str | bool | int | float
 Kind = Literal["number", "text", "boolean", "date"]
@@ -17,24 +21,62 @@ class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     """A type that is stored in the rules file as it is."""
 
 
-class Column(Record, frozen=True):
+class Named(Record, frozen=True, kw_only=True):
+    """What readers are shown in place of the data's own spelling. It never changes a result."""
+
+    label: str = ""
+    unit: str = ""
+    value_names: dict[str, str] = field(default_factory=dict)
+
+
+class Column(Named, frozen=True):
     """An input. In conditions a boolean is 0 or 1, and a date is microseconds since 1970."""
 
     name: str
     kind: Kind = field(name="type")
     levels: tuple[str | int | float, ...] = ()  # the categories that the data had
-    blanks: bool | None = None  # whether the data had missing values, if that is known
+    blanks: Annotated[float, Meta(ge=0, le=1)] | None = None  # the data's share of missing values
     day_first: bool | None = None  # how the data wrote dates such as 01/02/2024
+    direction: Literal["up", "down"] | None = None  # how risk is meant to move as this rises
 
 
-class Target(Record, frozen=True):
+class Target(Named, frozen=True):
     name: str
     classes: tuple[Label, ...] = ()  # none for regression
+    decisions: tuple[Label, ...] = ()  # outcomes that are not classes, the most adverse first
+    event: Label | None = None  # the adverse class
+    bounds: tuple[float, ...] = ()  # the event's rate from which each decision but one applies
 
     def as_column(self) -> Column:
         kinds: dict[type, Kind] = {str: "text", bool: "boolean"}
         kind = kinds.get(type(self.classes[0]), "number") if self.classes else "number"
         return Column(self.name, kind)
+
+
+class Control(Record, frozen=True):
+    """The head of the policy document."""
+
+    title: str = ""
+    version: str = ""
+    owner: str = ""
+
+
+class Change(Record, frozen=True):
+    """An edit, and its effect on the rows that were at hand."""
+
+    action: Literal["decide", "move", "outcome", "override", "refresh"]
+    what: str
+    before: str  # the fingerprint
+    note: str = ""
+    rules: tuple[str, ...] = ()
+    rows: int | None = None
+    reached: int | None = None  # rows that the touched rules now take
+    changed: int | None = None  # rows whose outcome changed
+
+
+def one_kind(labels: Sequence[Label]) -> bool:
+    """SQL needs the results of a CASE to be all text, all numbers or all booleans."""
+    return len({float if type(label) is int else type(label) for label in labels}) <= 1
 
 
 def to_moment(number: float) -> datetime:
@@ -52,3 +94,27 @@ def natural(kind: Kind, number: float) -> Label:
     if kind == "boolean":
         return number > 0
     return int(number) if number.is_integer() and abs(number) <= _EXACT_WHOLE else number
+
+
+def shown_row(row: Mapping[str, Any], columns: Mapping[str, Column]) -> dict[str, Any]:
+    return {n: natural(columns[n].kind, v) if isinstance(v, float) else v for n, v in row.items()}
+
+
+def has_column(name: str, names: Iterable[str]) -> bool:
+    return _folded(name) in map(_folded, names)
+
+
+def find_column(name: object, names: Iterable[str]) -> str:
+    """The name as the table spells it: the same, or else the same but for case and underscores."""
+    names = list(names)
+    matches = [each for each in names if each == str(name)]
+    matches = matches or [each for each in names if _folded(each) == _folded(str(name))]
+    if not matches:
+        raise unknown("column", name, names)
+    if len(matches) > 1:
+        raise TreecompileError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
+    return matches[0]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold().replace("_", " ")

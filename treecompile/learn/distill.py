@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+from msgspec.structs import replace as changed
 
 from treecompile.data.frames import typed_cells
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Imitation, RuleSet
+from treecompile.ir.model import Imitation, Rule, RuleSet
 from treecompile.learn.options import Options
 from treecompile.learn.sample import held_out
 from treecompile.learn.train import train
@@ -32,9 +33,7 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     if len(set(answers.tolist())) < 2:
         raise TreecompileError(f"The model gives every row of {table.name} the same outcome.")
     held = held_out(pd.factorize(answers, sort=True)[0], checked)
-    series = pd.Series(
-        pd.Categorical(answers, model.target.classes) if model.target.classes else answers
-    )
+    series = pd.Series(pd.Categorical(answers, model.outcomes) if model.outcomes else answers)
     lesson = replace(table, cells={**table.cells, name: typed_cells(name, series, "apparent")})
     options |= {"holdout": 0, "task": "classification" if model.target.classes else "regression"}
     options["categorical"] = [*checked.categorical, *(c.name for c in model.inputs if c.levels)]
@@ -47,6 +46,17 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
         agreement = float(1 - ((found - expected) ** 2).mean() / max(expected.var(), 1e-300))
     imitation = Imitation(model.fingerprint, len(model.body.trees), agreement, int(held.sum()))
     pupil = replace(pupil, imitation=imitation, origin={**pupil.origin, "method": "distilled"})
+    if (
+        model.target.decisions
+    ):  # the tree's shares are of decisions, and no probabilities of classes
+        policy = pupil.policy("distill")
+        pupil = replace(
+            pupil, body=replace(policy, rules=tuple(Rule(r.id, r.then) for r in policy.rules))
+        )
+    columns = {
+        name: changed(model.columns[name], blanks=own.blanks) for name, own in pupil.columns.items()
+    }
+    pupil = replace(pupil, target=model.target, columns=columns)
     whole = replace(table, cells={**table.cells, **truth})
 
     def part(rows: Any) -> Table:

@@ -33,7 +33,7 @@ class Feature:
 
 def as_feature(name: str, cells: Cells, options: Options) -> Feature:
     categorical, order = name in options.categorical, options.ordinal.get(name)
-    blanks = bool(cells.missing.any())
+    blanks = cells.blank_share
     if cells.kind == "number" and np.isinf(cells.values).any():
         raise TreecompileError(
             f"Column {name!r}, row {np.isinf(cells.values).argmax() + 1:,}: the value is "

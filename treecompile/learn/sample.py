@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecompile.data.sources import open_table
-from treecompile.data.table import Reading, Table, find_column
+from treecompile.data.table import Reading, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Floats
-from treecompile.ir.schema import Target
+from treecompile.ir.schema import Target, find_column
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.features import Feature, as_feature, is_id
 from treecompile.learn.options import Options

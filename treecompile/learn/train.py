@@ -15,9 +15,7 @@ from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
 from treecompile.learn.sample import Sample, prepare
-from treecompile.rules.measure import measured
-
-_MOST_LEVELS_KEPT = 100
+from treecompile.rules.measure import MOST_LEVELS_KEPT, measured
 
 
 def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, Table]:
@@ -61,7 +59,7 @@ def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
     columns = [feature.column for feature in sample.features]
     return {
         column.name: column
-        if column.name in used and len(column.levels) <= _MOST_LEVELS_KEPT
+        if column.name in used and len(column.levels) <= MOST_LEVELS_KEPT
         else replace(column, levels=())
         for column in columns
     }

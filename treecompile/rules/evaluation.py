@@ -41,7 +41,9 @@ class Evaluation:
 def rule_frame(table: list[dict[str, Any]]) -> pd.DataFrame:
     """Records as a DataFrame, in which an absent figure is NaN."""
     frame = pd.DataFrame(table)
-    figures = [name for name in frame.columns[3:] if frame[name].dtype == object]
+    figures = [
+        name for name in frame.columns[3:] if name != "covers" and frame[name].dtype == object
+    ]
     return frame.astype(dict.fromkeys(figures, float))
 
 
@@ -55,11 +57,11 @@ def evaluate(scorer: Scorer, table: Table) -> Evaluation:
         return of_numbers(
             model, evidence, len(y), float(errors @ errors), float(np.abs(errors).sum()), spread
         )
-    if evidence:
+    if evidence and (not model.has_probabilities or model.estimator is model):
         return of_rules(model, evidence)
     predicted = pd.Index(model.outcomes).get_indexer(pd.Index(scorer.predict(table)))
     counts = (y[:, None] == np.arange(len(model.target.classes))).view(np.int8)
-    return of_classes(model, None, predicted, counts, scorer.probabilities(table))
+    return of_classes(model, evidence, predicted, counts, scorer.probabilities(table))
 
 
 def of_numbers(
@@ -72,7 +74,8 @@ def of_numbers(
 
 def of_rules(model: RuleSet, evidence: Evidence) -> Evaluation:
     predicted = np.array([model.outcomes.index(rule.then) for rule in model.rules])
-    shares = np.array([rule.probabilities for rule in model.rules])
+    has_shares = all(rule.probabilities for rule in model.rules)
+    shares = np.array([rule.probabilities for rule in model.rules]) if has_shares else None
     return of_classes(model, evidence, predicted, evidence.counts, shares)
 
 
@@ -91,7 +94,11 @@ def of_classes(
     if shares is not None and len(present) > 1:
         labels = present[1:] if len(classes) == 2 else present
         auc = float(np.mean([_auc(shares[:, at], counts[:, at], counts.sum(1)) for at in labels]))
-    accuracy = float(matrix.trace() / matrix.sum()) if outcomes == classes else None
+    accuracy = (
+        float(matrix.trace() / matrix.sum())
+        if outcomes[: len(classes)] == classes and not model.target.decisions
+        else None
+    )
     return Evaluation(int(matrix.sum()), _rules(model, evidence), accuracy, confusion, auc)
 
 

@@ -42,14 +42,16 @@ def figures(model: RuleSet, evidence: Evidence | None) -> list[Figures]:
 
 def _of_classes(model: RuleSet, evidence: Evidence) -> Iterator[Figures]:
     assert evidence.counts is not None
-    index: dict[Label, int] = {label: at for at, label in enumerate(model.target.classes)}
+    index: dict[Label | None, int] = {label: at for at, label in enumerate(model.target.classes)}
     rows, totals = evidence.rows, (evidence.counts.sum(0) // len(model.body.trees)).tolist()
     for rule, counts in zip(model.rules, evidence.counts.tolist(), strict=True):
-        covered, label = sum(counts), index[rule.then]
-        correct = counts[label]
-        if not covered:
-            yield Figures(0, 0, 0.0, 0.0)
+        covered, label = sum(counts), index.get(rule.then)
+        if label is None and rule.probabilities:  # a decision: its class is the likeliest
+            label = rule.probabilities.index(max(rule.probabilities))
+        if label is None or not covered:
+            yield Figures(covered, None, covered / rows) if covered else Figures(0, 0, 0.0, 0.0)
             continue
+        correct = counts[label]
         lift = correct * rows / (covered * totals[label]) if totals[label] else None
         low, high = wilson(correct, covered)
         shares = covered / rows, correct / rows, correct / covered
@@ -68,6 +70,37 @@ def _of_numbers(covered: int, rows: int, moments: list[float] | None) -> Figures
     return Figures(
         covered, None, share, share, None, None, mean, sd, cv, mean - margin, mean + margin
     )
+
+
+def event_of(model: RuleSet) -> int | None:
+    """The index of the adverse class: as declared, or else the rarer of two."""
+    target, evidence = model.target, model.evidence.get("development")
+    if target.event is not None:
+        return target.classes.index(target.event)
+    if len(target.classes) != 2 or evidence is None or evidence.counts is None:
+        return None
+    first, second = evidence.counts.sum(0)
+    return int(second <= first)
+
+
+def severities(model: RuleSet) -> list[float | None] | None:
+    """How adverse each rule's outcome is, if that is known. For a number it is the number."""
+    target, event = model.target, event_of(model)
+    if not target.classes:
+        return [None if rule.then is None else float(rule.then) for rule in model.rules]
+    if event is None:
+        return None
+    if not target.bounds:
+        levels: dict[Label | None, float] = {
+            c: float(c == target.classes[event]) for c in target.classes
+        }
+        levels |= dict.fromkeys(target.decisions if model.has_probabilities else (), 1.0)
+    else:
+        levels = {
+            decision: max(0, len(target.bounds) - at)
+            for at, decision in enumerate(target.decisions)
+        }
+    return [levels.get(rule.then) for rule in model.rules]
 
 
 def wilson(hits: int, rows: int) -> tuple[float, float]:

@@ -5,14 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from treecompile.data.sources import open_table
-from treecompile.data.table import Table
+from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Evidence, Floats, RuleSet
-from treecompile.ir.schema import Target
+from treecompile.ir.schema import Column, Target
 from treecompile.score.scorer import Scorer
 
+MOST_LEVELS_KEPT = 100
 _LARGEST_TARGET = 1e100  # squares of it must add up without overflow
 
 
@@ -89,4 +91,17 @@ def coverage(scorer: Scorer, table: Table) -> Evidence:
 
 def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:
     scorer, count = Scorer(model), measure if has_target else coverage
-    return replace(model, evidence={name: count(scorer, each) for name, each in tables.items()})
+    evidence = {name: count(scorer, each) for name, each in tables.items()}
+    cells = tables["development"].cells
+    tested = {
+        c.name: changed(c, blanks=cells[c.name].blank_share, levels=_levels(c, cells[c.name]))
+        for c in model.inputs
+    }
+    return replace(model, evidence=evidence, columns={**model.columns, **tested})
+
+
+def _levels(column: Column, cells: Cells) -> tuple[Any, ...]:
+    """Levels only word the rules and show drift. A long list may be people's names."""
+    if column.levels or column.kind != "text" or len(cells.levels) > MOST_LEVELS_KEPT:
+        return column.levels
+    return tuple(sorted(cells.levels))

@@ -62,7 +62,7 @@ def clause(condition: Condition, column: Column, brief: bool = False) -> str:
         options = [f"{name} {'NOT IN' if listed.all_but else 'IN'} ({values})"]
     if listed and listed.unseen and not brief:
         options.append("unseen")
-    if condition.missing and not (brief and column.blanks is False):
+    if condition.missing and not (brief and column.blanks == 0):
         options.append("missing")
     return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.rules.figures import figures
+from treecompile.rules.figures import event_of, figures
+from treecompile.rules.merging import merged
 from treecompile.rules.notation import notation
+from treecompile.rules.reasons import reasons
 
-OUTPUTS = ("prediction", "rule_id", "support", "confidence", "probability")
+OUTPUTS = ("prediction", "rule_id", "support", "confidence", "probability", "reasons")
 
 _FOR_CLASSES = ("covered", "correct", "coverage", "support", "confidence", "lift")
 _FOR_NUMBERS = ("covered", "coverage", "support", "mean", "sd", "cv", "low", "high")
@@ -26,9 +28,13 @@ def records(
     if "holdout" in evidence:
         samples["holdout_"] = evidence["holdout"]
     names = _FOR_CLASSES if model.target.classes else _FOR_NUMBERS
+    event = event_of(model)
     for prefix, sample in samples.items():
         for record, measured in zip(table, figures(model, sample), strict=True):
             record.update({prefix + name: getattr(measured, name) for name in names})
+        if model.target.decisions and sample and sample.counts is not None and event is not None:
+            for record, counts in zip(table, sample.counts.tolist(), strict=True):
+                record[prefix + "event_rate"] = counts[event] / sum(counts) if any(counts) else None
     if not isinstance(model.body, Policy):
         adds = (row for values in model.body.values for row in values.tolist())
         for record, rule, row in zip(table, model.rules, adds, strict=True):
@@ -38,15 +44,27 @@ def records(
     return table
 
 
+def merged_records(model: RuleSet) -> list[dict[str, Any]]:
+    return [
+        {"id": f"M{number}", "when": notation(model, when), "then": then, "covers": covers}
+        for number, (when, then, covers) in enumerate(merged(model), 1)
+    ]
+
+
 def output_values(model: RuleSet, outputs: Sequence[str]) -> dict[str, list[Any]]:
-    """For each column that some of `OUTPUTS` make, its value under each rule of a policy."""
+    """For each column that some of `OUTPUTS` make, its value under each rule of a policy.
+
+    Probabilities go by the rules of `model.estimator`.
+    """
     columns: dict[str, list[Any]] = {}
     for output in outputs:
         if output == "probability":
             for index, label in enumerate(model.target.classes):
                 columns[f"probability_{label}"] = [
-                    rule.probabilities[index] for rule in model.rules
+                    rule.probabilities[index] for rule in model.estimator.rules
                 ]
+        elif output == "reasons":
+            columns[output] = ["; ".join(own) or None for own in reasons(model)]
         elif output in ("support", "confidence"):
             measured = figures(model, model.evidence.get("development"))
             columns[output] = [getattr(each, output) for each in measured]

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecompile.data.table import Table
-from treecompile.errors import TreecompileError
 from treecompile.ir.model import EXP_LIMIT, Ensemble, Floats, Link, RuleSet
 from treecompile.kernels import in_parallel
 from treecompile.score.program import Nodes, compile_program
@@ -42,6 +41,9 @@ class Scorer:
         body, classes = self.model.body, self.model.target.classes
         if not isinstance(body, Ensemble):
             return self.outcomes.take(self.rule_indices(table))
+        if (target := self.model.target).bounds:
+            rate = self.probabilities(table)[:, classes.index(target.event)]
+            return np.asarray(as_array(target.decisions)[(rate[:, None] < target.bounds).sum(1)])
         scores = self._scores(body, table)
         if not classes:
             return _linked(body.link, scores)[0]  # type: ignore[no-any-return]
@@ -50,16 +52,21 @@ class Scorer:
 
     def probabilities(self, table: Table) -> Floats:
         body = self.model.body
-        if not self.model.target.classes:
-            raise TreecompileError("A model that predicts a number has no probabilities.")
+        if self.model.estimator is not self.model:
+            return self._estimator.probabilities(table)
         if not isinstance(body, Ensemble):
             return np.array([rule.probabilities for rule in body.rules])[self.rule_indices(table)]
         shares = _linked(body.link, self._scores(body, table))
         return np.column_stack([1 - shares[0], shares[0]]) if len(shares) == 1 else shares.T
 
     @cached_property
+    def _estimator(self) -> "Scorer":
+        return Scorer(self.model.estimator)
+
+    @cached_property
     def outcomes(self) -> NDArray[Any]:
-        return as_array([rule.then for rule in self.model.rules])
+        outcomes = [rule.then for rule in self.model.rules]
+        return as_array(outcomes) if self.model.target.classes else np.array(outcomes, np.float64)
 
     @cached_property
     def ids(self) -> NDArray[Any]:
@@ -117,7 +124,7 @@ class Scorer:
 
 def as_array(labels: Any) -> NDArray[Any]:
     """Labels in an array that keeps their type. Text is held as Python strings."""
-    return np.array(labels, object if isinstance(labels[0], str) else None)
+    return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
 
 
 def _linked(link: Link, scores: Floats) -> Any:

@@ -10,12 +10,15 @@ from treecompile.files import PathLike
 from treecompile.ir.model import RuleSet
 
 FORMATS = {
-    ".py": ("python", "to_python"),
-    ".sql": ("sql_forms", "to_sql"),
-    ".csv": ("listing", "to_csv"),
-    ".json": ("listing", "to_paths"),
-    ".md": ("document", "to_markdown"),
-    ".html": ("document", "to_html"),
+    ".py": ("emit.python", "to_python"),
+    ".sql": ("emit.sql_forms", "to_sql"),
+    ".csv": ("emit.listing", "to_csv"),
+    ".json": ("emit.listing", "to_paths"),
+    ".md": ("document.pages", "to_markdown"),
+    ".html": ("document.pages", "to_html"),
+    ".pdf": ("document.pdf", "to_pdf"),
+    ".docx": ("document.word", "to_word"),
+    ".xlsx": ("document.excel", "to_excel"),
 }
 _FOR_ANY_FORMAT = ("dialect", "lang", "templates")  # so that one call can serve several files
 
@@ -25,7 +28,7 @@ def content(model: RuleSet, path: PathLike, **options: Any) -> str | bytes:
     if suffix not in FORMATS:
         raise unknown("output format", suffix, FORMATS)
     module, function = FORMATS[suffix]
-    emit = getattr(import_module(f"treecompile.emit.{module}"), function)
+    emit = getattr(import_module(f"treecompile.{module}"), function)
     accepted = inspect.signature(emit).parameters
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() - {*accepted, *_FOR_ANY_FORMAT}:

@@ -1,0 +1,123 @@
+"""Whether two models decide alike: a proof, a row on which they differ, and who moves."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.audit.probes import as_cells, probe_table
+from treecompile.data.table import Cells, Table
+from treecompile.errors import TreecompileError
+from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.regions import Regions, witness
+from treecompile.ir.schema import Column, Label
+from treecompile.rules.editing import differs, read_all
+from treecompile.score.scorer import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    equivalent: bool | None  # None if it is neither proved nor refuted, as can happen with sums
+    example: dict[str, Label | None] | None = None  # a row on which they differ
+    outcomes: tuple[Any, Any] | None = None  # the old and the new, for that row
+    rows: int | None = None
+    changed: pd.DataFrame | None = None  # the rows of the data that move, with `old` and `new`
+    swaps: pd.DataFrame | None = None  # for each move, its rows and how they turned out
+
+    def to_dict(self) -> dict[str, Any]:
+        result = {
+            name: getattr(self, name) for name in ("equivalent", "example", "outcomes", "rows")
+        }
+        if self.changed is None or self.swaps is None:
+            return result
+        return result | {"changed": len(self.changed), "swaps": self.swaps.to_dict("records")}
+
+
+def diff(old: RuleSet, new: RuleSet, data: Any = None) -> Difference:
+    columns = _shared_columns(old, new)
+    scorers = Scorer(old), Scorer(new)
+    if isinstance(old.body, Policy) and isinstance(new.body, Policy):
+        row = counterexample(old, new, columns)
+        result = Difference(True) if row is None else _refuted(scorers, _as_table(row, columns))
+    elif old.fingerprint == new.fingerprint:
+        result = Difference(True)
+    else:
+        found = (_refuted(scorers, _completed(probe_table(each), columns)) for each in (old, new))
+        result = next((each for each in found if each.equivalent is False), Difference(None))
+    return result if data is None else _with_moves(result, scorers, data)
+
+
+def counterexample(old: RuleSet, new: RuleSet, columns: dict[str, Column]) -> dict[str, Any] | None:
+    """Each rule of one is sent through the other. If no part meets another outcome, they agree."""
+    if len(new.policy("A proof").listed) > len(old.policy("A proof").listed):
+        old, new = new, old  # a tree is quicker to go through than a list
+    ours, theirs = Regions(old.policy("A proof")), Regions(new.policy("A proof"))
+    for rule, boxes in enumerate(old.alternatives()):
+        for other, part in (met for box in boxes for met in theirs.meeting(box)):
+            if old.rules[rule].then != new.rules[other].then:
+                row = witness(part, ours.before(rule) + theirs.before(other), columns)
+                if row is not None:
+                    return row
+    return None
+
+
+def _shared_columns(old: RuleSet, new: RuleSet) -> dict[str, Column]:
+    columns = {column.name: column for column in old.inputs}
+    for column in new.inputs:
+        kinds = {columns.setdefault(column.name, column).kind, column.kind}
+        if len(kinds) > 1 and kinds != {"number", "boolean"}:
+            raise TreecompileError(
+                f"{column.name!r} is {' in one model and '.join(sorted(kinds))} in the other."
+            )
+        if column.kind == "boolean":
+            columns[column.name] = column
+    return columns
+
+
+def _as_table(row: dict[str, Any], columns: dict[str, Column]) -> Table:
+    return Table(
+        "an example",
+        1,
+        {name: as_cells(column, [row.get(name)]) for name, column in columns.items()},
+    )
+
+
+def _completed(table: Table, columns: dict[str, Column]) -> Table:
+    blanks = {name: Cells.blank(column.kind, table.rows) for name, column in columns.items()}
+    return replace(table, cells=blanks | dict(table.cells))
+
+
+def _refuted(scorers: tuple[Scorer, Scorer], table: Table) -> Difference:
+    before, after = (scorer.predict(table) for scorer in scorers)
+    if not len(rows := np.flatnonzero(differs(before, after))):
+        return Difference(None)
+    return Difference(False, table.row(rows[0]), (before.item(rows[0]), after.item(rows[0])))
+
+
+def _with_moves(result: Difference, scorers: tuple[Scorer, Scorer], data: Any) -> Difference:
+    table, target = read_all(data, *(scorer.model for scorer in scorers)), scorers[1].model.target
+    before, after = (scorer.predict(table) for scorer in scorers)
+    moved = differs(before, after)
+    own = pd.DataFrame(
+        {name: cells.objects() for name, cells in table.take(moved).cells.items()},
+        np.flatnonzero(moved),
+    )
+    moves = pd.DataFrame({"old": before[moved], "new": after[moved], "rows": 1})
+    if (truth := table.take(moved).cells.get(target.name)) and target.classes:
+        codes = truth.codes(target.classes)
+        moves = moves.assign(
+            **{f"were_{c}": (codes == at) * 1 for at, c in enumerate(target.classes)}
+        )
+    swaps = moves.groupby(["old", "new"], dropna=False, sort=False).sum()
+    if truth and not target.classes:
+        swaps["actual_mean"] = pd.Series(truth.values).groupby([moves["old"], moves["new"]]).mean()
+    rows = data[moved] if isinstance(data, pd.DataFrame) else own
+    if moved.any() and result.equivalent is None:
+        result = _refuted(scorers, table)
+    return replace(
+        result,
+        rows=table.rows,
+        changed=rows.assign(old=before[moved], new=after[moved]),
+        swaps=swaps.sort_values("rows", ascending=False, kind="stable").reset_index(),
+    )

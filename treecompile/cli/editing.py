@@ -1,0 +1,145 @@
+"""The command that edits a rules file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from treecompile.cli import options as shared
+from treecompile.cli.app import command
+from treecompile.cli.options import READING, option, pairs, protect, table_file
+from treecompile.cli.printing import say, say_json
+from treecompile.errors import TreecompileError, log
+
+if TYPE_CHECKING:
+    from treecompile.api import Model
+
+EDITS = {
+    "decide": option(list[str], "OUTCOME=RATE", "An outcome from this rate of the --event up."),
+    "otherwise": option(str, "OUTCOME", "With --decide: the outcome below every rate."),
+    "move": option(list[str], "COLUMN=OLD:NEW", "Move a cut-off in every rule that has it."),
+    "outcome": option(list[str], "RULE=OUTCOME", "Change a rule's outcome."),
+    "override": option(str, "CONDITION", "A SQL condition, tried before all the rules."),
+    "then": option(str, "OUTCOME", "The override's outcome."),
+    "reason": option(str, "TEXT", "The override's reason."),
+    "refresh": option(bool, None, "Measure the rules again, on --data.", "--refresh"),
+    "target": option(str, "COLUMN", "With --refresh: the column of real outcomes."),
+}
+WORDS = {
+    "event": option(str, "CLASS", "The adverse class."),
+    "title": option(str, "TEXT", "The policy's name."),
+    "version": option(str, "TEXT", "Its version."),
+    "owner": option(str, "TEXT", "Who answers for it."),
+    "labels": option(list[str], "COLUMN=TEXT", "What readers call a column.", "--label"),
+    "units": option(list[str], "COLUMN=TEXT", "A column's unit.", "--unit"),
+    "values": option(list[str], "COLUMN:VALUE=TEXT", "What readers call a value.", "--value-name"),
+    "directions": option(
+        list[str], "COLUMN=up|down", "How risk should move as it rises.", "--direction"
+    ),
+}
+_PARTNERS = {
+    "otherwise": "decide",
+    "decide": "otherwise",
+    "then": "override",
+    "override": "then",
+    "reason": "override",
+    "target": "refresh",
+}
+
+
+@command("edit", edits=EDITS, words=WORDS, reading=READING)
+def edit(
+    rules: shared.Rules,
+    edits: dict[str, Any],
+    words: dict[str, Any],
+    reading: dict[str, Any],
+    data: shared.OptionalData = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: RULES itself.")
+    ] = None,
+    force: shared.Force = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Decide by bands, move a cut-off, override, refresh or label."""
+    from treecompile import api
+
+    if not edits and not words:
+        raise TreecompileError("Name an edit. treecompile edit --help lists them.")
+    for name in (name for name in edits if _PARTNERS.get(name, name) not in edits):
+        raise TreecompileError(f"--{name} needs --{_PARTNERS[name]}.")
+    if "refresh" in edits and not data:
+        raise TreecompileError("--refresh needs --data.")
+    output = output or rules
+    protect([output], data)
+    if output.resolve() != rules.resolve():
+        shared.protect_edits(output, force)
+    old = api.load(rules)
+    new = _edited(
+        _described(old, words, "decide" in edits),
+        edits,
+        words.get("event"),
+        table_file(data, reading),
+        note,
+    )
+    new.save(output)
+    changes = new.ruleset.history[len(old.ruleset.history) :]
+    if old.ruleset.evidence.keys() - new.ruleset.evidence.keys():
+        lost = "holdout figures" if data else "figures"
+        log.warning("The old %s no longer hold, and were dropped.", lost)
+    if as_json:
+        say_json({"fingerprint": new.fingerprint, "changes": changes, "files": [str(output)]})
+        return
+    for change in changes:
+        say(
+            f"{change.action.capitalize()} {change.what}"
+            + f" ({', '.join(change.rules)})" * bool(change.rules)
+        )
+        if change.changed is not None:
+            reached = (
+                "" if change.reached is None else f" {change.reached:,} reach the rules named, and"
+            )
+            say(f"  Of {change.rows:,} rows,{reached} {change.changed:,} get another outcome.")
+    say(f"Wrote {output}, fingerprint {new.fingerprint}.")
+
+
+def _described(model: "Model", words: dict[str, Any], is_deciding: bool) -> "Model":
+    given = {
+        name: pairs(value) if isinstance(value, list) else value for name, value in words.items()
+    }
+    values: dict[str, dict[str, str]] = {}
+    for key, name in given.pop("values", {}).items():
+        column, _, value = key.partition(":")
+        values.setdefault(column, {})[value] = name
+    return model.describe(
+        values=values, **{k: v for k, v in given.items() if k != "event" or not is_deciding}
+    )
+
+
+def _edited(
+    model: "Model", edits: dict[str, Any], event: str | None, data: Any, note: str
+) -> "Model":
+    record = {"data": data, "note": note}
+    if "decide" in edits:
+        bands = {
+            name: _number(rate)
+            for name, rate in pairs(shared.split_commas(edits["decide"])).items()
+        }
+        model = model.decide(bands, edits["otherwise"], event, **record)
+    for move in edits.get("move", ()):
+        ((column, ends),) = pairs([move]).items()
+        parts = ends.split(":")  # a time of day has colons of its own
+        old, new = (":".join(half) for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :]))
+        model = model.move_cutoff(column, _number(old), _number(new), **record)
+    for rule, then in pairs(edits.get("outcome")).items():
+        model = model.set_outcome(rule, then, **record)
+    if "override" in edits:
+        model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **record)
+    return model.refresh(data, edits.get("target"), note) if "refresh" in edits else model
+
+
+def _number(text: str) -> Any:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,157 @@
+"""The commands of the review loop that compare or judge, and exit with 1 on a finding."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from treecompile.cli import options as shared
+from treecompile.cli.app import FINDING, command
+from treecompile.cli.options import READING, table_file
+from treecompile.cli.printing import figure, say, say_json, say_table
+from treecompile.errors import TreecompileError
+
+_SWAPS_SHOWN = 30
+
+
+@command("diff", reading=READING)
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD")],
+    new: Annotated[Path, typer.Argument(metavar="NEW")],
+    reading: dict[str, Any],
+    data: shared.OptionalData = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Prove that two rules files decide alike, or show where not."""
+    from treecompile import api
+
+    result = api.diff(api.load(old), api.load(new), table_file(data, reading))
+    if as_json:
+        say_json(result.to_dict())
+    elif result.example is None or result.outcomes is None:
+        say(
+            "Proved: they give the same outcome for every possible row."
+            if result.equivalent
+            else "No difference was found, but for sums of trees that is no proof."
+        )
+    else:
+        say(f"They differ. This row goes from {result.outcomes[0]!r} to {result.outcomes[1]!r}:")
+        say(f"  {_row(result.example)}")
+    if not as_json and result.changed is not None and result.swaps is not None:
+        say(f"\n{len(result.changed):,} of {result.rows:,} rows change.")
+        swaps = result.swaps[:_SWAPS_SHOWN].to_dict("records")
+        if swaps:
+            rows = [[figure(str(name), value) for name, value in swap.items()] for swap in swaps]
+            say_table([str(name).replace("_", " ").capitalize() for name in swaps[0]], rows, 2)
+    if not result.equivalent:
+        raise typer.Exit(FINDING)
+
+
+def _row(values: dict[str, Any]) -> str:
+    given = [f"{name} = {value!r}" for name, value in values.items() if value is not None]
+    return ", ".join([*given, "the rest blank"] if len(given) < len(values) else given)
+
+
+@command("check", reading=READING)
+def check(
+    rules: shared.Rules,
+    reading: dict[str, Any],
+    data: shared.OptionalData = None,
+    min_rows: Annotated[
+        int, typer.Option(metavar="N", help="A rule with fewer rows is thin.")
+    ] = 30,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Look for gaps, loopholes and weak rules."""
+    from treecompile import api
+    from treecompile.document.wording import Wording
+
+    model = api.load(rules)
+    found, words = model.check(table_file(data, reading), min_rows), Wording(model.ruleset)
+    if as_json:
+        say_json(
+            {
+                "ok": not found,
+                "findings": [asdict(f) | {"message": words.finding(f)} for f in found],
+            }
+        )
+    else:
+        say("\n".join(f"{each.kind}: {words.finding(each)}" for each in found) or "No findings.")
+    if found:
+        raise typer.Exit(FINDING)
+
+
+@command("monitor", reading=READING, database=shared.DATABASE)
+def monitor(
+    rules: shared.Rules,
+    reading: dict[str, Any],
+    database: dict[str, Any],
+    data: shared.DataOrNone = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Compare new rows with the figures in the rules file."""
+    from treecompile import api
+
+    drift = api.load(rules).monitor(table_file(data, reading), **database)
+    if as_json:
+        say_json(drift.to_dict())
+    else:
+        stability = "" if drift.psi is None else f", stability index {drift.psi:.3f}"
+        outcomes = "with" if drift.has_outcomes else "without"
+        say(
+            f"{drift.rows:,} rows {outcomes} outcomes{stability}. "
+            f"Alerts: {len(drift.alerts) or 'none'}."
+        )
+        rows = [
+            [
+                a.kind,
+                a.subject,
+                *(figure("mean" if a.kind == "mean" else "coverage", x) for x in (a.before, a.now)),
+            ]
+            for a in drift.alerts
+        ]
+        if rows:
+            say_table(["Alert", "Most in", "Before", "Now"], rows, 2)
+    if not drift.ok:
+        raise typer.Exit(FINDING)
+
+
+@command("explain", reading=READING)
+def explain(
+    rules: shared.Rules,
+    reading: dict[str, Any],
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="A table of cases.")] = None,
+    row: Annotated[int, typer.Option(metavar="N", min=1, help="Its row, counted from 1.")] = 1,
+    values: Annotated[
+        list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A case, typed here.")
+    ] = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Show the rule for one case, and its adverse reasons."""
+    from treecompile import api
+    from treecompile.data.typed import typed_row
+
+    model = api.load(rules)
+    if bool(data) == bool(values):
+        raise TreecompileError("Give either a table, or a case with --set COLUMN=VALUE.")
+    table = (
+        model.read(table_file(data, reading))
+        if data
+        else typed_row(shared.pairs(values), model.ruleset.columns, **reading)
+    )
+    if row > table.rows:
+        raise TreecompileError(f"{table.name} has only {table.rows:,} rows.")
+    case = model.read(table.take(slice(row - 1, row)))
+    (found,) = model.explain(case).to_dict("records")
+    if as_json:
+        say_json({**found, "row": case.row(0)})
+        return
+    say(f"{found['prediction']}, by rule {found['rule_id']}")
+    say(f"  Case: {_row(case.row(0))}\n  Rule: {found['rule']}")
+    say(
+        f"  Support {figure('support', found['support'])}, "
+        f"confidence {figure('confidence', found['confidence'])}"
+    )
+    for rank, reason in enumerate(found["reasons"], 1):
+        say(f"  Reason {rank}: {reason}")

@@ -1,0 +1,1 @@
+"""The policy document: one content model, and a writer for each format."""

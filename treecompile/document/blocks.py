@@ -1,0 +1,67 @@
+"""What a document is made of. All text is plain, and final: a writer only escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 1
+    kind: str = "heading"
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    is_notice: bool = False
+    kind: str = "paragraph"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+    kind: str = "bullets"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. A cell may have several lines, and an empty one is for a person to fill in."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    widths: Sequence[int]  # relative
+    text_columns: int = 99  # the rest are figures
+    role: str = ""  # "rules" for the decision table, "form" for one with blanks
+    kind: str = "grid"
+
+
+@dataclass(frozen=True)
+class Picture:
+    svg: str
+    caption: str
+    outline: Sequence[tuple[int, str]] = ()  # the same, as an indented list
+    kind: str = "picture"
+
+
+@dataclass(frozen=True)
+class Card:
+    id: str
+    title: str
+    colour: str
+    lead: str
+    conditions: Sequence[str]
+    figures: Grid | None
+    notes: Sequence[str]
+    kind: str = "card"
+
+
+Block = Heading | Paragraph | Bullets | Grid | Picture | Card
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    lang: str
+    footer: str
+    blocks: Sequence[Block]

@@ -1,0 +1,87 @@
+"""The one figure that a reader follows for each rule: an event's rate, a confidence or a mean."""
+
+from dataclasses import dataclass
+
+from treecompile.document.wording import Wording
+from treecompile.ir.model import Evidence
+from treecompile.rules.figures import event_of, figures, severities, wilson
+
+_PALETTE = ("#1f6f8b", "#b3541e", "#5b4b8a", "#2e7d4f", "#a23b5e", "#7a6a1f", "#3d5a98", "#555f66")
+_MILD, _MIDDLING, _ADVERSE = "#2e7d4f", "#a86a00", "#b3261e"
+
+
+@dataclass(frozen=True)
+class Measure:
+    rows: int
+    share: float
+    hits: int | None = None
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    extra: float | None = None  # times the average or, for a mean, the SD
+
+
+class Measures:
+    def __init__(self, words: Wording) -> None:
+        self.words, model = words, words.model
+        self.event, self.is_mean = event_of(model), not model.target.classes
+        self.by_sample = {name: self._of(evidence) for name, evidence in model.evidence.items()}
+        self.has_values = any(
+            m.value is not None for sample in self.by_sample.values() for m in sample
+        )
+        event = "" if self.event is None else words.outcome(model.target.classes[self.event])
+        kind = "mean" if self.is_mean else "confidence" if self.event is None else "rate"
+        self.name = words(kind, event=event)
+        self.hits_name = words("correct" if self.event is None else "events", event=event)
+
+    def format(self, value: float | None, decimals: int = 1) -> str:
+        return self.words.rounded(value) if self.is_mean else self.words.percent(value, decimals)
+
+    def with_range(self, measure: Measure) -> str:
+        if measure.low is None:
+            return self.format(measure.value)
+        low, high = self.format(measure.low, 0), self.format(measure.high, 0)
+        return self.words("with_range", value=self.format(measure.value), low=low, high=high)
+
+    def colours(self) -> list[str]:
+        """For each rule: green to red where it is known which outcome is adverse."""
+        model = self.words.model
+        levels = (
+            None
+            if self.is_mean or (len(model.outcomes) > 2 and not model.target.bounds)
+            else severities(model)
+        )
+        if levels is None or None in levels:
+            places = {outcome: at for at, outcome in enumerate(model.outcomes)}
+            return [_PALETTE[places.get(rule.then, 0) % len(_PALETTE)] for rule in model.rules]
+        worst = len(model.target.bounds) or 1
+        return [_ADVERSE if level == worst else _MIDDLING if level else _MILD for level in levels]
+
+    def _of(self, evidence: Evidence) -> list[Measure]:
+        rows, counts, result = evidence.rows, evidence.counts, []
+        average = 0 if counts is None or self.event is None else counts[:, self.event].sum() / rows
+        for rule, each in enumerate(figures(self.words.model, evidence)):
+            size = each.covered or 0
+            if self.is_mean:
+                result.append(
+                    Measure(size, size / rows, None, each.mean, each.low, each.high, each.sd)
+                )
+            elif counts is None or self.event is None or not size:
+                result.append(
+                    Measure(
+                        size,
+                        size / rows,
+                        each.correct,
+                        each.confidence,
+                        each.low,
+                        each.high,
+                        each.lift,
+                    )
+                )
+            else:
+                hits = int(counts[rule, self.event])
+                lift = float(hits / size / average) if average else None
+                result.append(
+                    Measure(size, size / rows, hits, hits / size, *wilson(hits, size), lift)
+                )
+        return result

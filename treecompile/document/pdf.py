@@ -1,0 +1,43 @@
+"""The document as PDF, through Typst. It gets the content as data, so no text can be markup."""
+
+import tempfile
+from typing import Any
+
+import msgspec
+
+from treecompile.document.content import compose
+from treecompile.document.wording import Wording
+from treecompile.emit.templates import Templates
+from treecompile.errors import TreecompileError, needs
+from treecompile.files import PathLike
+from treecompile.ir.model import RuleSet
+
+_ONE_PICTURE = b"#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg))"
+
+
+def to_pdf(
+    model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
+) -> bytes:
+    words = Wording(model, lang, Templates(templates))
+    source = words.templates.render("document/policy.typ.j2").encode()
+    return _typeset(
+        source,
+        templates,
+        sys_inputs={"document": msgspec.json.encode(compose(words, merge)).decode()},
+    )
+
+
+def to_png(svg: str) -> bytes:
+    """Typst brings its own fonts, so this works on a computer that has none."""
+    return _typeset(_ONE_PICTURE, None, sys_inputs={"svg": svg}, format="png", ppi=160)
+
+
+def _typeset(source: bytes, folder: PathLike | None, **options: Any) -> bytes:
+    typst = needs("typst", "A PDF or Word document")
+    with tempfile.TemporaryDirectory() as empty:
+        try:
+            return bytes(typst.compile(source, root=str(folder or empty), **options))
+        except typst.TypstError as error:
+            raise TreecompileError(
+                f"Cannot typeset the document: {str(error).splitlines()[0]}"
+            ) from None

@@ -1,0 +1,185 @@
+"""The sections that state the rules: how to apply them, the decision table, and the cards."""
+
+from collections.abc import Iterator, Sequence
+
+from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph
+from treecompile.document.measures import Measures
+from treecompile.document.wording import Wording, visible
+from treecompile.ir.boxes import Box
+from treecompile.rules.figures import figures
+from treecompile.rules.findings import Finding
+from treecompile.rules.merging import merged
+from treecompile.rules.notation import listing
+from treecompile.rules.reasons import reason_columns
+
+MOST_CARDS = 300
+
+
+def unsaid(words: Wording, boxes: Sequence[Box]) -> tuple[list[str], list[str]]:
+    """The columns in which a blank, and a new category, meets a condition that does not say so."""
+    blank, new = [], []
+    for name, test in boxes[0].items() if len(boxes) == 1 else ():
+        column = words.model.columns[name]
+        if test.missing and test.has_values and (~test).has_values and column.blanks == 0:
+            blank.append(name)
+        if (listed := listing(test, column)) and listed.unseen:
+            new.append(name)
+    return blank, new
+
+
+def conditions(words: Wording, boxes: Sequence[Box]) -> list[str]:
+    return words.lines(boxes, in_full=len(boxes) > 1)
+
+
+def how_to_apply(words: Wording) -> Iterator[Block]:
+    model = words.model
+    blanks: dict[str, list[str]] = {}
+    unseen: dict[str, list[str]] = {}
+    for rule, boxes in zip(model.rules, model.alternatives(), strict=True):
+        for table, names in zip((blanks, unseen), unsaid(words, boxes), strict=True):
+            for name in names:
+                table.setdefault(name, []).append(rule.id)
+    rows = [
+        [words.field(model.columns[name]), words("blank"), ", ".join(ids)]
+        for name, ids in blanks.items()
+    ]
+    for name, ids in unseen.items():
+        known = words.joined(
+            [words.value(model.columns[name], level) for level in model.columns[name].levels], "or"
+        )
+        rows.append(
+            [words.field(model.columns[name]), words("none_of", values=known), ", ".join(ids)]
+        )
+    order = "apply_first" if model.policy("A document").listed else "apply_one"
+    yield Heading(words("apply"))
+    yield Bullets(
+        [
+            *map(
+                words,
+                (
+                    order,
+                    "apply_bounds",
+                    "apply_text",
+                    "apply_blanks_table" if rows else "apply_blanks",
+                ),
+            )
+        ]
+    )
+    if rows:
+        yield Heading(words("unsaid"), 2)
+        yield Paragraph(words("unsaid_lead"))
+        yield Grid([words("field"), words("unsaid_value"), words("unsaid_rules")], rows, [3, 5, 6])
+
+
+def decision_table(words: Wording, measures: Measures, limit: int | None = None) -> Grid:
+    model, sample = words.model, measures.by_sample.get("development")
+    header = [words("rule"), words("when"), words("then")]
+    rows = [
+        [rule.id, "\n".join(conditions(words, boxes)), words.outcome(rule.then)]
+        for rule, boxes in zip(model.rules[:limit], model.alternatives(), strict=False)
+    ]
+    columns: dict[str, list[str]] = {}
+    if sample:
+        columns[words("cases")] = [words.count(measure.rows) for measure in sample]
+    if sample and measures.has_values:
+        own = figures(model, model.evidence["development"])
+        if not model.target.decisions:
+            columns[words("support")] = [words.percent(each.support) for each in own]
+        if measures.is_mean:
+            columns[words("spread")] = [words.rounded(each.sd) for each in own]
+        elif not model.target.decisions:
+            columns[words("confidence")] = [words.percent(each.confidence) for each in own]
+        else:
+            columns[measures.name] = [measures.format(measure.value) for measure in sample]
+    rows = [[*row, *cells] for row, *cells in zip(rows, *columns.values(), strict=False)]
+    then = min(22, max(9, *(len(row[2]) + 1 for row in rows)))
+    return Grid([*header, *columns], rows, [7, 56, then, *[12] * len(columns)], 3, "rules")
+
+
+def short_list(words: Wording) -> Iterator[Block]:
+    rows = [
+        [
+            f"M{number}",
+            "\n".join(words.lines(when, in_full=True)),
+            words.outcome(then),
+            ", ".join(covers),
+        ]
+        for number, (when, then, covers) in enumerate(merged(words.model), 1)
+    ]
+    yield Heading(words("merged"), 2)
+    yield Paragraph(words("merged_lead"))
+    yield Grid([*map(words, ("rule", "when", "then", "covers"))], rows, [1, 8, 2, 4])
+
+
+def cards(words: Wording, measures: Measures, found: Sequence[Finding]) -> Iterator[Block]:
+    model, colours, why = words.model, measures.colours(), reason_columns(words.model)
+    yield Heading(words("cards"))
+    if model.rule_count > MOST_CARDS:
+        yield Paragraph(words("cards_too_many", limit=MOST_CARDS))
+        return
+    alternatives, listed = list(model.alternatives()), len(model.policy("A document").listed)
+
+    def card(index: int) -> Card:
+        rule, boxes = model.rules[index], alternatives[index]
+        blank, new = (
+            [words.field(model.columns[n]) for n in names] for names in unsaid(words, boxes)
+        )
+        reasons = [words.field(model.columns[name]) for name in why[index]]
+        notes = [words("note_blank", fields=words.joined(blank, "or"))] * bool(blank)
+        notes += [words("note_new", fields=words.joined(new, "or"))] * bool(new)
+        notes += [words("note_reason", reason=visible(rule.reason))] * bool(rule.reason)
+        notes += [words("note_reasons", fields=words("separator").join(reasons))] * (
+            bool(reasons) and not rule.reason
+        )
+        notes += [
+            words(f"note_{f.kind}")
+            for f in found
+            if f.kind in ("thin", "holdout", "unreachable") and rule.id in f.rules
+        ]
+        lead = words("lead_any" if len(boxes) > 1 else "lead_all")
+        lead = words("lead_later", lead=lead) if listed and index else lead
+        title = f"{rule.id} · {words.outcome(rule.then)}"
+        return Card(
+            rule.id,
+            title,
+            colours[index],
+            lead,
+            conditions(words, boxes),
+            _card_figures(words, measures, index),
+            notes,
+        )
+
+    if measures.is_mean:
+        yield from map(card, range(model.rule_count))
+    for outcome in model.outcomes:
+        if own := [index for index, rule in enumerate(model.rules) if rule.then == outcome]:
+            yield Heading(words("outcome_heading", outcome=words.outcome(outcome)), 2)
+            yield from map(card, own)
+
+
+def _card_figures(words: Wording, measures: Measures, rule: int) -> Grid | None:
+    header = [
+        "",
+        words("cases"),
+        measures.hits_name,
+        words("and_range", measure=measures.name),
+        words("spread" if measures.is_mean else "times"),
+    ]
+    rows = [
+        [
+            words(name),
+            f"{words.count(m.rows)} ({words.percent(m.share)})",
+            "–" if m.hits is None else words.count(m.hits),
+            measures.with_range(m),
+            words.rounded(m.extra, 4 if measures.is_mean else 2),
+        ]
+        for name, sample in measures.by_sample.items()
+        for m in [sample[rule]]
+    ]
+    shown = [0, 1] if not measures.has_values else [0, 1, 3, 4] if measures.is_mean else range(5)
+    widths = [(3, 3, 3, 5, 3)[at] for at in shown]
+    return (
+        Grid([header[at] for at in shown], [[row[at] for at in shown] for row in rows], widths, 1)
+        if rows
+        else None
+    )

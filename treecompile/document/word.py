@@ -1,0 +1,134 @@
+"""The document for Word."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph, Picture
+from treecompile.document.content import compose
+from treecompile.document.pdf import to_png
+from treecompile.document.wording import Wording
+from treecompile.emit.templates import Templates
+from treecompile.errors import TreecompileError, needs
+from treecompile.files import PathLike
+from treecompile.ir.model import RuleSet
+
+_NAVY = "17324D"
+_SIZES = {
+    "Normal": 10,
+    "Title": 22,
+    "Heading 1": 15,
+    "Heading 2": 12,
+    "Heading 3": 11,
+    "Caption": 9,
+}
+
+
+def to_word(
+    model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
+) -> bytes:
+    """A firm's `document/policy.docx` among the templates gives its styles and letterhead."""
+    document = compose(Wording(model, lang, Templates(templates)), merge)
+    own = Path(templates, "document", "policy.docx") if templates else None
+    writer, content = _Writer(own if own and own.is_file() else None), io.BytesIO()
+    properties = writer.file.core_properties
+    properties.title, properties.language, properties.author, properties.comments = (
+        document.title[:255],
+        lang,
+        "",
+        "",
+    )
+    writer.file.sections[0].footer.add_paragraph(document.footer)
+    try:
+        writer.file.add_heading(document.title, 0)
+        for block in document.blocks:
+            writer.add(block)
+    except KeyError as error:
+        raise TreecompileError(f"{own} lacks a style: {error}.") from None
+    writer.file.save(content)
+    return content.getvalue()
+
+
+class _Writer:
+    def __init__(self, base: Path | None) -> None:
+        self.docx = needs("docx", "A Word document")
+        self.units, self.file = self.docx.shared, self.docx.Document(base and str(base))
+        page = self.file.sections[0]
+        if base is None:
+            page.page_width, page.page_height = self.units.Mm(210), self.units.Mm(297)
+            page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = (
+                self.units.Mm(20)
+            )
+            for name, size in _SIZES.items():
+                font = self.file.styles[name].font
+                font.name, font.size = "Calibri", self.units.Pt(size)
+                font.color.rgb = self.units.RGBColor.from_string(
+                    "1B1F23" if name == "Normal" else _NAVY
+                )
+        self.width = page.page_width - page.left_margin - page.right_margin
+
+    def add(self, block: Block) -> None:
+        match block:
+            case Heading():
+                self.file.add_heading(block.text, block.level)
+            case Paragraph():
+                self.file.add_paragraph().add_run(block.text).bold = block.is_notice
+            case Bullets():
+                for item in block.items:
+                    self.file.add_paragraph(item, "List Bullet")
+            case Grid():
+                self._grid(block, keep_whole=len(block.rows) < 9 and block.role != "rules")
+            case Picture():
+                picture = self.file.add_picture(io.BytesIO(to_png(block.svg)), width=self.width)
+                picture._inline.docPr.set("descr", block.caption)
+                if block.caption:
+                    self.file.paragraphs[-1].paragraph_format.keep_with_next = True
+                    self.file.add_paragraph(block.caption, "Caption")
+            case Card():
+                self._card(block)
+
+    def _card(self, card: Card) -> None:
+        heading = self.file.add_heading(card.title, 3)
+        heading.runs[0].font.color.rgb = self.units.RGBColor.from_string(card.colour[1:])
+        lead = self.file.add_paragraph(card.lead)
+        lead.paragraph_format.space_after = self.units.Pt(2)
+        for paragraph in [
+            lead,
+            *(self.file.add_paragraph(c, "List Bullet") for c in card.conditions),
+        ]:
+            paragraph.paragraph_format.keep_with_next = True
+        if card.figures:
+            self._grid(card.figures, keep_whole=True)
+        if card.notes:
+            self.file.add_paragraph().add_run("\n".join(card.notes)).font.size = self.units.Pt(9)
+
+    def _grid(self, grid: Grid, keep_whole: bool) -> None:
+        table = self.file.add_table(0, len(grid.widths), "Table Grid")
+        table.autofit = False
+        for column, share in zip(table.columns, grid.widths, strict=True):
+            column.width = self.width * share // sum(grid.widths)
+        for texts in [grid.header] * bool(grid.header) + list(grid.rows):
+            row, is_header = table.add_row(), texts is grid.header
+            for flag in ("cantSplit", "tblHeader")[: 1 + is_header]:
+                row._tr.get_or_add_trPr().append(self._element(flag))
+            if grid.role == "form" and grid.header and not is_header:
+                row.height = self.units.Mm(12)
+            for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+                self._cell(cell, text, is_header, place >= grid.text_columns, keep_whole)
+        gap = self.file.add_paragraph().paragraph_format
+        gap.space_after, gap.line_spacing = 0, self.units.Pt(6)
+
+    def _cell(
+        self, cell: Any, text: str, is_header: bool, is_figure: bool, keep_whole: bool
+    ) -> None:
+        paragraph = cell.paragraphs[0]
+        run, layout = paragraph.add_run(text), paragraph.paragraph_format
+        run.bold, run.font.size = is_header, self.units.Pt(9)
+        layout.space_before = layout.space_after = self.units.Pt(2)
+        layout.keep_with_next, layout.alignment = keep_whole or is_header, 2 * is_figure
+        if is_header:
+            cell._tc.get_or_add_tcPr().append(self._element("shd", val="clear", fill="EEF2F6"))
+
+    def _element(self, tag: str, **attributes: str) -> Any:
+        qualified = {self.docx.oxml.ns.qn(f"w:{name}"): value for name, value in attributes.items()}
+        return self.docx.oxml.OxmlElement(f"w:{tag}", qualified)

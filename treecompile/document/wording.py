@@ -1,0 +1,198 @@
+"""A model in the words and number format of one language. No cut-off is ever rounded."""
+
+import tomllib
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from treecompile.emit.templates import Templates
+from treecompile.errors import TreecompileError
+from treecompile.ir.boxes import Box
+from treecompile.ir.conditions import Condition, Ranges
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Column, Label, Target
+from treecompile.ir.spelling import comparisons
+from treecompile.rules.findings import Finding
+from treecompile.rules.notation import listing
+
+_BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
+_MOST_IDS = 12
+
+
+class Wording:
+    def __init__(
+        self, model: RuleSet, lang: str = "en", templates: Templates | None = None
+    ) -> None:
+        self.model, self.lang, self.templates = model, lang, templates or Templates(None)
+        self.catalogue = _catalogue(Templates(None), "en") | _catalogue(self.templates, lang)
+        self._marks = str.maketrans(".,", self("decimal_mark") + self("thousands_mark"))
+
+    def __call__(self, key: str, /, **values: Any) -> str:
+        """A message. A whole number in it is written as a count."""
+        values = {name: self.count(v) if type(v) is int else v for name, v in values.items()}
+        try:
+            return self.catalogue[key].format(**values)
+        except (KeyError, IndexError, ValueError, AttributeError) as error:
+            raise TreecompileError(
+                f"The message {key!r} of language {self.lang!r} has a fault: {error}."
+            ) from None
+
+    def count(self, number: int) -> str:
+        return f"{number:,}".translate(self._marks)
+
+    def percent(self, share: float | None, decimals: int = 1) -> str:
+        return "–" if share is None else f"{share:.{decimals}%}".translate(self._marks)
+
+    def rounded(self, number: float | None, digits: int = 4) -> str:
+        """For a figure that decides nothing."""
+        if number is None:
+            return "–"
+        return self.exact(
+            round(number) if 10**digits <= abs(number) < 1e15 else float(f"{number:.{digits}g}")
+        )
+
+    def exact(self, number: float) -> str:
+        is_plain = not number or 1e-7 <= abs(number) < 1e16
+        return (f"{Decimal(repr(number)).normalize():,f}" if is_plain else repr(number)).translate(
+            self._marks
+        )
+
+    def joined(self, items: Sequence[str], last: str = "and") -> str:
+        if len(items) < 2:
+            return "".join(items)
+        return self(last, first=self("separator").join(items[:-1]), last=items[-1])
+
+    def ids(self, ids: Sequence[str]) -> str:
+        more = [self("more_rules", count=len(ids) - _MOST_IDS)] * (len(ids) > _MOST_IDS)
+        return self.joined([*ids[:_MOST_IDS], *more])
+
+    def field(self, column: Column | Target) -> str:
+        """A label that two columns share is told apart by their names."""
+        labels = [other.label or other.name for other in self.model.inputs] if column.label else []
+        is_shared = labels.count(column.label) > 1
+        return visible(
+            f"{column.label} ({column.name})" if is_shared else column.label or column.name
+        )
+
+    def outcome(self, then: Label | None) -> str:
+        target = self.model.target
+        if then is None:
+            return self("no_outcome")
+        if not target.classes:
+            return f"{self.exact(float(then))} {visible(target.unit)}".strip()
+        return visible(target.value_names.get(str(then), str(then)))
+
+    def short_outcome(self, then: Label | None) -> str:
+        """For a picture, where a long number is marked as rounded."""
+        if (
+            self.model.target.classes
+            or then is None
+            or self.rounded(float(then)) == self.exact(float(then))
+        ):
+            return self.outcome(then)
+        return f"≈ {self.rounded(float(then))}"
+
+    def value(self, column: Column, value: Label, with_time: bool = False) -> str:
+        if (name := column.value_names.get(str(value))) and name not in column.levels:
+            return self("quoted", text=visible(name))
+        if column.kind == "text":
+            return self("quoted", text=visible(str(value)))
+        if column.kind == "boolean":
+            return self("true" if value else "false")
+        if column.kind == "number":
+            return f"{self.exact(float(value))} {visible(column.unit)}".strip()
+        moment, time = datetime.fromisoformat(str(value)), str(value)[10:]
+        return moment.strftime(self("date")) + (time or " 00:00" * with_time)
+
+    def predicate(self, condition: Condition, in_full: bool) -> str:
+        """What a value must be. Unless `in_full`, what the data never had is left unsaid."""
+        column = self.model.columns[condition.column]
+        if not condition.has_values:
+            return self("blank" if condition.missing else "never")
+        if not (~condition).has_values:
+            return self("anything" if condition.missing else "given")
+        listed = listing(condition, column)
+        if listed is None:
+            assert isinstance(condition, Ranges)
+            spans = [self._span(column, span) for span in comparisons(condition, column)]
+            text = self.joined(spans, "or")
+        else:
+            listed = (
+                listing(condition, Column(column.name, column.kind))
+                if in_full and listed.unseen
+                else listed
+            )
+            assert listed is not None
+            values = [self.value(column, value, with_time=True) for value in listed.values]
+            text = self("none_of" if listed.all_but else "one_of", values=self.joined(values, "or"))
+        says_blank = condition.missing and (in_full or column.blanks != 0)
+        return self("or_blank", what=text) if says_blank else text
+
+    def sentence(self, condition: Condition, in_full: bool = False) -> str:
+        field = self.field(self.model.columns[condition.column])
+        return self("condition", field=field, what=self.predicate(condition, in_full))
+
+    def lines(self, alternatives: Sequence[Box], in_full: bool = False) -> list[str]:
+        """One line for each condition or, if there are alternatives, for each of those."""
+        parts = [[self.sentence(test, in_full) for test in box.values()] for box in alternatives]
+        if len(parts) == 1:
+            return parts[0] or [self("otherwise")]
+        return [
+            self("or_else" if at else "either", conditions=self("and_also").join(part))
+            for at, part in enumerate(parts)
+        ]
+
+    def finding(self, finding: Finding) -> str:
+        columns = self.model.columns
+        example = self("and_also").join(
+            self(
+                "condition",
+                field=self.field(columns[name]),
+                what=self("blank")
+                if v is None
+                else self("one_of", values=self.value(columns[name], v)),
+            )
+            for name, v in finding.example.items()
+        )
+        column = columns.get(finding.column or "")
+        kind = (
+            f"direction_{column.direction}"
+            if column and finding.kind == "direction"
+            else finding.kind
+        )
+        text = self(
+            f"finding_{kind}",
+            rules=self.ids(finding.rules),
+            field=column and self.field(column),
+            example=example,
+        )
+        return text if finding.rows is None else f"{text} {self('finding_rows', rows=finding.rows)}"
+
+    def _span(self, column: Column, bounds: list[tuple[str, Label]]) -> str:
+        prefix = "date_" if column.kind == "date" else ""
+        ends = [
+            self(prefix + _BOUNDS[sign], value=self.value(column, at, sign in ("<=", ">")))
+            for sign, at in bounds
+        ]
+        return self("between", low=ends[0], high=ends[1]) if len(ends) > 1 else ends[0]
+
+
+def visible(text: str) -> str:
+    """A user's text on one line, with the characters that print as nothing spelled out."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
+
+
+def _catalogue(templates: Templates, lang: str) -> dict[str, str]:
+    if (source := templates.source(f"languages/{lang}.toml")) is None:
+        raise TreecompileError(
+            f"No language {lang!r}. Use en or vi, or add languages/{lang}.toml to your templates."
+        )
+    try:
+        return tomllib.loads(source)
+    except tomllib.TOMLDecodeError as error:
+        raise TreecompileError(f"Cannot read languages/{lang}.toml: {error}.") from None

@@ -1,0 +1,52 @@
+"""Reasoning about which rows a policy's rules take, with no data."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from treecompile.ir.boxes import Box, is_empty, narrowed, part_outside
+from treecompile.ir.examples import example_row
+from treecompile.ir.model import Policy
+from treecompile.ir.schema import Column
+
+
+class Regions:
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self.children = policy, policy.tree.children()
+        self.rule_at = {
+            leaf: rule for rule, leaf in enumerate(policy.tree.leaves, len(policy.listed))
+        }
+
+    def meeting(self, box: Box) -> Iterator[tuple[int, Box]]:
+        """Each rule whose own conditions some of the box meets, with that part of the box."""
+        for rule, boxes in enumerate(self.policy.listed):
+            for own in boxes:
+                if all(test & box[name] if name in box else test for name, test in own.items()):
+                    yield rule, narrowed(box, own.values())
+        yield from self.leaves_meeting(box)
+
+    def leaves_meeting(self, box: Box) -> Iterator[tuple[int, Box]]:
+        pending = [] if is_empty(box) else [(0, box)]
+        while pending:
+            node, part = pending.pop()
+            if node in self.rule_at:
+                yield self.rule_at[node], part
+                continue
+            for child in reversed(self.children[node]):
+                edge = self.policy.tree.edge(child)
+                known = part.get(edge.column)
+                if common := edge if known is None else known & edge:
+                    pending.append((child, {**part, edge.column: common}))
+
+    def before(self, rule: int) -> list[Box]:
+        """The boxes that take a row before this rule can."""
+        return [box for boxes in self.policy.listed[:rule] for box in boxes]
+
+
+def witness(box: Box, avoided: list[Box], columns: Mapping[str, Column]) -> dict[str, Any] | None:
+    """A row that is in the box and in none of those avoided, if there can be one."""
+    avoided = list(avoided)
+    while (part := part_outside(box, avoided)) is not None:
+        if (row := example_row(part, columns)) is not None:
+            return row
+        avoided.append(part)  # it lies between two booleans, or two microseconds
+    return None

@@ -1,0 +1,1 @@
+"""Reading SQL into rules: a CASE expression, or one condition."""

@@ -1,0 +1,177 @@
+"""A CASE expression as a policy: a tree if each WHEN tests one column, and else a rule list."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlglot
+from sqlglot import exp
+
+from treecompile.emit.dialects import find_dialect
+from treecompile.errors import TreecompileError, log, some, unknown
+from treecompile.ir.boxes import Box, narrowed
+from treecompile.ir.conditions import Categories, Condition
+from treecompile.ir.model import Policy, Rule
+from treecompile.ir.schema import Column, Label, one_kind
+from treecompile.ir.spelling import one_of
+from treecompile.ir.tree import Tree
+from treecompile.readback.predicates import MOST_BOXES, Predicates, any_of
+from treecompile.readback.values import NotConstant, constant
+
+MOST_CHARACTERS = 5_000_000
+
+
+class _Step(NamedTuple):
+    depth: int
+    when: list[Box] | None  # None for ELSE
+    then: Any  # a CASE opens a block
+
+
+def parse(text: str, dialect: str) -> Any:
+    if len(text) > MOST_CHARACTERS:
+        raise TreecompileError(f"The limit for SQL to read is {MOST_CHARACTERS:,} characters.")
+    try:
+        statements = [each for each in sqlglot.parse(text, read=dialect) if each]
+    except Exception as error:  # noqa: BLE001 (on odd input sqlglot raises more than its own errors)
+        cause = getattr(error, "errors", None) or [{"description": str(error).partition("\n")[0]}]
+        place = (
+            f" at line {cause[0]['line']}, near `{cause[0]['highlight']}`"
+            if cause[0].get("line")
+            else ""
+        )
+        raise TreecompileError(
+            f"The SQL does not parse{place}: {cause[0]['description'][:120]}."
+        ) from None
+    if len(statements) != 1:
+        raise TreecompileError(f"Give one SQL expression, not {len(statements)}.")
+    return statements[0]
+
+
+def read_condition(text: str, columns: Mapping[str, Column]) -> tuple[list[Box], dict[str, Column]]:
+    """The rows that meet it, and the columns with any new ones."""
+    predicates, tree = Predicates(find_dialect("duckdb"), columns), parse(text, "duckdb")
+    predicates.learn_types(tree)
+    boxes = predicates.boxes(tree)
+    for name in sorted(predicates.columns.keys() - columns.keys()):
+        if difflib.get_close_matches(
+            name.lower(), [known.lower() for known in columns], cutoff=0.8
+        ):
+            raise unknown("column", name, columns)
+        log.warning("%r is a new column, which every table to be scored will need.", name)
+    for test in (test for box in boxes for test in box.values() if isinstance(test, Categories)):
+        known = predicates.columns[test.column].levels
+        for level in sorted(test.levels.difference(known)) if known else ():
+            log.warning("The data had no %r in %r, only %s.", level, test.column, some(known))
+    return boxes, predicates.columns
+
+
+def read_case(
+    text: str, dialect: str, columns: Mapping[str, Column], output: str = "prediction"
+) -> tuple[Policy, dict[str, Column], str]:
+    """The policy, its columns, and its name. Of a SELECT, it is `output` or else the only CASE."""
+    predicates = Predicates(find_dialect(dialect), columns)
+    root = parse(text, predicates.dialect.name)
+    if isinstance(root, exp.Select):
+        predicates.aliases = {
+            each.alias: each.this
+            for stage in root.ctes
+            for each in stage.this.expressions
+            if isinstance(each, exp.Alias)
+            and each.alias not in {c.name for c in each.find_all(exp.Column)}
+        }
+        named = [each for each in root.expressions if each.alias.lower() == output]
+        cases = named or [each for each in root.expressions if _is_case(each.unalias())]
+        if len(cases) != 1:
+            raise TreecompileError(f"The SELECT has {len(cases)} CASE columns. Give just one.")
+        root = cases[0]
+    name, root = root.alias or output, root.unalias()
+    for case in list(root.find_all(exp.Case)):
+        for arm in case.args["ifs"] if case.this else ():
+            arm.set("this", exp.EQ(this=case.this.copy(), expression=arm.this))
+    predicates.learn_types(root)
+    steps = _steps(root, predicates)
+    outcomes = [step.then for step in steps if not _is_case(step.then)]
+    if not one_kind([each for each in outcomes if each is not None]):
+        raise TreecompileError("The CASE mixes text, numbers or booleans in its results.")
+    rules = tuple(Rule(f"R{number}", then) for number, then in enumerate(outcomes, 1))
+    is_tree = all(len(s.when) == 1 == len(s.when[0]) for s in steps if s.when is not None)
+    policy = (
+        Policy((), _as_tree(steps), rules)
+        if is_tree
+        else _as_list(steps, rules, predicates.columns)
+    )
+    return policy, predicates.columns, name
+
+
+def _is_case(node: Any) -> bool:
+    return isinstance(node, exp.Expression) and isinstance(node.unnest(), exp.Case | exp.If)
+
+
+def _steps(root: Any, predicates: Predicates) -> list[_Step]:
+    steps: list[_Step] = []
+    pending: list[tuple[int, Any, Any]] = [(0, None, root)]
+    while pending:
+        depth, test, result = pending.pop()
+        when = None if test is None else predicates.boxes(test)
+        if not _is_case(result):
+            steps.append(_Step(depth, when, _outcome(result, predicates)))
+            continue
+        steps += [_Step(depth, when, result)] * (when is not None)  # an ELSE CASE just continues
+        depth, case = depth + (when is not None), result.unnest()
+        arms, default = (
+            ([case], case.args.get("false"))
+            if isinstance(case, exp.If)
+            else (case.args["ifs"], case.args.get("default"))
+        )
+        pending.append((depth, None, default or exp.Null()))
+        pending += [(depth, arm.this, arm.args["true"]) for arm in reversed(arms)]
+    return steps
+
+
+def _outcome(node: Any, predicates: Predicates) -> Label | None:
+    try:
+        value = constant(node)
+        if isinstance(value, Label | None) and value not in (np.inf, -np.inf) and value == value:  # noqa: PLR0124
+            return value
+    except NotConstant:
+        pass
+    raise predicates.refusal(node, "a result must be text, a number, a boolean or NULL")
+
+
+def _as_tree(steps: list[_Step]) -> Tree:
+    """Each WHEN splits what is left of its block. Its complement takes NULL, as ELSE does."""
+    depths, edges = [0], list[Condition]()
+    rests: list[tuple[int, Condition]] = []  # of the WHENs whose own branch is still being written
+    for step in steps:
+        if step.when is not None:
+            (test,) = step.when[0].values()
+            rests.append((depths[-1] + 1, ~test))
+            depths.append(depths[-1] + 1)
+            edges.append(test)
+        if not _is_case(step.then) and rests:
+            depth, rest = rests.pop()
+            depths.append(depth)
+            edges.append(rest)
+    return Tree(np.array(depths, np.int32), tuple(edges))
+
+
+def _as_list(steps: list[_Step], rules: tuple[Rule, ...], columns: Mapping[str, Column]) -> Policy:
+    if not columns:
+        raise TreecompileError("The CASE tests no column.")
+    never = one_of(next(iter(columns.values())), [])
+    listed: list[tuple[Box, ...]] = []
+    opened: list[list[Box]] = [[{}]]
+    for depth, when, then in steps:
+        boxes = opened[depth]
+        if when is not None:
+            if len(boxes) * len(when) > MOST_BOXES:
+                raise TreecompileError(f"A nested WHEN has more than {MOST_BOXES:,} alternatives.")
+            boxes = any_of([[narrowed(a, b.values()) for a in boxes for b in when]])
+        if _is_case(then):
+            opened[depth + 1 :] = [boxes]
+        else:
+            listed.append(
+                tuple(box or {never.column: ~never} for box in boxes) or ({never.column: never},)
+            )
+    return Policy(tuple(listed[:-1]), Tree.single_leaf(), rules)

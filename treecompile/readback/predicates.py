@@ -1,0 +1,198 @@
+"""A SQL condition as boxes. SQL has three truth values, so NOT cannot be a plain complement:
+each part is read either for the rows that make it true, or for those that make it false."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from itertools import product
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from treecompile.emit.dialects import Dialect
+from treecompile.errors import TreecompileError
+from treecompile.ir.boxes import Box, is_empty, narrowed
+from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
+from treecompile.ir.schema import Column, Kind, find_column, has_column
+from treecompile.ir.spelling import one_of, to_number
+from treecompile.readback.values import NotConstant, constant, refusal
+
+MOST_BOXES = 2_000
+_SIGNS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.EQ: "=", exp.NEQ: "<>"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_KINDS: dict[type, Kind] = {str: "text", bool: "boolean", datetime: "date"}
+
+
+class Predicates:
+    def __init__(self, dialect: Dialect, columns: Mapping[str, Column]) -> None:
+        self.dialect, self.columns = dialect, dict(columns)
+        self.aliases: dict[str, Any] = {}  # a subquery's columns
+
+    def learn_types(self, tree: Any) -> None:
+        """A new column takes its type from the first constant that it is compared with."""
+        for node in tree.find_all(*_SIGNS, exp.In, exp.Between, bfs=False):
+            sides = list(node.iter_expressions())
+            for operand, value in product(sides[:2], sides[:2]):
+                with suppress(NotConstant, TreecompileError):
+                    if (known := constant(value)) is not None:
+                        self._operand(operand, _KINDS.get(type(known), "number"))
+
+    def boxes(self, node: Any, truth: bool = True) -> list[Box]:
+        """The rows for which the condition has this truth value."""
+        while isinstance(node, exp.Paren | exp.Not):
+            node, truth = node.this, truth != isinstance(node, exp.Not)
+        if isinstance(node, exp.And | exp.Or):
+            parts = [self.boxes(part, truth) for part in node.flatten()]
+            return (
+                self._all_of(parts, node) if isinstance(node, exp.And) == truth else any_of(parts)
+            )
+        if isinstance(node, exp.Between) and not node.args.get("symmetric"):
+            ends = (
+                exp.GTE(this=node.this.copy(), expression=node.args["low"].copy()),
+                exp.LTE(this=node.this.copy(), expression=node.args["high"].copy()),
+            )
+            return self.boxes(exp.And(this=ends[0], expression=ends[1]), truth)
+        try:
+            if (fixed := _fixed_truth(node)) is not NotImplemented:
+                return [{}] if fixed == truth else []
+            condition = self._atom(node, truth)
+        except NotConstant:
+            raise self.refusal(node, "a condition must compare one column with constants") from None
+        return any_of([[{condition.column: condition}]])
+
+    def refusal(self, node: Any, why: str) -> TreecompileError:
+        return refusal(node, why, self.dialect.name)
+
+    def _all_of(self, parts: list[list[Box]], node: Any) -> list[Box]:
+        boxes: list[Box] = [{}]
+        for part in parts:
+            if len(boxes) * len(part) > MOST_BOXES:
+                raise self.refusal(node, f"it has more than {MOST_BOXES:,} alternatives")
+            boxes = any_of([[narrowed(a, b.values()) for a, b in product(boxes, part)]])
+        return boxes
+
+    def _atom(self, node: Any, truth: bool) -> Condition:
+        if isinstance(node, exp.Is):
+            value, truth = constant(node.expression), truth != bool(node.args.get("negate"))
+            column, fill, _ = self._operand(node.this, "number" if value is None else "boolean")
+            met = one_of(column, [] if value is None else [value], value is None)
+            met = met if fill is None else with_missing(met, value is not None and fill in met)
+            return met if truth else ~met
+        operand, sign, values = self._comparison(node)
+        known = [value for value in values if value is not None]
+        column, fill, mark = self._operand(
+            operand, _KINDS.get(type(known[0]), "number") if known else "number"
+        )
+        try:
+            met = _compared(column, sign, [_as_stored(column, value, mark) for value in known])
+        except TreecompileError as error:
+            raise self.refusal(node, str(error)) from None
+        if sign == "<>":
+            truth = not truth
+        if len(known) < len(values) and (not truth or not known):  # a NULL leaves it unknown
+            return one_of(column, [])
+        met = met if truth else ~met
+        return with_missing(met, fill is not None and fill in met)
+
+    def _comparison(self, node: Any) -> tuple[Any, str, list[Any]]:
+        if isinstance(node, exp.In) and node.expressions:
+            return node.this, "=", [*map(constant, node.expressions)]
+        if (sign := _SIGNS.get(type(node))) is None:
+            return node, "=", [True]
+        try:
+            return node.this, sign, [constant(node.expression)]
+        except NotConstant:
+            return node.expression, _MIRRORED.get(sign, sign), [constant(node.this)]
+
+    def _operand(self, node: Any, kind: Kind) -> tuple[Column, Any, str]:
+        """The column, the value that COALESCE puts for NULL, and the text that a guard appends."""
+        node = node.unnest()
+        if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
+            column, fill, mark = self._operand(node.this, kind)
+            value = _as_stored(column, constant(node.expressions[0]), "")
+            if fill is None and value is not None:
+                fill = (
+                    value
+                    if isinstance(value, str) and column.kind == "text"
+                    else to_number(column, value)
+                )
+            return column, fill, mark
+        name = node.find(exp.Column)
+        if name is None or isinstance(node, exp.Subquery | exp.Select):
+            raise NotConstant
+        if node is name and name.name in self.aliases:
+            return self._operand(self.aliases[name.name], kind)
+        shape = node.transform(lambda part: exp.column("x") if part == name else part)
+        if node is not name and shape not in _guards(self.dialect):
+            raise NotConstant
+        if not has_column(name.name, self.columns):
+            self.columns[name.name] = Column(name.name, kind)
+        column = self.columns[find_column(name.name, self.columns)]
+        if node is not name and _guards(self.dialect)[shape] not in (
+            column.kind,
+            "number" * (column.kind == "boolean"),
+        ):
+            raise NotConstant
+        return column, None, self.dialect.end_mark * (node is not name and column.kind == "text")
+
+
+@cache
+def _guards(dialect: Dialect) -> dict[Any, Kind]:
+    """The wrappings of a column that change no value: casts, and those that treecompile writes."""
+    numbers = product((dialect.without_nan, "{}"), (dialect.as_double, dialect.from_decimal, "{}"))
+    patterns: dict[str, Kind] = {outer.replace("{}", inner): "number" for outer, inner in numbers}
+    patterns |= {dialect.exact_text: "text", dialect.as_timestamp: "date"}
+    return {
+        sqlglot.parse_one(p.replace("{}", "x"), read=dialect.name): kind
+        for p, kind in patterns.items()
+    }
+
+
+def any_of(parts: list[list[Box]]) -> list[Box]:
+    """Alternatives that test the same single column become one."""
+    alone: dict[str, list[Condition]] = {}
+    boxes: list[Box] = []
+    for box in (box for part in parts for box in part if not is_empty(box)):
+        if len(box) == 1:
+            alone.setdefault(next(iter(box)), []).extend(box.values())
+        else:
+            boxes.append(box)
+    boxes = [{name: union(tests)} for name, tests in alone.items()] + boxes
+    boxes = [{name: test for name, test in box.items() if ~test} for box in boxes]
+    return boxes if all(boxes) else [{}]
+
+
+def _fixed_truth(node: Any) -> Any:
+    """True, False or None for a condition with no column."""
+    if isinstance(node, exp.Boolean | exp.Null):
+        return constant(node)
+    if isinstance(node, exp.EQ) and node.this.is_int and node.expression.is_int:
+        return constant(node.this) == constant(node.expression)
+    return NotImplemented
+
+
+def _as_stored(column: Column, value: Any, mark: str) -> Any:
+    if column.kind == "boolean" and value in (0, 1):
+        return bool(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise NotConstant
+    if isinstance(value, datetime):
+        return value.isoformat(" ") if column.kind == "date" else 0
+    return value.removesuffix(mark) if isinstance(value, str) else value
+
+
+def _compared(column: Column, sign: str, values: list[Any]) -> Condition:
+    if sign in ("=", "<>") or not values:
+        return one_of(column, values)
+    if column.kind in ("text", "boolean"):
+        raise TreecompileError(f"{column.name!r} is {column.kind}, which rules do not put in order")
+    number = to_number(column, values[0])
+    cut = number if sign in ("<=", ">") else below(number)
+    return (
+        Ranges.span(column.name, None, cut)
+        if sign[0] == "<"
+        else Ranges.span(column.name, cut, None)
+    )

@@ -1,0 +1,166 @@
+"""What a reviewer should know about a policy before signing it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from treecompile.ir.boxes import Box
+from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.regions import Regions, witness
+from treecompile.ir.schema import shown_row
+from treecompile.rules.figures import event_of, figures, severities
+
+THIN_ROWS = 30
+_FEWEST_TO_JUDGE = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # gap, unreachable, thin, holdout, blank or direction
+    rules: list[str]
+    column: str | None = None
+    example: dict[str, Any] = field(default_factory=dict)  # a row that shows it
+    rows: int | None = None  # of the data, where it could be counted
+
+
+def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
+    policy = model.policy("Checking")
+    regions, rules = Regions(policy), policy.rules
+    examples = [
+        next(
+            (
+                row
+                for box in boxes
+                if (row := witness(box, regions.before(rule), model.columns)) is not None
+            ),
+            None,
+        )
+        for rule, boxes in enumerate(model.alternatives())
+    ]
+    live = [rule for rule, row in enumerate(examples) if row is not None]
+    found = [
+        Finding("gap", [rules[rule].id], example=shown_row(examples[rule] or {}, model.columns))
+        for rule in live
+        if rules[rule].then is None
+    ]
+    development, holdout = model.evidence.get("development"), model.evidence.get("holdout")
+    by_kind = {
+        "unreachable": [
+            r for r, row in enumerate(examples) if row is None and rules[r].then is not None
+        ],
+        "thin": [
+            r
+            for r in live
+            if development and development.covered[r] < min_rows and rules[r].then is not None
+        ],
+        "holdout": list(failing(model, holdout)) if holdout else [],
+    }
+    found += [
+        Finding(kind, [rules[rule].id for rule in own]) for kind, own in by_kind.items() if own
+    ]
+    return [*found, *_loopholes(model, policy, regions)]
+
+
+def failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
+    """The rules whose fresh rows call for another outcome, or fall clearly short of the old."""
+    target, event = model.target, event_of(model)
+    promised, fresh = figures(model, model.evidence.get("development")), figures(model, holdout)
+    for index, (rule, before, now) in enumerate(zip(model.rules, promised, fresh, strict=True)):
+        if (now.covered or 0) < _FEWEST_TO_JUDGE or now.low is None or now.high is None:
+            continue
+        if holdout.counts is None:
+            fails = rule.then is not None and not now.low <= float(rule.then) <= now.high
+        elif target.bounds and event is not None:
+            rate = holdout.counts[index, event] / now.covered
+            fails = target.decisions[sum(rate < bound for bound in target.bounds)] != rule.then
+        else:
+            fails = now.correct != holdout.counts[index].max()
+        if fails or now.high < (before.confidence or -float("inf")):
+            yield index
+
+
+def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Finding]:
+    """Ways in which changing one value of a row gives it a milder outcome than it should."""
+    severity = severities(model)
+    if not severity:
+        return
+    mildest = min(
+        filter(lambda level: level is not None, severity), default=0, key=lambda level: level or 0
+    )
+    boxes = [
+        (rule, box)
+        for rule, own in enumerate(model.alternatives())
+        for box in own
+        if severity[rule] not in (None, mildest)
+    ]
+
+    def search(
+        kind: str, name: str, change: Callable[[Condition], Condition | None]
+    ) -> Iterator[Finding]:
+        hits: dict[str, dict[str, Any]] = {}
+        for rule, box in boxes:
+            if name in box and (moved := change(box[name])):
+                for other, part in regions.meeting({**box, name: moved}):
+                    if severity[other] is None or (severity[other] or 0) >= (severity[rule] or 0):
+                        continue
+                    if (
+                        row := _confirmed(model, regions, (rule, box), (other, part), name)
+                    ) is not None:
+                        hits.setdefault(policy.rules[rule].id, row)
+                        break
+        if hits:
+            yield Finding(
+                kind, list(hits), name, shown_row(next(iter(hits.values())), model.columns)
+            )
+
+    for column in model.inputs:
+        if model.target.classes:
+            yield from search("blank", column.name, _blanked)
+        if column.direction:
+            yield from search(
+                "direction", column.name, _raised if column.direction == "up" else _lowered
+            )
+
+
+def _confirmed(
+    model: RuleSet, regions: Regions, start: tuple[int, Box], end: tuple[int, Box], name: str
+) -> dict[str, Any] | None:
+    """A row that reaches the second rule and, with only its value of `name` changed, the first."""
+    value = witness({name: _present(start[1][name])}, [], model.columns)
+    if value is None:
+        return None
+    earlier = [
+        {other: test for other, test in box.items() if other != name}
+        for box in regions.before(start[0])
+        if name not in box or value[name] in box[name]
+    ]
+    return witness(end[1], earlier + regions.before(end[0]), model.columns)
+
+
+def _present(test: Condition) -> Condition:
+    return test & ~_blank(test)
+
+
+def _blank(test: Condition) -> Condition:
+    if isinstance(test, Categories):
+        return Categories(test.column, frozenset(), False, True)
+    return Ranges(test.column, (), False, True)
+
+
+def _blanked(test: Condition) -> Condition | None:
+    return None if test.missing else _blank(test)
+
+
+def _raised(test: Condition) -> Condition | None:
+    spans = test.spans() if isinstance(test, Ranges) else []
+    return (
+        Ranges.span(test.column, spans[-1][1], None) if spans and spans[-1][1] is not None else None
+    )
+
+
+def _lowered(test: Condition) -> Condition | None:
+    spans = test.spans() if isinstance(test, Ranges) else []
+    return (
+        Ranges.span(test.column, None, spans[0][0]) if spans and spans[0][0] is not None else None
+    )

@@ -1,0 +1,58 @@
+"""The words that readers see in place of a table's own spelling. They never change a result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from msgspec.structs import replace as changed
+
+from treecompile.errors import TreecompileError, unknown
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import find_column
+from treecompile.rules.edits import find_label
+
+_BY_COLUMN = {
+    "labels": "label",
+    "units": "unit",
+    "values": "value_names",
+    "directions": "direction",
+}
+_CONTROL = ("title", "version", "owner")
+
+
+def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
+    named: dict[str, Any] = {**model.columns, model.target.name: model.target}
+    control = model.control
+    for option, value in given.items():
+        if option in _CONTROL:
+            control = changed(control, **{option: str(value)})
+        elif option == "event" and not model.target.bounds:
+            event = find_label("class", value, model.target.classes)
+            named[model.target.name] = changed(named[model.target.name], event=event)
+        elif option in _BY_COLUMN:
+            for spelling, words in value.items():
+                name = find_column(spelling, named)
+                named[name] = changed(
+                    named[name], **{_BY_COLUMN[option]: _words(option, named[name], words)}
+                )
+        elif option == "event":
+            raise TreecompileError("The decisions rest on the event. To change it, decide again.")
+        else:
+            raise unknown("description", option, [*_CONTROL, *_BY_COLUMN, "event"])
+    target = named.pop(model.target.name)
+    return replace(model, target=target, columns={**model.columns, **named}, control=control)
+
+
+def _words(option: str, column: Any, words: Any) -> Any:
+    if option == "values":
+        names = column.value_names | {str(value): str(name) for value, name in words.items()}
+        if len(set(names.values())) < len(names):
+            raise TreecompileError(f"Two values of {column.name!r} would have the same name.")
+        return names
+    if option == "directions" and (
+        words not in ("up", "down") or getattr(column, "kind", "text") == "text"
+    ):
+        raise TreecompileError(
+            f"A direction is up or down, for an input that is not text: {column.name!r}."
+        )
+    return str(words)
