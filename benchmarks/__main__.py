@@ -3,11 +3,15 @@
 import logging
 import sys
 
-from benchmarks import quality, training
+from benchmarks import commands, databases, quality, scoring, training
 
-BENCHMARKS = {
-    run.__name__: run for run in (training.cart, training.c45, training.options, quality.few_rules)
-}
+RUNS = (
+    *(training.cart, training.c45, training.options, quality.few_rules),
+    *(scoring.library, scoring.batch, scoring.python),
+    *(databases.compiling, databases.on_duckdb, databases.on_sqlite, databases.on_postgres),
+    *(databases.wrong_rows, commands.start_up, commands.files, commands.sizes),
+)
+BENCHMARKS = {run.__name__: run for run in RUNS}
 
 logging.getLogger("treecompile").setLevel(logging.ERROR)
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

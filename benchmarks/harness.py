@@ -32,6 +32,12 @@ def peak_bytes(run):
     return peak
 
 
+def run_source(source):
+    module = {"__name__": "generated"}
+    exec(source, module)  # noqa: S102
+    return module
+
+
 def seconds(value):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
         if value >= size:
@@ -41,14 +47,14 @@ def seconds(value):
 
 def report(work, peer, ours, theirs):
     print(
-        f"{work:<52} {seconds(ours):>9}  {peer:<14} {seconds(theirs):>9} {theirs / ours:7.2f}x",
+        f"{work:<60} {seconds(ours):>9}  {peer:<14} {seconds(theirs):>9} {theirs / ours:7.2f}x",
         flush=True,
     )
     return theirs / ours
 
 
 def report_mean(work, ratios):
-    print(f"{work + ', geometric mean':<88} {np.exp(np.log(ratios).mean()):7.2f}x", flush=True)
+    print(f"{work + ', geometric mean':<96} {np.exp(np.log(ratios).mean()):7.2f}x", flush=True)
 
 
 def synthetic(rows, columns=20, classes=2, seed=0):

@@ -49,8 +49,9 @@ def assert_all_outputs_agree(file, rows):
     assert list(model.rule_ids(frame)) == ids
     assert list(model.predict(frame)) == outcomes
 
-    module = run_module(model.to_python())
+    module = run_module(model.to_python(batch=True))
     assert [module["predict"](row) for row in rows] == outcomes
+    assert list(module["predict_batch"](frame)) == outcomes
     assert [module["explain"](row)["rule_id"] for row in rows] == ids
     if model.classes:
         assert model.predict_proba(frame).tolist() == shares
@@ -78,9 +79,10 @@ def assert_sums_agree(file, rows):
     outcomes, shares = map(list, zip(*(ensemble_result(file, row) for row in rows), strict=True))
     close = partial(pytest.approx, rel=1e-12, abs=1e-12)
     outcomes = outcomes if model.classes else close(outcomes)
-    module = run_module(model.to_python())
+    module = run_module(model.to_python(batch=True))
     assert list(model.predict(frame)) == outcomes
     assert [module["predict"](row) for row in rows] == outcomes
+    assert list(module["predict_batch"](frame)) == outcomes
     if model.classes:
         assert model.predict_proba(frame) == close(np.array(shares))
         assert np.array([[*module["predict_proba"](row).values()] for row in rows]) == close(

@@ -73,7 +73,24 @@ def generated(tmp_path_factory, credit_model):
     for seed in range(25):
         model_of(random_file(seed)).export(folder / f"random_{seed}.py")
         model_of(random_ensemble(seed)).export(folder / f"sum_{seed}.py")
+    for seed in range(12):
+        model_of(random_file(seed)).export(folder / "batches" / f"batch_{seed}.py", batch=True)
+        model_of(random_ensemble(seed)).export(folder / "batches" / f"sums_{seed}.py", batch=True)
     return folder
+
+
+def test_a_batch_of_many_blocks_and_every_column_type(credit, credit_model):
+    table, predict_batch = (
+        pd.concat([credit] * 16),
+        run_module(credit_model.to_python(batch=True))["predict_batch"],
+    )
+    expected = list(credit_model.predict(table))
+    arrays = {name: column.to_numpy() for name, column in table.items()}
+    for columns in (table, arrays, table.convert_dtypes(), table.astype("category")):
+        assert list(predict_batch(columns)) == expected
+    assert len(predict_batch(table[:0])) == 0
+    with pytest.raises(ValueError, match="'Seniority' must be a number"):
+        predict_batch(table.astype({"Seniority": str}))
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,12 @@ def test_an_override_comes_first_and_reports_its_effect(policy, credit):
     assert (edited.predict_proba(credit) == policy.predict_proba(credit)).all()
     change = edited.ruleset.history[-1]
     assert (change.reached, change.changed) == (hit.sum(), (hit & (before != "decline")).sum())
-    assert edited.rules()["covered"].sum() == len(credit)
+    assert (
+        edited.rules()[["covered", "holdout_covered"]]
+        .sum()
+        .equals(policy.rules()[["covered", "holdout_covered"]].sum())
+    )
+    assert "holdout_covered" not in policy.override("Age < 19", "refer", data=credit[:900]).rules()
     assert edited.explain(credit[hit])["reasons"][0] == ["Adverse"]
     assert edited.override("Age < 19", "refer").rules()["id"][0] == "O2"
     assert edited.verify(credit).ok

@@ -280,10 +280,10 @@ class Model:
 
         return to_sql(self.ruleset, dialect, table, keep, outputs, **options)
 
-    def to_python(self, templates: PathLike | None = None) -> str:
+    def to_python(self, batch: bool = False, templates: PathLike | None = None) -> str:
         from treecompile.emit.python import to_python
 
-        return to_python(self.ruleset, templates)
+        return to_python(self.ruleset, batch, templates)
 
     def export(self, path: PathLike, **options: Any) -> None:
         """Write code, a document or the rule table. The suffix picks the format."""

@@ -36,7 +36,7 @@ def build(
 ) -> Build:
     dialect = find_dialect(dialect).name
     outputs = ["prediction", "rule_id"] if isinstance(model.body, Policy) else ["prediction"]
-    python = to_python(model, templates)
+    python = to_python(model, templates=templates)
     sql = to_sql(model, dialect, table, ["*"], outputs, fold_names=fold_names, templates=templates)
     code = [python_code(model, python, "rules.py")]
     if dialect in EMBEDDED:

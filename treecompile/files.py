@@ -12,6 +12,7 @@ from treecompile.errors import TreecompileError
 
 PathLike = str | os.PathLike[str]
 
+MOST_MODEL_BYTES = 10**9
 _FORMULA = re.compile(r"(?![-+][0-9.]+\Z)\s*[-+=@].", re.DOTALL)
 
 
@@ -28,6 +29,8 @@ def explained(action: str, path: PathLike) -> Iterator[None]:
 
 def read_bytes(path: PathLike) -> bytes:
     with explained("read", path):
+        if Path(path).stat().st_size > MOST_MODEL_BYTES:
+            raise TreecompileError(f"{path} is past the limit of 1 GB for a model or rules file.")
         return Path(path).read_bytes()
 
 

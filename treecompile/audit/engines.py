@@ -18,6 +18,7 @@ from treecompile.emit.sql_literals import Literals, table_parts
 Outputs = dict[str, Any]  # for each output column, its values in row order
 
 ROW = "treecompile_row"
+BATCH = "the prediction in a batch"
 _DUCKDB_TYPES = {"number": "DOUBLE", "text": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
 
 
@@ -31,6 +32,9 @@ def run_python(source: str, table: Table) -> Outputs:
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     rows = rows or [{}] * table.rows
     outputs = {"prediction": [*map(module["predict"], rows)]}
+    if "predict_batch" in module and columns:
+        together = module["predict_batch"](columns).tolist()
+        outputs[BATCH] = [None if each != each else each for each in together]  # noqa: PLR0124
     if "explain" in module:
         explained = [*map(module["explain"], rows)]
         for key in ("rule_id", "support", "confidence"):

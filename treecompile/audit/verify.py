@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.engines import EMBEDDED, Outputs, run_python
+from treecompile.audit.engines import BATCH, EMBEDDED, Outputs, run_python
 from treecompile.audit.probes import probe_table
 from treecompile.data.table import Table
 from treecompile.emit.python import to_python
@@ -124,7 +124,7 @@ def all_outputs(model: RuleSet) -> list[str]:
 def verify(scorer: Scorer, data: Table | None, code: Sequence[Code] = ()) -> Verification:
     """With no `code`, it is generated afresh."""
     model = scorer.model
-    code = code or [python_code(model, to_python(model)), *fresh_sql(model)]
+    code = code or [python_code(model, to_python(model, batch=True)), *fresh_sql(model)]
     probes = probe_table(model)
     checks = [Check(each.name) for each in code]
     for table in (data, probes) if data else (probes,):
@@ -183,6 +183,10 @@ def _compare(
 ) -> None:
     try:
         outputs = code.run(batch)
+        expected = {
+            **expected,
+            **{name: expected["prediction"] for name in outputs if name == BATCH},
+        }
         found = {name: np.array(outputs[name], object) for name in expected}
         differs = {name: _differs(found[name], expected[name]) for name in expected}
     except Exception as error:  # noqa: BLE001 (whatever the code raises is a finding)

@@ -54,7 +54,9 @@ def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None
             try:
                 with _reporting():
                     function(**arguments)
-            except (TreecompileError, MemoryError) as error:
+            except BrokenPipeError:
+                raise  # the reader has what it wanted
+            except (TreecompileError, MemoryError, OSError) as error:
                 print(f"Error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
                 raise typer.Exit(BAD_INPUT) from None
 

@@ -236,6 +236,7 @@ def export(
     dialect: shared.Dialect = "duckdb",
     lang: shared.Language = "en",
     merge: shared.Merge = False,
+    batch: Annotated[bool, typer.Option("--batch", help="Python: add predict_batch.")] = False,
     templates: shared.Templates = None,
 ) -> None:
     """Write one output of a rules file. The suffix picks the format."""
@@ -246,6 +247,12 @@ def export(
         raise TreecompileError(f"{output} is a rules file. Choose another output.")
     lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
     api.load(rules).export(
-        output, dialect=dialect, lang=lang, merge=merge or None, templates=templates, **sql | lists
+        output,
+        dialect=dialect,
+        lang=lang,
+        merge=merge or None,
+        batch=batch or None,
+        templates=templates,
+        **sql | lists,
     )
     say(f"Wrote {output}.")

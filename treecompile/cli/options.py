@@ -10,7 +10,7 @@ from treecompile.files import explained
 
 Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file.")]
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="CSV, TSV or Parquet; - for standard input.")
+    str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet or Excel; - for standard input.")
 ]
 DataOrNone = Annotated[
     str | None, typer.Argument(metavar="[DATA]", help="A table, unless it is in --db.")
@@ -40,6 +40,7 @@ def option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
 
 
 READING = {
+    "sheet": option(str, "NAME", "The sheet of a workbook."),
     "decimal": option(str, ".|,", "The decimal mark, where the file cannot show it."),
     "day_first": option(bool, None, "How to read 01/02/2024.", "--day-first/--month-first"),
 }

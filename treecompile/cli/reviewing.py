@@ -138,7 +138,12 @@ def explain(
     table = (
         model.read(table_file(data, reading))
         if data
-        else typed_row(shared.pairs(values), model.ruleset.columns, **reading)
+        else typed_row(
+            shared.pairs(values),
+            model.ruleset.columns,
+            reading.get("decimal"),
+            reading.get("day_first"),
+        )
     )
     if row > table.rows:
         raise TreecompileError(f"{table.name} has only {table.rows:,} rows.")

@@ -85,6 +85,10 @@ def _cells(name: str, series: "pd.Series[Any]") -> Cells:
 def _distinct_cells(name: str, distinct: Any) -> Cells:
     found = types.infer_dtype(distinct)
     if found == "string":
+        try:
+            "".join(distinct).encode()
+        except UnicodeError:
+            raise _unusable(name, "text that is not valid Unicode") from None
         return Cells("text", np.arange(len(distinct)), tuple(map(str, distinct)))
     if found == "boolean":
         return Cells("boolean", distinct.astype(np.float64))

@@ -10,7 +10,8 @@ from itertools import islice
 from treecompile.data.numbers import BLANKS, mark_votes, parse_number
 from treecompile.errors import TreecompileError
 
-_DELIMITERS = "\t;|,"  # a comma is last, since it is common inside the cells of other files
+DELIMITERS = "\t;|,"  # a comma is last, since it is common inside the cells of other files
+MOST_COLUMNS = 10_000
 _SAMPLE_ROWS = 200
 
 Record = tuple[int, list[str]]  # the lines before it, and its cells
@@ -25,18 +26,20 @@ class Layout:
     marks: list[str | None]  # each column's decimal mark, if the file shows one
 
 
-def sniff(head: str) -> Layout:
+def sniff(head: str, delimiters: str) -> Layout:
     if re.search(r"(?im)^@relation\b", head):
         raise TreecompileError("it is in Weka's ARFF format. Save it as CSV")
     if "\0" in head:
         raise TreecompileError("it is not text. Save it as CSV, Parquet or a workbook")
-    readings = {delimiter: _records(head, delimiter) for delimiter in _DELIMITERS}
+    readings = {delimiter: _records(head, delimiter) for delimiter in delimiters}
     if not readings[","]:
         raise TreecompileError("it is empty")
     delimiter = max(readings, key=lambda each: _regularity(readings[each]) or (each == ",") / 1e6)
     records = readings[delimiter]
     records = records[_table_start(records) :]
     top = records[0][1]
+    if len(top) > MOST_COLUMNS:
+        raise TreecompileError(f"it is past the limit of {MOST_COLUMNS:,} columns")
     if len(top) < 3 and re.fullmatch(r"([-\d.?]+ +){2,}[-\d.?]+", records[-1][1][0]):
         raise TreecompileError("its columns are separated by spaces. Use commas or tabs")
     rows = [cells for _, cells in records[1:] if len(cells) == len(top)]

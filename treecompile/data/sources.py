@@ -19,8 +19,9 @@ import duckdb
 import numpy as np
 import pandas as pd
 
+from treecompile.data import workbooks
 from treecompile.data.frames import FrameSource
-from treecompile.data.layout import sniff
+from treecompile.data.layout import DELIMITERS, sniff
 from treecompile.data.stored import FileSource, ParquetSource, TextSource
 from treecompile.data.table import Table, Wanted
 from treecompile.data.typed import Spelling
@@ -38,6 +39,7 @@ class File:
     path: PathLike
     decimal: str | None = None
     day_first: bool | None = None
+    sheet: str | None = None
 
 
 class Source(Protocol):
@@ -92,6 +94,8 @@ def open_file(data: PathLike | File) -> Iterator[FileSource]:
                 path = _spooled(file.path, scratch / "piped")
             with path.open("rb") as stream:
                 magic = stream.read(4)
+            if magic in workbooks.MAGIC:
+                workbooks.write_as_csv(path, name, file.sheet, path := scratch / "sheet.csv")
         source = ParquetSource(name, scratch) if magic == b"PAR1" else TextSource(name, scratch)
         try:
             if isinstance(source, ParquetSource):
@@ -123,7 +127,7 @@ def _open_text(source: TextSource, path: Path, magic: bytes, spelling: Spelling)
         with opener(path, "rb") as stream:
             encoding = _encoding(stream.read(_HEAD))
         with opener(path, "rt", encoding=encoding) as text:
-            layout = sniff(text.read(_HEAD))
+            layout = sniff(text.read(_HEAD), "," if magic in workbooks.MAGIC else DELIMITERS)
             empty_row = re.compile(rf"\n[ \t{layout.delimiter}]+(?=\n|\Z)")
             text.seek(0)
             with body.open("w", encoding="utf-8", newline="\n") as out:

@@ -154,7 +154,7 @@ class TypedColumn:
 
 def with_integers(cells: Cells) -> Cells:
     """Text does not tell 1 from 1.0, so whole numbers count as integers."""
-    return replace(cells, integers=not (cells.values % 1 > 0).any())
+    return replace(cells, integers=not (np.floor(cells.values) < cells.values).any())
 
 
 def _is_code(text: str) -> bool:

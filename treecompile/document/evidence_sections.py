@@ -101,7 +101,7 @@ def _by_outcome(words: Wording, measures: Measures) -> Grid:
     header = [
         *map(words, ("outcome", "rules", "cases", "share")),
         measures.name,
-        words("share_of_events", events=measures.hits_name),
+        words("share_of_events", event=measures.event_name),
     ]
     width = 4 + measures.has_values * (1 + (measures.event is not None))
     return Grid(header[:width], [row[:width] for row in rows], [5, 2, 2, 3, 3, 4][:width], 1)

@@ -27,9 +27,10 @@ _STYLES = {
     "header": _CELL | {"bold": True, "bg_color": "#EEF2F6"},
     "text": _CELL,
     "count": _CELL | {"num_format": "#,##0"},
+    "number": _CELL | {"num_format": "#,##0.00##"},
     "share": _CELL | {"num_format": "0.0%"},
 }
-_FIELD_WIDTH, _PROSE_COLUMNS = 24, 6
+_FIELD_WIDTH, _LINE_CHARACTERS, _PROSE_COLUMNS = 24, 17, 6
 
 
 def to_excel(
@@ -67,6 +68,14 @@ class _Sheet:
             )
             if write(self.row, column, "–" if value is None else value, self.styles[style]):
                 raise TreecompileError("The rules are past Excel's limit for a sheet or a cell.")
+        if lines := [
+            math.ceil(len(v) / _LINE_CHARACTERS)
+            for v, style in cells
+            if style in ("header", "text") and isinstance(v, str)
+        ]:
+            self.sheet.set_row(
+                self.row, min(400, 15.5 * max(1, *lines))
+            )  # not every reader fits rows itself
         self.row += 1
 
     def prose(self, text: str) -> None:
@@ -122,7 +131,7 @@ def _figures(words: Wording) -> Iterator[tuple[str, tuple[list[Any], str]]]:
                 yield words("confidence") + suffix, ([each.confidence for each in own], "share")
             yield (
                 measures.name + suffix,
-                ([m.value for m in sample], "text" if measures.is_mean else "share"),
+                ([m.value for m in sample], "number" if measures.is_mean else "share"),
             )
 
 

@@ -30,6 +30,7 @@ class Measures:
             m.value is not None for sample in self.by_sample.values() for m in sample
         )
         event = "" if self.event is None else words.outcome(model.target.classes[self.event])
+        self.event_name = event
         kind = "mean" if self.is_mean else "confidence" if self.event is None else "rate"
         self.name = words(kind, event=event)
         self.hits_name = words("correct" if self.event is None else "events", event=event)

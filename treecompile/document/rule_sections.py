@@ -138,7 +138,7 @@ def cards(words: Wording, measures: Measures, found: Sequence[Finding]) -> Itera
         ]
         lead = words("lead_any" if len(boxes) > 1 else "lead_all")
         lead = words("lead_later", lead=lead) if listed and index else lead
-        title = f"{rule.id} · {words.outcome(rule.then)}"
+        title = f"{rule.id} · {words.short_outcome(rule.then)}"
         return Card(
             rule.id,
             title,
@@ -171,7 +171,7 @@ def _card_figures(words: Wording, measures: Measures, rule: int) -> Grid | None:
             f"{words.count(m.rows)} ({words.percent(m.share)})",
             "–" if m.hits is None else words.count(m.hits),
             measures.with_range(m),
-            words.rounded(m.extra, 4 if measures.is_mean else 2),
+            words.rounded(m.extra) if measures.is_mean else words.fixed(m.extra),
         ]
         for name, sample in measures.by_sample.items()
         for m in [sample[rule]]

@@ -38,7 +38,7 @@ def to_word(
         "",
         "",
     )
-    writer.file.sections[0].footer.add_paragraph(document.footer)
+    writer.add_footer(document.footer)
     try:
         writer.file.add_heading(document.title, 0)
         for block in document.blocks:
@@ -87,6 +87,14 @@ class _Writer:
             case Card():
                 self._card(block)
 
+    def add_footer(self, text: str) -> None:
+        footer = self.file.sections[0].footer.add_paragraph()
+        footer.add_run(f"{text} · ").font.size = self.units.Pt(8)
+        number, field = footer.add_run("1"), self._element("fldSimple", instr="PAGE")
+        number.font.size = self.units.Pt(8)
+        footer._p.append(field)
+        field.append(number._r)
+
     def _card(self, card: Card) -> None:
         heading = self.file.add_heading(card.title, 3)
         heading.runs[0].font.color.rgb = self.units.RGBColor.from_string(card.colour[1:])
@@ -98,11 +106,11 @@ class _Writer:
         ]:
             paragraph.paragraph_format.keep_with_next = True
         if card.figures:
-            self._grid(card.figures, keep_whole=True)
+            self._grid(card.figures, keep_whole=True, is_followed=bool(card.notes))
         if card.notes:
             self.file.add_paragraph().add_run("\n".join(card.notes)).font.size = self.units.Pt(9)
 
-    def _grid(self, grid: Grid, keep_whole: bool) -> None:
+    def _grid(self, grid: Grid, keep_whole: bool, is_followed: bool = False) -> None:
         table = self.file.add_table(0, len(grid.widths), "Table Grid")
         table.autofit = False
         for column, share in zip(table.columns, grid.widths, strict=True):
@@ -116,6 +124,7 @@ class _Writer:
             for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
                 self._cell(cell, text, is_header, place >= grid.text_columns, keep_whole)
         gap = self.file.add_paragraph().paragraph_format
+        gap.keep_with_next = is_followed
         gap.space_after, gap.line_spacing = 0, self.units.Pt(6)
 
     def _cell(

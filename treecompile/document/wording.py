@@ -44,6 +44,9 @@ class Wording:
     def percent(self, share: float | None, decimals: int = 1) -> str:
         return "–" if share is None else f"{share:.{decimals}%}".translate(self._marks)
 
+    def fixed(self, number: float | None) -> str:
+        return "–" if number is None else f"{number:.1f}".translate(self._marks)
+
     def rounded(self, number: float | None, digits: int = 4) -> str:
         """For a figure that decides nothing."""
         if number is None:
@@ -84,7 +87,7 @@ class Wording:
         return visible(target.value_names.get(str(then), str(then)))
 
     def short_outcome(self, then: Label | None) -> str:
-        """For a picture, where a long number is marked as rounded."""
+        """For a picture or a title, where a long number is marked as rounded."""
         if (
             self.model.target.classes
             or then is None

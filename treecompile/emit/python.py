@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from treecompile.emit.layout import Step, policy_steps, tree_steps
+from treecompile.emit.python_batch import batch_tables
 from treecompile.emit.python_terms import Terms, literal, variable_names, wrapped
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
@@ -28,7 +29,7 @@ class Line(NamedTuple):
     rule: str = ""
 
 
-def to_python(model: RuleSet, templates: PathLike | None = None) -> str:
+def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = None) -> str:
     body, classes = model.body, model.target.classes
     if isinstance(body, Policy):
         terms = Terms(model.columns, {})
@@ -48,6 +49,7 @@ def to_python(model: RuleSet, templates: PathLike | None = None) -> str:
         ),
         has_probabilities=model.has_probabilities,
         columns={literal(column.name): column.kind for column in model.inputs},
+        batch=batch_tables(model) if batch else None,
         sets=terms.sets,
         moments=terms.moments,
         converts=terms.converts,

@@ -78,6 +78,8 @@ def moved_cuts(move: Callable[[float], float]) -> Pull:
     """The step of a rising function. `move(c)` is the greatest input whose result is at most c."""
 
     def pull(condition: Ranges) -> Ranges:
+        if any(map(math.isnan, condition.cuts)):
+            raise ValueError("a threshold is not a number")
         cuts: list[float] = []
         for cut in map(move, condition.cuts):
             if cuts and cuts[-1] == cut:

@@ -32,11 +32,14 @@ def telling(condition: Condition, column: Column) -> list[Any]:
 
 def _example(condition: Condition, column: Column) -> Any:
     """A value that meets the condition."""
-    inside = [value for value in telling(condition, column) if value in condition]
+    candidates = telling(condition, column)
+    if isinstance(condition, Ranges) and column.kind == "number":  # whole numbers read better
+        candidates += [
+            float(math.floor(x) + up) for x in candidates if x is not None for up in (0, 1)
+        ]
+    inside = [value for value in candidates if value is not None and value in condition]
     return min(
-        inside,
-        key=lambda value: (value is None, isinstance(value, float) and len(repr(value))),
-        default=None,
+        inside, key=lambda value: isinstance(value, float) and len(repr(value)), default=None
     )
 
 

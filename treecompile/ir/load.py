@@ -14,7 +14,7 @@ from treecompile.files import PathLike, read_bytes
 from treecompile.ir import format as stored
 from treecompile.ir.boxes import narrowed
 from treecompile.ir.conditions import Condition, overlap, union
-from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet, certain
+from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet, certain, link_fits
 from treecompile.ir.save import one_line
 from treecompile.ir.schema import Column, Control, Target, one_kind
 from treecompile.ir.spelling import from_data, to_data
@@ -211,14 +211,8 @@ def _not_a_partition(siblings: list[Condition], columns: Columns) -> str | None:
 def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leaves]:
     total = file.ensemble
     assert total is not None
-    scores, classes = len(total.base), len(file.target.classes)
-    if classes < 2:
-        fits = not classes and scores == 1 and total.link != "softmax"
-    elif scores == 1:
-        fits = classes == 2 and total.link == "logistic"
-    else:
-        fits = scores == classes and total.link in ("identity", "logistic", "softmax")
-    if not fits:
+    scores = len(total.base)
+    if not link_fits(total.link, scores, len(file.target.classes)):
         raise _fault("'base' and 'link' do not fit the target's classes", "$.ensemble")
     trees, values = [], []
     leaves: Leaves = []

@@ -239,6 +239,14 @@ class RuleSet:
             yield tree.depth.tolist(), [_plain(edge) for edge in tree.edges]
 
 
+def link_fits(link: Link, scores: int, classes: int) -> bool:
+    if classes < 2:
+        return not classes and scores == 1 and link != "softmax"
+    if scores == 1:
+        return classes == 2 and link == "logistic"
+    return scores == classes and link in ("identity", "logistic", "softmax")
+
+
 def certain(rules: tuple[Rule, ...], target: Target) -> tuple[Rule, ...]:
     """Rules that nobody trained are certain of their classes, if classes are all that they give."""
     if not all(rule.then in target.classes for rule in rules):

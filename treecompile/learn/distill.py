@@ -13,8 +13,8 @@ from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Imitation, Rule, RuleSet
 from treecompile.learn.options import Options
-from treecompile.learn.sample import held_out
 from treecompile.learn.train import train
+from treecompile.rules.holdout import held_out
 from treecompile.rules.measure import labelled, measured
 from treecompile.score.scorer import Scorer
 
@@ -32,7 +32,7 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     checked, answers = Options.checked(options), teacher.predict(table)
     if len(set(answers.tolist())) < 2:
         raise TreecompileError(f"The model gives every row of {table.name} the same outcome.")
-    held = held_out(pd.factorize(answers, sort=True)[0], checked)
+    held = held_out(pd.factorize(answers, sort=True)[0], checked.holdout, checked.seed)
     series = pd.Series(pd.Categorical(answers, model.outcomes) if model.outcomes else answers)
     lesson = replace(table, cells={**table.cells, name: typed_cells(name, series, "apparent")})
     options |= {"holdout": 0, "task": "classification" if model.target.classes else "regression"}

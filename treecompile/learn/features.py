@@ -28,7 +28,7 @@ class Feature:
     @cached_property
     def is_whole(self) -> bool:
         head = self.values[:100]  # most columns show a fraction at once
-        return not ((head % 1 > 0).any() or (np.floor(self.values) < self.values).any())
+        return not ((np.floor(head) < head).any() or (np.floor(self.values) < self.values).any())
 
 
 def as_feature(name: str, cells: Cells, options: Options) -> Feature:

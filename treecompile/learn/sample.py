@@ -16,6 +16,7 @@ from treecompile.learn.features import Feature, as_feature, is_id
 from treecompile.learn.options import Options
 from treecompile.learn.presort import MAX_CASES
 from treecompile.learn.target import infer_target
+from treecompile.rules.holdout import dealt, held_out
 from treecompile.rules.measure import labelled, target_values
 
 
@@ -34,7 +35,7 @@ class Sample:
     def folds(self, count: int) -> NDArray[np.intp]:
         """A fold for each row, such that the folds are alike in their targets."""
         folds = np.empty(len(self.y), np.intp)
-        folds[_dealt(self.y, self.options.seed)] = np.arange(len(self.y)) % count
+        folds[dealt(self.y, self.options.seed)] = np.arange(len(self.y)) % count
         return folds
 
 
@@ -60,7 +61,7 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     tables = {"development": table}
     grown_on = weights > 0
     if options.holdout:
-        held = held_out(y, options)
+        held = held_out(y, options.holdout, options.seed)
         tables = {"development": table.take(~held), "holdout": table.take(held)}
         grown_on &= ~held
     if not grown_on.any():
@@ -125,20 +126,3 @@ def _weights(table: Table, options: Options) -> Floats:
         row = int(bad.argmax())
         raise TreecompileError(f"The weight of row {row + 1:,} is {weights[row]}: use 0 or more.")
     return weights.astype(np.float64)
-
-
-def held_out(y: Any, options: Options) -> NDArray[np.bool_]:
-    count = round(len(y) * options.holdout)
-    if not 0 < count < len(y):
-        raise TreecompileError(
-            f"A holdout of {options.holdout} of {len(y)} rows leaves a side empty."
-        )
-    held = np.zeros(len(y), bool)
-    held[_dealt(y, options.seed)[((np.arange(count) + 0.5) * len(y) / count).astype(int)]] = True
-    return held
-
-
-def _dealt(y: Floats, seed: int) -> NDArray[np.intp]:
-    """The rows in order of target, and in random order within equal targets."""
-    shuffled = np.random.default_rng(seed).permutation(len(y))
-    return shuffled[np.argsort(y[shuffled], kind="stable")]

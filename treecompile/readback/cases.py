@@ -1,7 +1,9 @@
 """A CASE expression as a policy: a tree if each WHEN tests one column, and else a rule list."""
 
 import difflib
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from treecompile.readback.predicates import MOST_BOXES, Predicates, any_of
 from treecompile.readback.values import NotConstant, constant
 
 MOST_CHARACTERS = 5_000_000
+MOST_NESTING = 300
 
 
 class _Step(NamedTuple):
@@ -28,12 +31,27 @@ class _Step(NamedTuple):
     then: Any  # a CASE opens a block
 
 
+@contextmanager
+def _room_to_recurse() -> Iterator[None]:
+    """sqlglot recurses, and by default stops at 50 levels of CASE. Other exporters nest deeper."""
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, 25 * MOST_NESTING))
+    try:
+        yield
+    except RecursionError:
+        raise TreecompileError(f"The SQL is past the limit of {MOST_NESTING} levels.") from None
+    finally:
+        sys.setrecursionlimit(usual)
+
+
 def parse(text: str, dialect: str) -> Any:
     if len(text) > MOST_CHARACTERS:
         raise TreecompileError(f"The limit for SQL to read is {MOST_CHARACTERS:,} characters.")
     try:
         statements = [each for each in sqlglot.parse(text, read=dialect) if each]
     except Exception as error:  # noqa: BLE001 (on odd input sqlglot raises more than its own errors)
+        if "recursion" in str(error).lower():
+            raise RecursionError from None
         cause = getattr(error, "errors", None) or [{"description": str(error).partition("\n")[0]}]
         place = (
             f" at line {cause[0]['line']}, near `{cause[0]['highlight']}`"
@@ -48,6 +66,7 @@ def parse(text: str, dialect: str) -> Any:
     return statements[0]
 
 
+@_room_to_recurse()
 def read_condition(text: str, columns: Mapping[str, Column]) -> tuple[list[Box], dict[str, Column]]:
     """The rows that meet it, and the columns with any new ones."""
     predicates, tree = Predicates(find_dialect("duckdb"), columns), parse(text, "duckdb")
@@ -66,6 +85,7 @@ def read_condition(text: str, columns: Mapping[str, Column]) -> tuple[list[Box],
     return boxes, predicates.columns
 
 
+@_room_to_recurse()
 def read_case(
     text: str, dialect: str, columns: Mapping[str, Column], output: str = "prediction"
 ) -> tuple[Policy, dict[str, Column], str]:

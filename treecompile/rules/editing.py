@@ -10,7 +10,8 @@ from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.ir.model import Policy, RuleSet, certain
 from treecompile.ir.schema import Change, Label, Target, has_column
-from treecompile.rules.measure import labelled, measured
+from treecompile.rules.holdout import held_out
+from treecompile.rules.measure import coverage, labelled, measured, target_values
 from treecompile.score.scorer import Scorer
 
 
@@ -39,7 +40,27 @@ def with_effect(old: RuleSet, new: RuleSet, data: Any) -> RuleSet:
     )
     change = changed(change, rows=table.rows, reached=reached, changed=int(moved.sum()))
     new = replace(new, history=(*new.history[:-1], change))
-    return new if new.evidence else _measured_on(new, table)
+    if new.evidence:
+        return new
+    parts = _as_first_split(old, table)
+    return measured(new, parts) if parts else _measured_on(new, table)
+
+
+def _as_first_split(model: RuleSet, table: Table) -> dict[str, Table] | None:
+    """If this is the table that the model was trained on, its holdout can be set apart again."""
+    before, name, seed = (
+        model.evidence.get("holdout"),
+        model.target.name,
+        model.origin.get("seed", 0),
+    )
+    if before is None or name not in table.cells or not isinstance(seed, int):
+        return None
+    rows = table.take(~table.cells[name].missing)
+    if rows.rows != sum(each.rows for each in model.evidence.values()):
+        return None
+    held = held_out(target_values(rows, model.target), before.rows / rows.rows, abs(seed))
+    is_same = np.array_equal(coverage(Scorer(model), rows.take(held)).covered, before.covered)
+    return {"development": rows.take(~held), "holdout": rows.take(held)} if is_same else None
 
 
 def refreshed(model: RuleSet, data: Any, target: str | None, note: str) -> RuleSet:

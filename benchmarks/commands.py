@@ -1,0 +1,138 @@
+"""Whole commands, start-up included, and the calls whose time must follow the size of the job."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier
+
+import treecompile as tc
+from benchmarks.harness import best_times, report, seconds, synthetic
+
+CREDIT = Path(__file__).parent.parent / "examples" / "credit" / "applications.csv"
+BY_HAND = f"""
+import orbital, pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+table = pd.read_csv({str(CREDIT)!r})
+x = pd.get_dummies(table.drop(columns="Status"), dtype=float).astype(float)
+model = make_pipeline(DecisionTreeClassifier(max_leaf_nodes=30)).fit(x, table["Status"])
+types = dict.fromkeys(x, orbital.types.DoubleColumnType())
+orbital.export_sql("t", orbital.parse_pipeline(model, features=types), dialect="duckdb")
+"""
+# A child's peak memory counts its parent's at the fork, so a small process starts it.
+MEASURED = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+)
+
+
+def python(*arguments, **variables):
+    environment = {
+        k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"
+    } | variables
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=environment, check=True, capture_output=True).stdout
+
+
+def timed(name, run):
+    start = time.perf_counter()
+    result = run()
+    print(f"{name:<60} {seconds(time.perf_counter() - start):>9}", flush=True)
+    return result
+
+
+def start_up():
+    ours = partial(python, "-m", "treecompile")
+    report(
+        "--help",
+        "import typer",
+        *best_times(partial(ours, "--help"), partial(python, "-c", "import typer")),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        build = partial(ours, "build", CREDIT, "--target", "Status", "-o", folder)
+        report(
+            "build of the credit example",
+            "by hand",
+            *best_times(build, partial(python, "-c", BY_HAND), repeat=3),
+        )
+        timed("The very first build", partial(build, NUMBA_CACHE_DIR=folder))
+
+
+def files():
+    with tempfile.TemporaryDirectory() as name:
+        folder, text = Path(name), CREDIT.read_text()
+        header, _, rows = text.partition("\n")
+        tc.train(CREDIT, "Status").save(folder / "rules.json")
+        for copies in (225, 2250):
+            with (folder / "big.csv").open("w") as file:
+                file.writelines([header, "\n", *[rows] * copies])
+            command = [
+                sys.executable,
+                "-m",
+                "treecompile",
+                "predict",
+                folder / "rules.json",
+                folder / "big.csv",
+                "-o",
+                folder / "out.csv",
+            ]
+            peak = timed(
+                f"predict, a CSV of {4454 * copies:,} rows",
+                partial(python, "-c", MEASURED, *command),
+            )
+            print(f"  peak memory: {int(peak)} MB")
+            if copies < 1000:
+                timed(
+                    "  pandas, only reading and writing it",
+                    lambda: pd.read_csv(folder / "big.csv").to_csv(folder / "out.csv"),
+                )
+                timed("  train on it", partial(tc.train, folder / "big.csv", "Status"))
+
+
+def sizes():
+    x, y = synthetic(400_000, classes=0)
+    with tempfile.TemporaryDirectory() as folder:
+        for rules in (5_000, 50_000):
+            table = x.assign(y=y)[: 8 * rules]
+            model = timed(
+                f"train, about {rules:,} rules",
+                partial(tc.train, table, "y", prune="none", min_leaf=6),
+            )
+            _every_output(model, Path(folder), ".json .py .sql .html .csv")
+            timed("  verify", model.verify)
+        old, new = (
+            tc.train(x.assign(y=y > 0)[part::2], "y", prune="none", max_rules=1000, max_depth=12)
+            for part in (0, 1)
+        )
+        timed("diff, two trees of 1,000 rules", partial(tc.diff, old, new))
+        timed(
+            "  proving one equal to its own flat SQL",
+            lambda: (
+                tc.diff(old, tc.from_sql(old.to_sql("sqlite", layout="flat"), "sqlite")).equivalent
+                or sys.exit("not equal")
+            ),
+        )
+        timed("  check", old.check)
+        for trees in (50, 500):
+            forest = ExtraTreesClassifier(trees, random_state=0).fit(*synthetic(2_400))
+            nodes = sum(tree.tree_.node_count for tree in forest.estimators_)
+            _every_output(
+                timed(
+                    f"import, {trees} trees with {nodes:,} nodes", partial(tc.from_model, forest)
+                ),
+                Path(folder),
+                ".py .sql",
+            )
+
+
+def _every_output(model, folder, suffixes):
+    timed("  save", partial(model.save, folder / "rules.json"))
+    timed("  load", partial(tc.load, folder / "rules.json"))
+    for suffix in suffixes.split():
+        timed(f"  export {suffix}", partial(model.export, folder / f"out{suffix}"))

@@ -1,0 +1,54 @@
+"""The tables that `predict_batch` walks. They are the evaluator's own, so both mean the same."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from treecompile.emit.python_terms import literal
+from treecompile.ir.model import Ensemble, RuleSet
+from treecompile.ir.simplify import by_outcome
+from treecompile.score.program import compile_program
+
+_WIDTH = 84
+
+
+def batch_tables(model: RuleSet) -> dict[str, Any]:
+    body = model.body
+    if not isinstance(body, Ensemble):
+        model = by_outcome(model)
+    program = compile_program(model)
+    arrays = {name: _listed(array.tolist()) for name, array in program.nodes._asdict().items()}
+    arrays["threshold"] = [line.replace("inf", "math.inf") for line in arrays["threshold"]]
+    tables = {
+        "arrays": arrays,
+        "numbers": [*map(literal, program.numbers)],
+        "coded": {literal(coder.column): _listed(coder.marks) for coder in program.coders},
+    }
+    if not isinstance(body, Ensemble):
+        outcomes = [rule.then for rule in model.rules]
+        is_plain = not model.target.classes or not any(
+            isinstance(each, str | None) for each in outcomes
+        )
+        kind = "None" if model.target.classes else "float"
+        return tables | {"outcomes": _listed(outcomes), "dtype": kind if is_plain else "object"}
+    width = max(values.shape[1] for values in body.values)
+    padded = [np.pad(values, ((0, 0), (0, width - values.shape[1]))) for values in body.values]
+    return tables | {
+        "adds": _listed(np.concatenate(padded).T.ravel().tolist()),
+        "width": width,
+        "first_score": _listed(body.first_score),
+        "group": len(body.groups[0]),
+        "dtype": "object" if isinstance(model.outcomes[:1] and model.outcomes[0], str) else "None",
+    }
+
+
+def _listed(values: Iterable[Any]) -> list[str]:
+    """Lines of literals."""
+    lines, line = [], ""
+    for text in map(literal, values):
+        if line and len(line) + len(text) + 2 > _WIDTH:
+            lines.append(line)
+            line = ""
+        line += f" {text}," if line else f"{text},"
+    return [*lines, line] if line else lines
