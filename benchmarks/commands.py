@@ -27,7 +27,8 @@ orbital.export_sql("t", orbital.parse_pipeline(model, features=types), dialect="
 """
 # A child's peak memory counts its parent's at the fork, so a small process starts it.
 MEASURED = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "import resource, subprocess, sys;"
+    "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
 )
 

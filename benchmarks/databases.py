@@ -2,7 +2,7 @@
 
 import sqlite3
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import duckdb
@@ -27,6 +27,7 @@ SOURCES = {
 }
 
 
+@cache
 def orbital_sql(source, dialect):
     features = dict.fromkeys(source.feature_names_in_, orbital.types.DoubleColumnType())
     parsed = orbital.parse_pipeline(make_pipeline(source), features=features)
@@ -41,20 +42,20 @@ def our_sql(source, dialect):
 
 
 def compiling():
-    runs = (partial(make, models.forest(), "duckdb") for make in (our_sql, orbital_sql))
+    runs = (partial(make, models.forest(), "duckdb") for make in (our_sql, orbital_sql.__wrapped__))
     report("Model to validated SQL, 30 trees of depth 6", "orbital", *best_times(*runs, repeat=3))
 
 
 def on_duckdb():
     with duckdb.connect() as connection:
         connection.from_df(x := models.new_rows(500_000)).create("t")
-        _race("duckdb", x, lambda sql: connection.execute(sql).fetchall())
+        _race("duckdb", x, lambda sql: connection.execute(sql).fetchall(), "DuckDB")
 
 
 def on_sqlite():
     connection = sqlite3.connect(":memory:")
     (x := models.new_rows(50_000)).to_sql("t", connection, index=False)
-    _race("sqlite", x, lambda sql: connection.execute(sql).fetchall())
+    _race("sqlite", x, lambda sql: connection.execute(sql).fetchall(), "SQLite")
 
 
 def on_postgres():
@@ -64,11 +65,13 @@ def on_postgres():
         x = models.new_rows(100_000)
         table = engine.load(dict.fromkeys(x, "number"), x.to_dict("records"))
         engine.run(f"ALTER TABLE {table} RENAME TO t; ANALYZE t")
-        _race("postgres", x, engine.run)
+        for setting in ("on", "off"):
+            engine.run(f"SET jit = {setting}")
+            _race("postgres", x, engine.run, f"PostgreSQL, JIT {setting}")
 
 
-def _race(dialect, x, run):
-    """Each query is summed, so that no time goes on sending rows."""
+def _race(dialect, x, run, title):
+    """Both give the prediction alone, and it is summed, so that no time goes on sending rows."""
     ratios = []
     for name, make in SOURCES.items():
         queries = [
@@ -76,13 +79,11 @@ def _race(dialect, x, run):
             for write in (our_sql, orbital_sql)
         ]
         expected = make().predict(x).sum()
-        assert run(queries[0])[0][0] == expected or np.isclose(
-            run(queries[0])[0][0], expected, 1e-9
-        )
+        assert np.isclose(float(run(queries[0])[0][0]), expected, 1e-9)
         assert np.isclose(float(run(queries[1])[0][0]), expected, 1e-3)
         times = best_times(*(partial(run, query) for query in queries), repeat=3, budget=4)
-        ratios.append(report(f"SQL on {dialect}, {len(x):,} rows, {name}", "orbital", *times))
-    report_mean(f"SQL on {dialect}", ratios)
+        ratios.append(report(f"SQL on {title}, {len(x):,} rows, {name}", "orbital", *times))
+    report_mean(f"SQL on {title}", ratios)
 
 
 def wrong_rows():

@@ -19,10 +19,11 @@ def write_as_csv(path: Path, name: str, sheet: str | None, out: Path) -> None:
     try:
         _check_size(path)
         with path.open("rb") as stream:
-            book = calamine.CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+            book = calamine.CalamineWorkbook.from_filelike(stream)
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
-        sheets = map(book.get_sheet_by_name, [sheet] if sheet else book.sheet_names)
+        names = [sheet] if sheet else book.sheet_names
+        sheets = (book.get_sheet_by_name(each, load_merged_cells=False) for each in names)
         chosen = next((each for each in sheets if each.height), None)
     except (calamine.CalamineError, zipfile.BadZipFile, OverflowError) as error:
         raise TreecompileError(f"Cannot read {name} as a workbook: {error}.") from None

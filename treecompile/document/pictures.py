@@ -132,7 +132,7 @@ def bar_picture(words: Wording, shares: Sequence[tuple[str, float]], caption: st
         (
             16 + at * 22,
             _shortened(name, 31),
-            round(420 * share / shares[0][1], 1),
+            round(420 * share / (shares[0][1] or 1), 1),
             words.percent(share),
         )
         for at, (name, share) in enumerate(shares)

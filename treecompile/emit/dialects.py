@@ -62,6 +62,8 @@ class Dialect:
     # Statements. A form that is empty does not exist.
     all_but: str = ""
     fence: str = ""  # ends a subquery, so that its expressions are worked out only once
+    pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
+    advice: str = ""  # for a large query
     view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
     function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
     parameter: str = "{name} {type}"
@@ -135,6 +137,8 @@ _DIALECTS = (
         most_name_bytes=63,
         most_parameters=100,
         fence="OFFSET 0",
+        pair="'({},{})'::point",
+        advice="Run SET jit = off first: compiling this query can take longer than running it.",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
         "RETURNS {type} LANGUAGE sql IMMUTABLE PARALLEL SAFE\nRETURN {body}",
         column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) STORED",

@@ -4,11 +4,12 @@ import copy
 import re
 from typing import NamedTuple
 
+import numpy as np
 import sqlglot
 
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.layout import Step, Test, flattened, policy_steps, tree_steps
-from treecompile.emit.sql_sums import output_formulas, score_formula
+from treecompile.emit.sql_sums import is_settled_by_second, output_formulas, scaled
 from treecompile.emit.sql_terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, some
@@ -28,6 +29,7 @@ class Request(NamedTuple):
     source: str | None  # the SQL of a table or a subquery, or None for an expression
     keep: list[str]
     outputs: list[str]
+    is_view: bool = False
 
 
 class Arm(NamedTuple):
@@ -64,10 +66,9 @@ class Writer:
 
     def statement(self, request: Request) -> str:
         model, terms, all_but = self.model, self.terms, self.dialect.all_but
-        source, keep, outputs = request
+        source, keep, outputs, _ = request
         # Subqueries add helper columns, which `*` would pass on unless it can leave some out.
-        pays = isinstance(model.body, Ensemble) or self.dialect.nan == "erratic"
-        if source and pays and ("*" not in keep or all_but):
+        if source and self._staging_pays(request) and ("*" not in keep or all_but):
             columns, stages = self._staged(outputs)
         else:
             columns, stages = self.columns(outputs, "  " if source else ""), []
@@ -85,6 +86,7 @@ class Writer:
             dialect=self.dialect.name,
             outputs={terms.name(name): sql for name, sql in columns.items()},
             stages=stages,
+            advice=self.dialect.advice * (sum(len(arms) for arms, _ in self.cases) > _ARMS_PARSED),
             keep=kept,
             table=source,
         )
@@ -93,7 +95,12 @@ class Writer:
         """For each output column, an expression that stands alone."""
         model, body = self.model, self.model.body
         if isinstance(body, Ensemble):
-            return output_formulas(model, body, outputs, self.terms, self._scores(body))
+            is_enough = (
+                outputs == ["prediction"] and not model.target.bounds and is_settled_by_second(body)
+            )
+            sums = [self._sum(body, range(at, at + 1)) for at in range(is_enough, len(body.base))]
+            scores = [""] * is_enough + [scaled(body, self.terms, each) for each in sums]
+            return output_formulas(model, body, outputs, self.terms, scores)
         columns = {}
         for name, values in output_values(model, outputs).items():
             own = model.estimator if name.startswith("probability") else model
@@ -157,35 +164,64 @@ class Writer:
     def render_case(self, arms: list[Arm], margin: str) -> str:
         return self.templates.render("sql/case.sql.j2", arms=arms, margin=margin).rstrip()
 
-    def _staged(self, outputs: list[str]) -> tuple[dict[str, str], list[Stage]]:
-        model, writer = self.model, copy.copy(self)
-        writer.terms = Terms(self.dialect, model.columns, self.terms.fold_names)
-        inputs = writer.terms.clean_once(model.inputs)
-        stages = [Stage("inputs_", inputs, "")] * bool(inputs)
+    def _staging_pays(self, request: Request) -> bool:
+        """Some engines need a fence, which also keeps a view's WHERE from reaching its table."""
+        model = self.model
         if isinstance(model.body, Policy):
+            return self.dialect.nan == "erratic"
+        is_reused = (
+            len(model.body.base) > 1
+            or len(model.target.bounds) > 1
+            or "probability" in request.outputs
+        )
+        return not self.dialect.fence or (is_reused and not request.is_view)
+
+    def _staged(self, outputs: list[str]) -> tuple[dict[str, str], list[Stage]]:
+        """Clean each input once, and work out each score once."""
+        model, body, dialect, writer = self.model, self.model.body, self.dialect, copy.copy(self)
+        writer.terms = Terms(dialect, model.columns, self.terms.fold_names)
+        inputs = writer.terms.clean_once(model.inputs)
+        stages = [Stage("inputs_", inputs, dialect.fence)] * bool(inputs)
+        if isinstance(body, Policy):
             return writer.columns(outputs, "  "), stages
-        scores = {f"score__{n}": sql for n, sql in enumerate(writer._scores(model.body), 1)}
-        columns = output_formulas(model, model.body, outputs, self.terms, [*scores])
-        fence = self.dialect.fence * ("".join(columns.values()).count("score__1") > 1)
-        return columns, [*stages, Stage("scores_", scores, fence)]
+        scores, sums, count = [], {}, len(body.base)
+        size = 2 if dialect.pair and body.values[0].shape[1] > 1 else 1
+        for first in range(0, count, size):
+            name, own = f"sum__{first + 1}", range(first, min(first + size, count))
+            sums[name] = writer._sum(body, own)
+            scores += [
+                scaled(body, self.terms, name + f"[{at}]" * (len(own) > 1))
+                for at in range(len(own))
+            ]
+        if len(sums) == 2 == count and outputs == ["prediction"] and not model.target.bounds:
+            scores[0] = scaled(body, self.terms, sums.pop("sum__1"))  # it is needed only near a tie
+        columns = output_formulas(model, body, outputs, self.terms, scores, is_cheap=True)
+        return columns, [*stages, Stage("scores_", sums, dialect.fence)]
 
-    def _scores(self, ensemble: Ensemble) -> list[str]:
-        return [self._score(ensemble, score) for score in range(len(ensemble.base))]
+    def _sum(self, ensemble: Ensemble, scores: range) -> str:
+        """The sum for one score or, as a pair, for two."""
 
-    def _score(self, ensemble: Ensemble, score: int) -> str:
-        terms, groups, plus = self.terms, [], f"\n{_MARGIN}+ "
+        def literal(values: list[float]) -> str:
+            return (
+                self.terms.double(*values)
+                if len(values) == 1
+                else self.dialect.pair.format(*values)
+            )
+
+        groups, plus = [], f"\n{_MARGIN}+ "
         for group in ensemble.groups:
-            addends = [] if group.start else [terms.double(ensemble.base[score])]
+            addends = [] if group.start else [literal([ensemble.base[score] for score in scores])]
             for index in group:
-                values, column = ensemble.values[index], score - ensemble.first_score[index]
-                if 0 <= column < values.shape[1] and values[:, column].any():
-                    results = [*map(terms.double, values[:, column].tolist())]
-                    addends.append(
-                        self._case(tree_steps(ensemble.trees[index], results, _SLACK), _MARGIN, [])
-                    )
+                first, values = ensemble.first_score[index], ensemble.values[index]
+                own = np.pad(
+                    values, ((0, 0), (first, len(ensemble.base) - first - values.shape[1]))
+                )[:, scores]
+                if own.any():
+                    steps = tree_steps(ensemble.trees[index], [*map(literal, own.tolist())], _SLACK)
+                    addends.append(self._case(steps, _MARGIN, []))
             groups += [plus.join(addends)] * bool(addends)
         total = groups[0] if len(groups) == 1 else plus.join(f"({group})" for group in groups)
-        return score_formula(ensemble, terms).replace("{}", f"\n{_MARGIN}{total}\n{_MARGIN}")
+        return f"(\n{_MARGIN}{total}\n{_MARGIN})"
 
 
 def checked(writer: Writer, request: Request) -> str:

@@ -37,7 +37,7 @@ def to_sql(
     writer = Writer(model, dialect, Templates(templates), layout == "flat", fold_names)
     terms, dialect = writer.terms, writer.dialect.name
     if form in ("select", "view"):
-        select = checked(writer, Request(terms.table(table or ""), kept, asked))
+        select = checked(writer, Request(terms.table(table or ""), kept, asked, form == "view"))
         view = terms.table(name or f"{table}_scored".replace('"_scored', '_scored"'))
         return writer.fitted(
             select if form == "select" else writer.dialect.view.format(name=view, body=select)

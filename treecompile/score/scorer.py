@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from treecompile.data.table import Table
 from treecompile.ir.model import EXP_LIMIT, Ensemble, Floats, Link, RuleSet
+from treecompile.ir.simplify import by_outcome
 from treecompile.kernels import in_parallel
 from treecompile.score.program import Nodes, compile_program
 from treecompile.score.walk import BLOCK, Batch, walk
 
 _BATCH_CELLS = 2**18  # the columns in use are copied in batches that stay in the cache
+_WORTH_MERGING = 2_000  # rows for each rule
 _BATCH_LEAVES = 2**24
 _NO_FLOATS = np.empty((0, 0))
 _NO_INTS = np.empty((0, 0), np.int32)
@@ -40,7 +42,8 @@ class Scorer:
     def predict(self, table: Table) -> NDArray[Any]:
         body, classes = self.model.body, self.model.target.classes
         if not isinstance(body, Ensemble):
-            return self.outcomes.take(self.rule_indices(table))
+            merged = self._merged if table.rows > _WORTH_MERGING * len(body.rules) else self
+            return merged.outcomes.take(merged.rule_indices(table))
         if (target := self.model.target).bounds:
             rate = self.probabilities(table)[:, classes.index(target.event)]
             return np.asarray(as_array(target.decisions)[(rate[:, None] < target.bounds).sum(1)])
@@ -58,6 +61,10 @@ class Scorer:
             return np.array([rule.probabilities for rule in body.rules])[self.rule_indices(table)]
         shares = _linked(body.link, self._scores(body, table))
         return np.column_stack([1 - shares[0], shares[0]]) if len(shares) == 1 else shares.T
+
+    @cached_property
+    def _merged(self) -> "Scorer":
+        return Scorer(by_outcome(self.model))
 
     @cached_property
     def _estimator(self) -> "Scorer":
@@ -87,13 +94,13 @@ class Scorer:
 
     @cached_property
     def _leaf_values(self) -> tuple[Floats, NDArray[np.int32]]:
-        """Width x all leaves, and for each tree the span of scores that it adds to."""
+        """Width x nodes, and for each tree the span of scores that it adds to."""
         ensemble = self.model.body
         assert isinstance(ensemble, Ensemble)
         widths = np.array([values.shape[1] for values in ensemble.values])
         padded = [np.pad(v, ((0, 0), (0, widths.max() - v.shape[1]))) for v in ensemble.values]
         spans = np.column_stack([ensemble.first_score, widths + ensemble.first_score])
-        return np.concatenate(padded).T.copy(), spans.astype(np.int32)
+        return np.concatenate(padded)[self.program.nodes.leaf].T.copy(), spans.astype(np.int32)
 
     def _walk(
         self, nodes: Nodes, table: Table, values: Any, spans: Any, leaves: Any, sums: Any
@@ -109,7 +116,7 @@ class Scorer:
         def task(first: int, last: int) -> None:
             numbers = np.zeros((len(numeric) or 1, min(size, last - first)))
             cells = np.zeros((len(coded) + 1, numbers.shape[1]), np.uint32)
-            scratch = np.empty((3, BLOCK), np.uint32)
+            scratch = np.empty((2, BLOCK), np.uint32)
             for start in range(first, last, size):
                 rows = min(size, last - start)
                 for row, column in zip(numbers, numeric, strict=False):
