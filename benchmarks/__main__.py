@@ -9,7 +9,8 @@ RUNS = (
     *(training.cart, training.c45, training.options, quality.few_rules),
     *(scoring.library, scoring.batch, scoring.python),
     *(databases.compiling, databases.on_duckdb, databases.on_sqlite, databases.on_postgres),
-    *(databases.wrong_rows, commands.start_up, commands.files, commands.sizes),
+    *(databases.wrong_rows, commands.start_up, commands.files),
+    *(commands.many_rules, commands.proofs, commands.large_forests),
 )
 BENCHMARKS = {run.__name__: run for run in RUNS}
 

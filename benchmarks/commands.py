@@ -1,6 +1,7 @@
 """Whole commands, start-up included, and the calls whose time must follow the size of the job."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -96,44 +97,42 @@ def files():
                 timed("  train on it", partial(tc.train, folder / "big.csv", "Status"))
 
 
-def sizes():
+def many_rules():
     x, y = synthetic(400_000, classes=0)
+    for rules in (5_000, 50_000):
+        train = partial(tc.train, x.assign(y=y)[: 8 * rules], "y", prune="none", min_leaf=6)
+        model = timed(f"train, about {rules:,} rules", train)
+        _every_output(model, ".json .py .sql .html .csv")
+        timed("  verify", model.verify)
+
+
+def proofs():
+    x, y = synthetic(200_000, classes=0)
+    options = {"prune": "none", "max_rules": 1000, "max_depth": 12}
+    old, new = (tc.train(x.assign(y=y > 0)[part::2], "y", **options) for part in (0, 1))
+    assert not timed("diff, two trees of 1,000 rules", partial(tc.diff, old, new)).equivalent
+    for layout in ("nested", "flat"):
+        same = tc.from_sql(old.to_sql("sqlite", layout=layout), "sqlite")
+        assert timed(
+            f"  proving one equal to its {layout} SQL", partial(tc.diff, old, same)
+        ).equivalent
+    timed("  check", old.check)
+
+
+def large_forests():
+    for trees in (50, 500):
+        forest = ExtraTreesClassifier(trees, random_state=0).fit(*synthetic(2_400))
+        nodes = sum(tree.tree_.node_count for tree in forest.estimators_)
+        model = timed(f"import, {trees} trees with {nodes:,} nodes", partial(tc.from_model, forest))
+        _every_output(model, ".py .sql")
+        print(
+            f"  peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"
+        )
+
+
+def _every_output(model, suffixes):
     with tempfile.TemporaryDirectory() as folder:
-        for rules in (5_000, 50_000):
-            table = x.assign(y=y)[: 8 * rules]
-            model = timed(
-                f"train, about {rules:,} rules",
-                partial(tc.train, table, "y", prune="none", min_leaf=6),
-            )
-            _every_output(model, Path(folder), ".json .py .sql .html .csv")
-            timed("  verify", model.verify)
-        old, new = (
-            tc.train(x.assign(y=y > 0)[part::2], "y", prune="none", max_rules=1000, max_depth=12)
-            for part in (0, 1)
-        )
-        timed("diff, two trees of 1,000 rules", partial(tc.diff, old, new))
-        timed(
-            "  proving one equal to its own flat SQL",
-            lambda: (
-                tc.diff(old, tc.from_sql(old.to_sql("sqlite", layout="flat"), "sqlite")).equivalent
-                or sys.exit("not equal")
-            ),
-        )
-        timed("  check", old.check)
-        for trees in (50, 500):
-            forest = ExtraTreesClassifier(trees, random_state=0).fit(*synthetic(2_400))
-            nodes = sum(tree.tree_.node_count for tree in forest.estimators_)
-            _every_output(
-                timed(
-                    f"import, {trees} trees with {nodes:,} nodes", partial(tc.from_model, forest)
-                ),
-                Path(folder),
-                ".py .sql",
-            )
-
-
-def _every_output(model, folder, suffixes):
-    timed("  save", partial(model.save, folder / "rules.json"))
-    timed("  load", partial(tc.load, folder / "rules.json"))
-    for suffix in suffixes.split():
-        timed(f"  export {suffix}", partial(model.export, folder / f"out{suffix}"))
+        timed("  save", partial(model.save, Path(folder, "rules.json")))
+        timed("  load", partial(tc.load, Path(folder, "rules.json")))
+        for suffix in suffixes.split():
+            timed(f"  export {suffix}", partial(model.export, Path(folder, f"out{suffix}")))

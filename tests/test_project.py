@@ -62,5 +62,13 @@ def test_the_docs_run_as_written(page, tmp_path, monkeypatch):
     if REWRITE:
         page.write_text(text)
     assert text == page.read_text()
-    for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!http|#)([^)#]+)", BLOCK.sub("", text)):
         assert (page.parent / link).exists(), link
+
+
+def test_the_readme_quotes_the_example():
+    quotes = dict(re.findall(r"(?ms)^```(sql|py)\n(.*?)^```", (ROOT / "README.md").read_text()))
+    for suffix in ("sql", "py"):
+        assert " ".join(quotes[suffix].split()) in " ".join(
+            (CREDIT.parent / f"rules.{suffix}").read_text().split()
+        )

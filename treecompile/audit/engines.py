@@ -22,9 +22,13 @@ BATCH = "the prediction in a batch"
 _DUCKDB_TYPES = {"number": "DOUBLE", "text": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
 
 
-def run_python(source: str, table: Table) -> Outputs:
+def load_python(source: str) -> dict[str, Any]:
     module: dict[str, Any] = {"__name__": "rules"}
     exec(compile(source, "rules.py", "exec"), module)  # noqa: S102
+    return module
+
+
+def run_python(module: dict[str, Any], table: Table) -> Outputs:
     columns = {name: cells.objects() for name, cells in table.cells.items()}
     for name, cells in table.cells.items():
         for row in np.flatnonzero(cells.missing)[::2]:

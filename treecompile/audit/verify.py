@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from treecompile.audit.engines import BATCH, EMBEDDED, Outputs, run_python
+from treecompile.audit.engines import BATCH, EMBEDDED, Outputs, load_python, run_python
 from treecompile.audit.probes import probe_table
 from treecompile.data.table import Table
 from treecompile.emit.python import to_python
@@ -97,7 +97,8 @@ class Verification:
 
 
 def python_code(model: RuleSet, source: str, name: str = "Python") -> Code:
-    return Code(name, partial(run_python, source), all_outputs(model))
+    module = cache(partial(load_python, source))  # on first use, where a fault is a finding
+    return Code(name, lambda table: run_python(module(), table), all_outputs(model))
 
 
 def sql_code(query: str, dialect: str, table: str, outputs: Sequence[str], name: str) -> Code:
@@ -128,7 +129,8 @@ def verify(scorer: Scorer, data: Table | None, code: Sequence[Code] = ()) -> Ver
     probes = probe_table(model)
     checks = [Check(each.name) for each in code]
     for table in (data, probes) if data else (probes,):
-        run_checks(scorer, table, code, checks)
+        # An engine plans the SQL again for each batch, so a large model takes larger ones.
+        run_checks(scorer, table, code, checks, max(_BATCH_ROWS, 10 * model.rule_count))
     return Verification(checks, data.rows if data else 0, probes.rows)
 
 
@@ -137,7 +139,7 @@ def run_checks(
     table: Table,
     code: Sequence[Code],
     checks: Sequence[Check],
-    size: int = _BATCH_ROWS,
+    size: int,
 ) -> None:
     for start in range(0, table.rows, size):
         log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from treecompile.data.stored import FileSource, quoted
 from treecompile.errors import TreecompileError
 from treecompile.files import as_cell, replacing
 
-Results = Mapping[str, NDArray[Any]]  # for each new column, one batch of values
+Results = Mapping[str, Any]  # for each new column, one batch of values. Text is a Categorical.
 
 
 def write_scored(source: FileSource, batches: Iterable[Results], path: Path | None) -> None:
@@ -62,14 +60,13 @@ def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> lis
     return added
 
 
-def _column(values: NDArray[Any], is_text: bool) -> Any:
-    if values.dtype != object or not is_text:
-        return values
-    codes, distinct = pd.factorize(values)
-    return np.array([*map(as_cell, distinct), None], object)[codes]
+def _column(values: Any, is_text: bool) -> Any:
+    if is_text and isinstance(values, pd.Categorical):
+        return values.rename_categories(lambda label: str(as_cell(label)))
+    return values
 
 
-def _select(name: str, values: NDArray[Any], decimal: str | bool) -> str:
+def _select(name: str, values: Any, decimal: str | bool) -> str:
     if decimal == "," and values.dtype.kind == "f":
         return f"replace({name}::TEXT, '.', ',') AS {name}"
-    return name
+    return f"{name}::TEXT AS {name}" if isinstance(values, pd.Categorical) else name

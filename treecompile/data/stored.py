@@ -114,8 +114,8 @@ class TextSource(FileSource):
                 {quoted(glob.escape(str(body)))}, auto_detect = false, header = false,
                 delim = {quoted(self.delimiter)}, quote = '"', escape = '"',
                 columns = {dict.fromkeys(columns, "VARCHAR")}
-            ) WHERE coalesce({", ".join(f"nullif(trim({c}), '')" for c in columns)}) IS NOT NULL"""
-        )
+            ) {"WHERE c0 IS NOT NULL" if len(columns) == 1 else ""}"""
+        )  # with more columns, DuckDB skips empty lines itself
 
     def explain(self, error: duckdb.Error) -> TreecompileError:
         line = re.search(r"CSV Error on Line: (\d+)", str(error))

@@ -92,7 +92,7 @@ def decision_table(words: Wording, measures: Measures, limit: int | None = None)
         else:
             columns[measures.name] = [measures.format(measure.value) for measure in sample]
     rows = [[*row, *cells] for row, *cells in zip(rows, *columns.values(), strict=False)]
-    then = min(22, max(9, *(len(row[2]) + 1 for row in rows)))
+    then = min(30, max(9, *(len(row[2]) * 8 // 5 for row in rows)))
     return Grid([*header, *columns], rows, [7, 56, then, *[12] * len(columns)], 3, "rules")
 
 

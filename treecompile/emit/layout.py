@@ -76,7 +76,7 @@ def tree_steps(tree: Tree, results: Sequence[str], slack: int, first_rule: int =
             child = group[0]
             if last in group:
                 continue
-            edge = union([tree.edge(each) for each in group])
+            edge = union([*map(tree.edge, group)])
             test = Test(with_missing(edge, False), True) if is_present else Test(edge)
             if child not in result:
                 pending.append((child, depth + 1, present if edge.missing else known))

@@ -4,7 +4,6 @@ import copy
 import re
 from typing import NamedTuple
 
-import numpy as np
 import sqlglot
 
 from treecompile.emit.dialects import find_dialect
@@ -185,7 +184,7 @@ class Writer:
         if isinstance(body, Policy):
             return writer.columns(outputs, "  "), stages
         scores, sums, count = [], {}, len(body.base)
-        size = 2 if dialect.pair and body.values[0].shape[1] > 1 else 1
+        size = 2 if dialect.pair and all(values.shape[1] == count for values in body.values) else 1
         for first in range(0, count, size):
             name, own = f"sum__{first + 1}", range(first, min(first + size, count))
             sums[name] = writer._sum(body, own)
@@ -213,9 +212,10 @@ class Writer:
             addends = [] if group.start else [literal([ensemble.base[score] for score in scores])]
             for index in group:
                 first, values = ensemble.first_score[index], ensemble.values[index]
-                own = np.pad(
-                    values, ((0, 0), (first, len(ensemble.base) - first - values.shape[1]))
-                )[:, scores]
+                columns = [
+                    score - first for score in scores if 0 <= score - first < values.shape[1]
+                ]
+                own = values[:, columns]
                 if own.any():
                     steps = tree_steps(ensemble.trees[index], [*map(literal, own.tolist())], _SLACK)
                     addends.append(self._case(steps, _MARGIN, []))

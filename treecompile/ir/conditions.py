@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -155,6 +156,7 @@ def overlap(conditions: Sequence[Condition]) -> Condition | None:
     return None
 
 
+@lru_cache(maxsize=4096)  # the two sides of a split ask one after the other
 def spell_cut(cut: float) -> tuple[float, bool]:
     """The shorter way to write `x <= cut`: (t, True) for `x <= t`, or (t, False) for `x < t`."""
     beyond = above(cut)

@@ -15,6 +15,8 @@ def members(condition: Condition, column: Column) -> tuple[list[Label], bool] | 
         return [*sorted(condition.levels)], condition.all_but
     if column.kind == "boolean" and condition.cuts:
         return [not condition.lowest], False
+    if len(condition.cuts) % 2:
+        return None
     points = (~condition if condition.lowest else condition).as_points()
     if points is None:
         return None

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from treecompile.data.scored import Results, write_scored
 from treecompile.data.sources import File, open_file
@@ -22,10 +25,27 @@ def score_file(scorer: Scorer, file: File, output: Path | None) -> int:
                 log.info("Scored %s rows", f"{rows:,}")
             if isinstance(scorer.model.body, Policy):
                 rules = scorer.rule_indices(table)
-                yield {"prediction": scorer.outcomes[rules], "rule_id": scorer.ids[rules]}
+                yield {
+                    "prediction": _taken(scorer.outcomes, rules),
+                    "rule_id": _taken(scorer.ids, rules),
+                }
             else:
-                yield {"prediction": scorer.predict(table)}
+                found = scorer.predict(table)
+                yield {
+                    "prediction": pd.Categorical(found, scorer.model.outcomes)
+                    if found.dtype == object
+                    else found
+                }
 
     with open_file(file) as source:
         write_scored(source, results(), output)
     return rows
+
+
+def _taken(by_rule: Any, rules: Any) -> Any:
+    """Text goes on as codes, which is far quicker than a string for each row."""
+    if by_rule.dtype != object:
+        return by_rule[rules]
+    return (
+        pd.Categorical(by_rule) if any(isinstance(x, str) for x in by_rule) else pd.array(by_rule)
+    ).take(rules)
