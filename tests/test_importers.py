@@ -299,6 +299,7 @@ def test_scalers_compute_in_float32_if_the_data_is(scaler):
 
 
 def test_rules_speak_of_raw_columns(credit):
+    credit = credit.assign(dropped=["text", 1] * (len(credit) // 2))
     steps = make_column_transformer(
         (pre.OneHotEncoder(), ["Records"]), (pre.StandardScaler(), ["Seniority"])
     )

@@ -79,6 +79,18 @@ def generated(tmp_path_factory, credit_model):
     return folder
 
 
+def test_long_sets_of_categories_are_named():
+    levels = [f"a long category {number}" for number in range(5)]
+    tree = [
+        {"depth": 0},
+        {"depth": 1, "when": {"column": "t", "in": levels}, "add": [1]},
+        {"depth": 1, "when": {"column": "t", "not_in": levels, "missing": True}, "add": [2]},
+    ]
+    ensemble = {"link": "identity", "base": [0], "trees": [{"tree": tree}]}
+    module = run_module(model_of(header([], {"t": "text"}) | {"ensemble": ensemble}).to_python())
+    assert (module["_T_1"], module["predict"]({"t": levels[3]})) == (set(levels), 1)
+
+
 def test_a_batch_of_many_blocks_and_every_column_type(credit, credit_model):
     table, predict_batch = (
         pd.concat([credit] * 16),

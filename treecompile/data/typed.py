@@ -68,7 +68,11 @@ class TypedColumn:
         texts = [self.texts[word] for word in glance]
         if texts and all(text.lower() in _BOOLEANS for text in texts):
             return "boolean"
-        if not texts or any(map(_is_code, self.texts)):
+        if code := next(filter(_is_code, self.texts), None):
+            self.notes.append(
+                f"Column {self.name!r} is read as text, to keep codes such as {code!r}."
+            )
+        if code or not texts:
             return "text"
         for kind, day_first in (("number", False), ("date", False), ("date", True)):
             parsed = self._parse(kind, glance, day_first)

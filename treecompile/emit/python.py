@@ -114,7 +114,7 @@ def _of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, 
         steps = tree_steps(ensemble.trees[index], results, _SLACK)
         is_long = ensemble.trees[index].depth.max() > _LONGEST_ELIF_CHAIN
         write = _with_breaks if is_long else _with_elif
-        return {"number": index + 1, "statements": write(steps, terms)}
+        return {"number": index + 1, "statements": list(write(steps, terms))}
 
     target = model.target
     ((sign, bound),) = bounds((ensemble.cut, None))

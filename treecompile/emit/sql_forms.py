@@ -71,8 +71,8 @@ def _check(
     ):
         if value not in choices:
             raise unknown(what, value, choices)
-    if not model.target.classes and {"confidence", "probability"} & set(outputs):
-        raise TreecompileError("A model that predicts a number has no confidence or probability.")
+    if not model.target.classes and "probability" in outputs:
+        raise TreecompileError("A model that predicts a number has no probabilities.")
     if bool(table) != (form in _NEED_A_TABLE):
         raise TreecompileError(f"The form {form} {'takes no' if table else 'needs a'} table.")
     if form in ("expression", "function", "column") and (

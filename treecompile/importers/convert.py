@@ -1,13 +1,14 @@
 """Importing from end to end: a model or its file in, measured rules out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from treecompile.data.sources import Source, open_table
-from treecompile.data.table import Table
+from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, assemble
@@ -43,7 +44,7 @@ def convert(
         ) as table:
             target = target and find_column(target, table.names)
             names = _names_in(table, reader, target)
-            hints = table.read(dict.fromkeys(set(names) & set(table.names), "categories"))
+            hints = _readable(table, [name for name in names if name in table.names])
             imported = _compiled(source, reader, live, names, target, hints)
             inputs = table.read({column.name: column for column in imported.model.inputs})
             truth = table.read({target: "categories"}).cells if target else {}
@@ -51,6 +52,18 @@ def convert(
             imported, data=replace(inputs, cells={**hints.cells, **inputs.cells, **truth})
         )
     return replace(imported, model=_finished(imported, target, classes))
+
+
+def _readable(table: Source, names: list[str]) -> Table:
+    """A pipeline may drop a column that could not be used, such as one of mixed types."""
+    try:
+        return table.read(dict.fromkeys(names, "categories"))
+    except TreecompileError:
+        cells: dict[str, Cells] = {}
+        for name in names:
+            with suppress(TreecompileError):
+                cells |= table.read({name: "categories"}).cells
+        return replace(table.read({}), cells=cells)
 
 
 def _width(reader: Reader) -> int:

@@ -24,8 +24,9 @@ def short_cut(low: float, high: float, is_whole: bool) -> float:
 
 def width_cut(low: float, high: float, is_whole: bool, extent: Sequence[float], bins: int) -> float:
     """The edge in the gap, of equal-width bins over `extent`, shortened where that moves no row."""
-    lowest, highest = extent
-    width = (highest - lowest) / bins
+    lowest, highest = map(float, extent)
+    if not 0 < (width := (highest - lowest) / bins) < math.inf:
+        return short_cut(low, high, is_whole)
     inside = range(math.ceil((low - lowest) / width), math.ceil((high - lowest) / width))
     edge = lowest + width * inside[(len(inside) - 1) // 2] if inside else low
     return _shortest_near(min(max(edge, low), below(high)), width / 1000, low, high, is_whole)

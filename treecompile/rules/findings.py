@@ -85,9 +85,7 @@ def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Fin
     severity = severities(model)
     if not severity:
         return
-    mildest = min(
-        filter(lambda level: level is not None, severity), default=0, key=lambda level: level or 0
-    )
+    mildest = min((level for level in severity if level is not None), default=0)
     boxes = [
         (rule, box)
         for rule, own in enumerate(model.alternatives())
