@@ -111,7 +111,7 @@ def options():
     for name, (table, settings) in cases.items():
         (took,) = best_times(partial(tc.train, table, "y", **EXACT | settings), repeat=3, budget=30)
         print(
-            f"Training: {name:<42} {seconds(took):>9}  {took / table.size * 1e9:5.0f} ns a cell",
+            f"Training: {name:<50} {seconds(took):>9}  {took / table.size * 1e9:5.0f} ns a cell",
             flush=True,
         )
 

@@ -25,6 +25,8 @@ def summary(words: Wording, measures: Measures) -> Iterator[Block]:
     )
     if target.bounds:
         yield Paragraph(bands(words))
+    if target.event is None and measures.event is not None:
+        yield Paragraph(words("event_assumed", event=measures.event_name))
     if not model.evidence:
         yield Paragraph(words("no_figures"))
         return
