@@ -7,8 +7,9 @@ branches one continues the block and the others nest, so code stays shallow howe
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from treecompile.ir.conditions import Categories, Condition, union, with_missing
-from treecompile.ir.model import Policy
+from treecompile.ir.conditions import Categories, Condition, with_missing
+from treecompile.ir.model import RuleSet
+from treecompile.ir.simplify import simplified
 from treecompile.ir.tree import Tree
 
 
@@ -24,66 +25,64 @@ class Step(NamedTuple):
     rule: int | None = None  # the rule or leaf that gives the result, if only one does
 
 
-def policy_steps(policy: Policy, results: Sequence[str], slack: int) -> list[Step]:
+def policy_steps(model: RuleSet, results: Sequence[str], slack: int) -> list[Step]:
     """`results` has the code for each rule's result."""
+    policy, measured = model.policy("Code"), model.evidence.get("development")
     listed = [
         Step(0, [[Test(test) for test in box.values()] for box in boxes], results[rule], rule)
         for rule, boxes in enumerate(policy.listed)
     ]
-    return listed + tree_steps(policy.tree, results[len(listed) :], slack, len(listed))
+    first = len(listed)
+    rows = measured.covered[first:].tolist() if measured else []
+    return listed + tree_steps(policy.tree, results[first:], slack, rows, first)
 
 
-def tree_steps(tree: Tree, results: Sequence[str], slack: int, first_rule: int = 0) -> list[Step]:
-    """Subtrees with a single result are merged.
+def tree_steps(
+    tree: Tree, results: Sequence[str], slack: int, rows: Sequence[int] = (), first_rule: int = 0
+) -> list[Step]:
+    """The steps of the simplified tree.
 
     A missing value fails every plain test, so it is cheapest to continue with the branch that
     takes it. That is done for as long as the nesting stays within `slack`.
     """
-    children = tree.children()
-    rule = {leaf: index for index, leaf in enumerate(tree.leaves, first_rule)}
-    result = dict(zip(tree.leaves, results, strict=True))
-    nesting = dict.fromkeys(result, 0)  # the least that each subtree needs
-    for node, branches in reversed(children.items()):
-        if branches[0] in result and len({result.get(child) for child in branches}) == 1:
-            result[node], nesting[node] = result[branches[0]], 0
-        else:
-            *_, second, deepest = sorted(nesting[child] for child in branches)
-            nesting[node] = max(deepest, second + 1)
+    root, splits, leaves, shared = simplified(tree, results, rows)
+    nesting = dict.fromkeys(leaves, 0)  # the least that each subtree needs
+    for node, branches in reversed(splits.items()):
+        *_, second, deepest = sorted([nesting[branch.node] for branch in branches])
+        nesting[node] = max(deepest, second + 1)
 
-    limit = max(nesting[0], slack)
+    def leaf_step(depth: int, when: Sequence[Sequence[Test]], node: int, is_shared: bool) -> Step:
+        rule = None if is_shared or node in shared else first_rule + leaves[node]
+        return Step(depth, when, results[leaves[node]], rule)
+
+    limit = max(nesting[root], slack)
     steps: list[Step] = []
-    pending: list[Step | tuple[int, int, frozenset[str]]] = [(0, 0, frozenset())]
+    pending: list[Step | tuple[int, int, frozenset[str], bool]] = [(root, 0, frozenset(), False)]
     while pending:
         item = pending.pop()
         if isinstance(item, Step):
             steps.append(item)
             continue
-        node, depth, present = item
-        if node in result:
-            steps.append(Step(depth, (), result[node], rule.get(node)))
+        node, depth, present, is_shared = item
+        if node in leaves:
+            steps.append(leaf_step(depth, (), node, is_shared))
             continue
-        branches = children[node]
-        last = max(branches, key=nesting.__getitem__)
-        if depth + nesting[last] < limit:
-            last = max(
-                branches, key=lambda child: _as_last(tree.edge(child), present, nesting[child])
-            )
-        column = tree.edge(last).column
-        is_present = column in present
-        known = present | {column}
-        pending.append((last, depth, present if tree.edge(last).missing else known))
-        for group in reversed(_alike(branches, result)):
-            child = group[0]
-            if last in group:
+        branches, is_shared = splits[node], is_shared or node in shared
+        last = max(branches, key=lambda branch: nesting[branch.node])
+        if depth + nesting[last.node] < limit:
+            last = max(branches, key=lambda b: _as_last(b.when, present, nesting[b.node]))
+        is_present, known = last.when.column in present, present | {last.when.column}
+        pending.append((last.node, depth, present if last.when.missing else known, is_shared))
+        for branch in reversed(branches):
+            if branch is last:
                 continue
-            edge = union([*map(tree.edge, group)])
-            test = Test(with_missing(edge, False), True) if is_present else Test(edge)
-            if child not in result:
-                pending.append((child, depth + 1, present if edge.missing else known))
-            only_rule = rule.get(child) if len(group) == 1 else None
-            pending.append(Step(depth, [[test]], result.get(child), only_rule))
-        if last in result and any(result.get(c) == result[last] for c in branches if c != last):
-            rule.pop(last, None)
+            edge, child = branch
+            when = [[Test(with_missing(edge, False), True) if is_present else Test(edge)]]
+            if child in leaves:
+                pending.append(leaf_step(depth, when, child, is_shared))
+            else:
+                pending.append((child, depth + 1, present if edge.missing else known, is_shared))
+                pending.append(Step(depth, when, None))
     return steps
 
 
@@ -91,13 +90,6 @@ def _as_last(edge: Condition, present: frozenset[str], nesting: int) -> tuple[bo
     """How much a branch gains from having no test of its own."""
     is_open_ended = isinstance(edge, Categories) and edge.all_but
     return edge.missing and edge.column not in present, is_open_ended, nesting
-
-
-def _alike(branches: list[int], result: dict[int, str]) -> list[list[int]]:
-    groups: dict[str | int, list[int]] = {}
-    for child in branches:
-        groups.setdefault(result.get(child, child), []).append(child)
-    return list(groups.values())
 
 
 def flattened(steps: list[Step], nesting: int) -> list[Step]:

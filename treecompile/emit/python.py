@@ -58,7 +58,7 @@ def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = 
 
 
 def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
-    def lines(rules: Policy, results: list[str], notes: list[str]) -> list[Line]:
+    def lines(rules: RuleSet, results: list[str], notes: list[str]) -> list[Line]:
         return [
             Line(
                 depth,
@@ -69,17 +69,17 @@ def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
             for depth, when, result, rule in policy_steps(rules, results, _SLACK)
         ]
 
-    def finder(rules: Policy) -> list[Line]:
+    def finder(rules: RuleSet) -> list[Line]:
         return lines(rules, [literal(rule.id) for rule in rules.rules], [])
 
     measured = figures(model, model.evidence.get("development"))
     has_overrides = model.has_probabilities and model.estimator is not model
     return {
         "predict": lines(
-            policy, [_outcome(r.then) for r in policy.rules], [r.id for r in policy.rules]
+            model, [_outcome(r.then) for r in policy.rules], [r.id for r in policy.rules]
         ),
-        "find_rule": finder(policy),
-        "find_estimate": finder(model.estimator.policy("Python")) if has_overrides else [],
+        "find_rule": finder(model),
+        "find_estimate": finder(model.estimator) if has_overrides else [],
         "rules": [
             {
                 "id": literal(rule.id),

@@ -123,7 +123,7 @@ class Writer:
 
     def _steps(self, model: RuleSet, results: list[str]) -> list[Step]:
         if not self.is_flat:
-            return policy_steps(model.policy("SQL"), results, _SLACK)
+            return policy_steps(model, results, _SLACK)
         whens = [
             [[Test(test) for test in box.values()] for box in boxes]
             for boxes in model.alternatives()

@@ -76,11 +76,12 @@ class Ranges(Struct, frozen=True, gc=False):
 
     def __and__(self, other: "Condition") -> "Ranges":
         assert isinstance(other, Ranges)
-        lowest = inside = self.lowest and other.lowest
-        cuts = []
-        for cut in sorted({*self.cuts, *other.cuts}):
-            beyond = above(cut)
-            if inside != (beyond in self and beyond in other):
+        in_self, in_other = self.lowest, other.lowest
+        lowest = inside = in_self and in_other
+        cuts, own, others = [], set(self.cuts), set(other.cuts)
+        for cut in sorted(own | others):
+            in_self, in_other = in_self != (cut in own), in_other != (cut in others)
+            if inside != (in_self and in_other):
                 inside = not inside
                 cuts.append(cut)
         return Ranges(self.column, tuple(cuts), lowest, self.missing and other.missing)
