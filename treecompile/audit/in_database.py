@@ -143,7 +143,7 @@ def measure_there(
         found = grouped({"label_": label}, "group_, label_", [], "label_ IS NOT NULL")
         return _of_classes(model, remote.name, np.array(found, np.int64))
     y = dialect.without_nan.replace("{}", dialect.as_double.format(writer.terms.name(target.name)))
-    columns = {"y_": y, "p_": writer.columns(["prediction"], "")["prediction"]}
+    columns = {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
     sums = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
     return _of_numbers(
         model, remote.name, np.array(grouped(columns, "group_", sums, "y_ IS NOT NULL"), float)
@@ -163,7 +163,7 @@ def group_expression(model: RuleSet, dialect: str) -> str:
         )
     else:
         return "0"
-    return Writer(model, dialect).columns(["prediction"], "")["prediction"]
+    return Writer(model, dialect).columns(["prediction"])["prediction"]
 
 
 def _of_classes(

@@ -9,7 +9,7 @@ from treecompile.data.database import Answer, Database
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Cells, Table
 from treecompile.emit.dialects import find_dialect
-from treecompile.emit.sql import Request, Writer, checked
+from treecompile.emit.sql import Request, Writer
 from treecompile.emit.sql_literals import Literals
 from treecompile.errors import log
 from treecompile.ir.model import RuleSet
@@ -49,7 +49,7 @@ def select(
     model: RuleSet, database: Database, source: str, keep: list[str], outputs: list[str]
 ) -> str:
     writer = Writer(model, database.engine)
-    return writer.fitted(checked(writer, Request(source, keep, outputs)))
+    return writer.fitted(writer.statement(Request(source, keep, outputs)))
 
 
 def inline_rows(table: Table, literals: Literals, number: str) -> str:

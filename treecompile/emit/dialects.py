@@ -32,6 +32,7 @@ class Dialect:
     double_range: tuple[float, float] = (0, float("inf"))
     nan: Literal["absent", "unordered", "greatest", "erratic"] = "absent"
     without_nan: str = "{}"
+    opaque: str = "{}"  # hides a column's statistics, where they can leave NaN out
     as_double: str = "CAST({} AS DOUBLE)"
     from_decimal: str = "{}"  # where the engine's own conversion of a decimal can be an ulp out
     extremes: tuple[str, str] = ("LEAST", "GREATEST")
@@ -63,6 +64,8 @@ class Dialect:
     all_but: str = ""
     fence: str = ""  # ends a subquery, so that its expressions are worked out only once
     pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
+    long_sum: str = "({})"
+    takes_shortcuts: bool = False  # longer code that was measured to be quicker there
     advice: str = ""  # for a large query
     view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
     function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
@@ -107,6 +110,7 @@ _DIALECTS = (
         "|| substr(' 00:00:00.000000', length({}) - 9), 1, 26)",
         most_nesting=10,  # before 3.46 the parser's stack allows 14 to 18, by context
         fence="LIMIT -1 OFFSET 0",
+        takes_shortcuts=True,
         view="CREATE VIEW {name} AS\n{body}",
         function="",
         column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
@@ -116,10 +120,15 @@ _DIALECTS = (
     Dialect(
         "duckdb",
         Types("DOUBLE", "TEXT"),
-        nan="erratic",  # it trusts Parquet statistics that leave NaN out, unless TRY hides them
-        without_nan="NULLIF(TRY({})::DOUBLE, 'NaN')",
+        nan="greatest",
+        without_nan="IF(isnan(TRY({})::DOUBLE), NULL, {}::DOUBLE)",
+        opaque="TRY({})",  # a Parquet file's do
+        as_double="{}::DOUBLE",
         exact_text="{}::TEXT COLLATE C",
         all_but="* EXCLUDE ({})",
+        # TRY stops a search for repeated terms that takes quadratic time.
+        long_sum="COALESCE(TRY({}), error('A column has a type that the rules do not expect'))",
+        takes_shortcuts=True,
         function="CREATE OR REPLACE MACRO {name}({parameters}) AS\n{body}",
         parameter="{name}",
         column="{name} {type} GENERATED ALWAYS AS ({body}) VIRTUAL",  # only in CREATE TABLE
@@ -129,14 +138,15 @@ _DIALECTS = (
         "postgres",
         Types("float8", "text"),
         folds_to="lower",
-        double="{}::float8",
+        double="'{}'::float8",  # planned sooner than the cast of a number
         nan="greatest",
         without_nan="NULLIF({}::float8, 'NaN')",
         as_double="{}::float8",
         exact_text='{}::text COLLATE "C"',
         most_name_bytes=63,
         most_parameters=100,
-        fence="OFFSET 0",
+        fence="LIMIT ALL",  # OFFSET 0 would also rule out parallel workers
+        takes_shortcuts=True,
         pair="'({},{})'::point",
         advice="Run SET jit = off first: compiling this query can take longer than running it.",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from treecompile.emit.folding import estimate
 from treecompile.emit.layout import Step, policy_steps, tree_steps
 from treecompile.emit.python_batch import batch_tables
 from treecompile.emit.python_terms import Terms, literal, variable_names, wrapped
@@ -59,14 +60,10 @@ def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = 
 
 def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
     def lines(rules: RuleSet, results: list[str], notes: list[str]) -> list[Line]:
+        steps = policy_steps(rules, results, _SLACK)
         return [
-            Line(
-                depth,
-                terms.predicate(when),
-                result,
-                notes[rule] if notes and rule is not None else "",
-            )
-            for depth, when, result, rule in policy_steps(rules, results, _SLACK)
+            Line(depth, test, result, notes[rule] if notes and rule is not None else "")
+            for (depth, _, result, rule), test in zip(steps, terms.predicates(steps), strict=True)
         ]
 
     def finder(rules: RuleSet) -> list[Line]:
@@ -99,7 +96,27 @@ def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
 
 def _of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, Any]:
     suffixes = [f"_{n}" for n in range(len(ensemble.base))] if len(ensemble.base) > 1 else [""]
+    target, quick = model.target, estimate(model)
+    ((sign, bound),) = bounds((ensemble.cut, None))
+    return {
+        "variables": {literal(name): variable for name, variable in terms.variables.items()},
+        "base": dict(zip(suffixes, map(repr, ensemble.base), strict=True)),
+        "groups": _groups(ensemble, suffixes, terms),
+        "estimate": quick and _groups(quick, suffixes, terms),
+        "in_doubt": [repr(ensemble.cut + side * ensemble.margin) for side in (-1, 1)],
+        "scaled": f"{ensemble.scale!r} * " if ensemble.scale != 1 else "",
+        "divided": f" / {ensemble.divisor!r}" if ensemble.divisor != 1 else "",
+        "event": literal(target.event),
+        "bands": [
+            *zip([*map(repr, target.bounds), ""], map(_outcome, target.decisions), strict=False)
+        ],
+        "link": ensemble.link,
+        "exp_limit": EXP_LIMIT,
+        "second_wins": f"{sign} {bound!r}",
+    }
 
+
+def _groups(ensemble: Ensemble, suffixes: list[str], terms: Terms) -> list[list[dict[str, Any]]]:
     def tree(index: int) -> dict[str, Any]:
         own = suffixes[ensemble.first_score[index] :]
         results = [
@@ -116,22 +133,7 @@ def _of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, 
         write = _with_breaks if is_long else _with_elif
         return {"number": index + 1, "statements": list(write(steps, terms))}
 
-    target = model.target
-    ((sign, bound),) = bounds((ensemble.cut, None))
-    return {
-        "variables": {literal(name): variable for name, variable in terms.variables.items()},
-        "base": dict(zip(suffixes, map(repr, ensemble.base), strict=True)),
-        "groups": [[*map(tree, group)] for group in ensemble.groups],
-        "scaled": f"{ensemble.scale!r} * " if ensemble.scale != 1 else "",
-        "divided": f" / {ensemble.divisor!r}" if ensemble.divisor != 1 else "",
-        "event": literal(target.event),
-        "bands": [
-            *zip([*map(repr, target.bounds), ""], map(_outcome, target.decisions), strict=False)
-        ],
-        "link": ensemble.link,
-        "exp_limit": EXP_LIMIT,
-        "second_wins": f"{sign} {bound!r}",
-    }
+    return [[*map(tree, group)] for group in ensemble.groups]
 
 
 def _with_elif(steps: list[Step], terms: Terms) -> Iterator[tuple[int, str]]:
@@ -149,7 +151,10 @@ def _with_elif(steps: list[Step], terms: Terms) -> Iterator[tuple[int, str]]:
     opens_block = True
     for depth, when, result, _ in joined:
         if when:
-            yield depth, f"{'if' if opens_block else 'elif'} {terms.predicate(when)}:"
+            yield (
+                depth,
+                f"{'if' if opens_block else 'elif'} {terms.predicate(when, terms.variables)}:",
+            )
         elif not opens_block:
             yield depth, "else:"
         yield from ((depth + (len(steps) > 1), line) for line in (result or "").splitlines())
@@ -160,7 +165,7 @@ def _with_breaks(steps: list[Step], terms: Terms) -> Iterator[tuple[int, str]]:
     yield 0, "while True:"
     for depth, when, result, _ in steps:
         if when:
-            yield depth + 1, f"if {terms.predicate(when)}:"
+            yield depth + 1, f"if {terms.predicate(when, terms.variables)}:"
         if result:
             yield from ((depth + 1 + bool(when), line) for line in [*result.splitlines(), "break"])
 

@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
-from treecompile.emit.layout import Test
+from treecompile.emit.layout import Step, Test
 from treecompile.emit.names import plain_name
 from treecompile.ir.conditions import Categories, Condition, Ranges, bounds
 from treecompile.ir.schema import Column, Label, natural
@@ -37,7 +37,7 @@ def wrapped(text: str, width: int) -> list[str]:
 
 def variable_names(columns: Sequence[Column]) -> dict[str, str]:
     """A name for each column that is no keyword, and that generated code has no other use for."""
-    taken = {"math", "row", "type", "float", "str", "l", *keyword.kwlist}
+    taken = {"math", "row", "type", "float", "str", "l", "predict", "rule_id", *keyword.kwlist}
     names: dict[str, str] = {}
     for column in columns:
         name = plain_name(column.name)
@@ -55,9 +55,35 @@ class Terms:
         self.moments: dict[str, str] = {}  # the name of each date, to its ISO text
         self.converts = False  # whether some value is made a float before it is compared
 
-    def predicate(self, alternatives: Sequence[Sequence[Test]]) -> str:
+    def predicates(self, steps: Sequence[Step]) -> list[str]:
+        """For each step. A value that will be tested again is kept in a variable."""
+        names = variable_names(list(self.columns.values()))
+        held: list[dict[str, int]] = []  # by depth: the columns read so far, and by which step
+        texts, reused = [], dict[int, str]()
+        for index, (depth, when, _, _) in enumerate(steps):
+            held[depth + 1 :] = []
+            if depth == len(held):
+                held.append(dict(held[-1]) if held else {})
+            columns = [test.condition.column for tests in when for test in tests]
+            known = {name: names[name] for name in columns if name in held[depth]}
+            reused |= {held[depth][name]: name for name in known}
+            texts.append(self.predicate(when, known))
+            if columns:  # only the first test is sure to be made
+                held[depth].setdefault(columns[0], index)
+        for index, name in reused.items():
+            read = self._read(name)
+            before, _, after = texts[index].partition(read)
+            if before.endswith("(") and after.startswith(")"):
+                before, after = before[:-1], after[1:]
+            texts[index] = f"{before}({names[name]} := {read}){after}"
+        return texts
+
+    def predicate(self, alternatives: Sequence[Sequence[Test]], known: Mapping[str, str]) -> str:
         def conjunction(tests: Sequence[Test]) -> str:
-            parts = [self._test(test) for test in tests]
+            parts = [
+                self._test(test, known.get(name := test.condition.column) or self._read(name))
+                for test in tests
+            ]
             return " and ".join(
                 f"({text})" if is_compound and len(parts) > 1 else text
                 for text, is_compound in parts
@@ -65,14 +91,15 @@ class Terms:
 
         return " or ".join(map(conjunction, alternatives))
 
-    def _test(self, test: Test) -> tuple[str, bool]:
+    def _read(self, name: str) -> str:
+        is_date = self.columns[name].kind == "date"
+        return f"_moment(row, {literal(name)})" if is_date else f"row[{literal(name)}]"
+
+    def _test(self, test: Test, value: str) -> tuple[str, bool]:
         """The code, and whether it has an `or` at the top."""
         condition = test.condition
-        value = self.variables.get(condition.column) or f"row[{literal(condition.column)}]"
         if isinstance(condition, Categories):
             return self._of_text(value, condition, test.is_present)
-        if self.columns[condition.column].kind == "date" and not self.variables:
-            value = f"_moment(row, {literal(condition.column)})"
         if not condition.missing:
             options = self._of_numbers(value, condition)
             return " or ".join(options), len(options) > 1
@@ -138,7 +165,7 @@ class Terms:
 
     def _number(self, column: Column, number: float) -> str:
         if column.kind != "date":
-            return repr(natural("number", number))
+            return repr(number if self.variables else natural("number", number))
         moment = str(natural("date", number))
         name = "_AT_" + re.sub(r"\D", "_", moment)
         self.moments[name] = moment

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from treecompile.emit.sql import Request, Writer, checked
+from treecompile.emit.sql import Request, Writer
 from treecompile.emit.sql_terms import aliases
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, unknown
@@ -37,7 +37,7 @@ def to_sql(
     writer = Writer(model, dialect, Templates(templates), layout == "flat", fold_names)
     terms, dialect = writer.terms, writer.dialect.name
     if form in ("select", "view"):
-        select = checked(writer, Request(terms.table(table or ""), kept, asked, form == "view"))
+        select = writer.statement(Request(terms.table(table or ""), kept, asked, form == "view"))
         view = terms.table(name or f"{table}_scored".replace('"_scored', '_scored"'))
         return writer.fitted(
             select if form == "select" else writer.dialect.view.format(name=view, body=select)
@@ -50,7 +50,7 @@ def to_sql(
     parameters = _parameters(writer) if form == "function" else ""
     return writer.fitted(
         pattern.format(
-            body=checked(writer, Request(None, [], asked)).rstrip(),
+            body=writer.statement(Request(None, [], asked)).rstrip(),
             name=terms.table(name or "policy")
             if form == "function"
             else terms.name(name or asked[0]),
@@ -118,8 +118,8 @@ def _for_dbt(
     def inert(sql: str) -> str:
         return sql.replace("{", "{{ '{' }}")
 
-    checked(writer, Request("source_", [], outputs))
-    columns = writer.columns(outputs, "")
+    writer.statement(Request("source_", [], outputs))
+    columns = writer.columns(outputs)
     return writer.templates.render(
         f"sql/{form}.sql.j2",
         fingerprint=writer.model.fingerprint,

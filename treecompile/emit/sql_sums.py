@@ -1,121 +1,163 @@
-"""An ensemble in SQL: its scores as sums of CASE expressions, and the outputs from those."""
+"""An ensemble in SQL: its scores as sums of CASE expressions, with no more added than is needed."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from treecompile.emit.sql_terms import Terms
-from treecompile.errors import TreecompileError
-from treecompile.ir.model import EXP_LIMIT, Ensemble, RuleSet
+from treecompile.emit.folding import estimate
+from treecompile.emit.layout import tree_steps
+from treecompile.emit.sql_cases import SLACK, Cases
+from treecompile.emit.sql_links import output_formulas
+from treecompile.ir.model import Ensemble, RuleSet
 
-_ROUNDING = 1e-9  # far more than a sum can be out by, as a share of its size
+Columns = dict[str, str]  # name to SQL
 
-
-def scaled(ensemble: Ensemble, terms: Terms, total: str) -> str:
-    """A score, from the SQL of its sum."""
-    scale = f"{terms.double(ensemble.scale)} * " if ensemble.scale != 1 else ""
-    divisor = f" / {terms.double(ensemble.divisor)}" if ensemble.divisor != 1 else ""
-    return f"({scale}{total}{divisor})" if scale or divisor else total
-
-
-def is_settled_by_second(ensemble: Ensemble) -> bool:
-    """Whether two scores always have the same total, with no rounding, as votes do."""
-    if (
-        len(ensemble.base) != 2
-        or any(ensemble.base)
-        or any(v.shape[1] != 2 for v in ensemble.values)
-    ):
-        return False
-    return all(
-        ((v >= 0) & (v * 1024 % 1 == 0)).all() and (v.sum(1) == 1).all() for v in ensemble.values
-    )
+_MARGIN = "    "
+_PLUS = f"\n{_MARGIN}+ "
+_LONG_SUM = 16
+_FIRST_COUNT = 0.75  # the share of a forest's trees after which most votes are settled
 
 
-def output_formulas(
-    model: RuleSet,
-    ensemble: Ensemble,
-    outputs: Sequence[str],
-    terms: Terms,
-    scores: list[str],
-    is_cheap: bool = False,
-) -> dict[str, str]:
-    """For each output column, its SQL in terms of the SQL of the scores.
+class _Halfway(NamedTuple):
+    """Two scores add up to nearly the same in every row, so the second mostly settles it alone."""
 
-    With `is_cheap` the last score is a column, and can be used again at no cost.
-    """
-    columns: dict[str, str] = {}
-    classes = model.target.classes
-    shares = _linked(ensemble, terms, scores)
-    shares = [f"1 - {shares[0]}", *shares] if classes and len(scores) == 1 else shares
-    for output in outputs:
-        if output == "probability":
-            columns |= {f"probability_{label}": p for label, p in zip(classes, shares, strict=True)}
-        elif output != "prediction":
-            raise TreecompileError(f"A sum of trees has no one rule for a row, and so no {output}.")
-        elif (target := model.target).bounds:
-            rate, labels = (
-                shares[classes.index(target.event)],
-                [*map(terms.value, target.decisions)],
-            )
-            bands = zip(target.bounds, labels, strict=False)
-            arms = " ".join(
-                f"WHEN {rate} >= {terms.double(bound)} THEN {label}" for bound, label in bands
-            )
-            columns[output] = f"CASE {arms} ELSE {labels[len(target.bounds)]} END"
-        elif classes:
-            columns[output] = _winner(
-                ensemble, [*map(terms.value, classes)], terms, scores, is_cheap
-            )
-        else:
-            columns[output] = shares[0]
-    return columns
+    low: float  # below this, its sum has lost
+    high: float  # above this, its sum has won
 
 
-def _winner(
-    ensemble: Ensemble, labels: list[str], terms: Terms, scores: list[str], is_cheap: bool
-) -> str:
-    """The first class wins a tie."""
-    if len(scores) == 1:
-        second = terms.exceeds(scores[0], ensemble.cut)
-        return f"CASE WHEN {second} THEN {labels[1]} ELSE {labels[0]} END"
-    if len(scores) == 2:
-        # Two scores have a known range of totals, so the second mostly settles it alone.
+class Sums:
+    """With `is_staged`, a value that is used twice is worked out once, in one of `stages`."""
+
+    def __init__(self, model: RuleSet, cases: Cases, is_staged: bool) -> None:
+        assert isinstance(model.body, Ensemble)
+        self.model, self.ensemble, self.is_staged = model, model.body, is_staged
+        self.cases, self.terms, self.dialect = cases, cases.terms, cases.terms.dialect
+        self.stages: dict[str, Columns] = {}
+
+    def columns(self, outputs: list[str]) -> Columns:
+        model, ensemble = self.model, self.ensemble
+        if outputs == ["prediction"] and not model.target.bounds:
+            if len(ensemble.base) == 2 and (self.is_staged or _are_votes(ensemble)):
+                return {"prediction": self._by_second_score()}
+            if self.dialect.takes_shortcuts and (quick := estimate(model)):
+                return {"prediction": self._by_estimate(quick)}
+        count, sums = len(ensemble.base), []
+        for first in range(0, count, self._width):
+            own = range(first, min(first + self._width, count))
+            total = self._kept("scores_", f"sum__{first + 1}", self._sum(ensemble, own))
+            sums += [total + f"[{at}]" * (len(own) > 1) for at in range(len(own))]
+        return output_formulas(model, ensemble, outputs, self.terms, [*map(self._scaled, sums)])
+
+    @property
+    def _width(self) -> int:
+        """How many scores one sum carries."""
+        count = len(self.ensemble.base)
+        are_full = all(values.shape[1] == count for values in self.ensemble.values)
+        return 2 if self.is_staged and self.dialect.pair and are_full else 1
+
+    def _by_estimate(self, quick: Ensemble) -> str:
+        ensemble, one = self.ensemble, range(1)
+        score = self._scaled(self._kept("scores_", "estimate__", self._sum(quick, one)))
+        exact = self.terms.exceeds(self._scaled(self._sum(ensemble, one)), ensemble.cut)
+        low, high = ensemble.cut - ensemble.margin, ensemble.cut + ensemble.margin
+        return self._choice(score, low, high, exact)
+
+    def _by_second_score(self) -> str:
+        """The first class wins a tie. Only near one is its own score needed."""
+        ensemble, first, second = self.ensemble, range(1), range(1, 2)
         totals = [values.sum(1) for values in ensemble.values]
         low, high = (
-            ensemble.scale
-            * (sum(ensemble.base) + sum(float(end(each)) for each in totals))
-            / 2
-            / ensemble.divisor
+            (sum(ensemble.base) + sum(float(end(each)) for each in totals)) / 2
             for end in (min, max)
         )
-        arms = f"WHEN {scores[0]} < {scores[1]} THEN {labels[1]}"
-        if is_settled_by_second(ensemble):
-            arms = f"WHEN {scores[1]} > {terms.double(high)} THEN {labels[1]}"
-        elif is_cheap:
-            margin = _ROUNDING * ensemble.reach
-            arms = (
-                f"WHEN {scores[1]} > {terms.double(high + margin)} THEN {labels[1]} "
-                f"WHEN {scores[1]} < {terms.double(low - margin)} THEN {labels[0]} {arms}"
-            )
-        return f"CASE {arms} ELSE {labels[0]} END"
-    arms = " ".join(
-        f"WHEN {score} THEN {label}" for score, label in zip(scores[:-1], labels, strict=False)
+        margin = ensemble.margin * ensemble.divisor / ensemble.scale
+        halfway = _Halfway(low - margin, high + margin)
+        if _are_votes(ensemble):
+            return self._choice(self._count(second, halfway), None, high)
+        if self._width == 2:
+            both = self._count(range(2), halfway)
+            against, total = f"{both}[0]", f"{both}[1]"
+        else:
+            total, against = self._count(second, halfway), self._sum(ensemble, first)
+        return self._choice(total, *halfway, f"{self._scaled(against)} < {self._scaled(total)}")
+
+    def _count(self, scores: range, halfway: _Halfway) -> str:
+        """The second class's sum. Once the vote is settled, a constant stands for the rest."""
+        ensemble, double = self.ensemble, self.terms.double
+        trees = range(len(ensemble.trees))
+        if not (self.is_staged and self.dialect.takes_shortcuts and _can_stop_early(ensemble)):
+            return self._kept("scores_", "sum__2", self._sum(ensemble, scores))
+        stop = round(_FIRST_COUNT * len(trees))
+        start = self._literal([ensemble.base[score] for score in scores])
+        early = self._whole([start, *self._addends(ensemble, trees[:stop], scores)])
+        early = self._kept("first_count_", "early__2", early)
+        least, most = (
+            sum(float(end(values[:, 1])) for values in ensemble.values[stop:]) for end in (min, max)
+        )
+        doubt = halfway.high - halfway.low  # covers the rounding of these bounds
+        low, high = double(halfway.low - most - doubt), double(halfway.high - least + doubt)
+        late = self._whole([early, *self._addends(ensemble, trees[stop:], scores)])
+        return self._kept(
+            "scores_",
+            "sum__2",
+            f"CASE WHEN {early}{'[1]' * (len(scores) > 1)} BETWEEN {low} AND {high} THEN {late} "
+            f"ELSE {early} + {self._literal([least] * len(scores))} END",
+        )
+
+    def _choice(self, score: str, low: float | None, high: float, between: str = "") -> str:
+        first, second = map(self.terms.value, self.model.target.classes)
+        arms = f"WHEN {score} > {self.terms.double(high)} THEN {second}"
+        if low is not None:
+            arms += f" WHEN {score} < {self.terms.double(low)} THEN {first}"
+            arms += f" WHEN {between} THEN {second}"
+        return f"CASE {arms} ELSE {first} END"
+
+    def _kept(self, stage: str, name: str, sql: str) -> str:
+        if not self.is_staged:
+            return sql
+        self.stages.setdefault(stage, {})[name] = sql
+        return name
+
+    def _scaled(self, total: str) -> str:
+        ensemble, double = self.ensemble, self.terms.double
+        scale = f"{double(ensemble.scale)} * " if ensemble.scale != 1 else ""
+        divisor = f" / {double(ensemble.divisor)}" if ensemble.divisor != 1 else ""
+        return f"({scale}{total}{divisor})" if scale or divisor else total
+
+    def _sum(self, ensemble: Ensemble, scores: range) -> str:
+        """The sum for one score or, as a pair, for two."""
+        groups = [self._addends(ensemble, group, scores) for group in ensemble.groups]
+        groups[0].insert(0, self._literal([ensemble.base[score] for score in scores]))
+        sums = [self._whole(group) for group in groups if group]
+        return sums[0] if len(sums) == 1 else self._whole(sums)
+
+    def _addends(self, ensemble: Ensemble, trees: range, scores: range) -> list[str]:
+        addends = []
+        for index in trees:
+            first, values = ensemble.first_score[index], ensemble.values[index]
+            own = values[:, [at - first for at in scores if 0 <= at - first < values.shape[1]]]
+            if own.any():
+                results = [*map(self._literal, own.tolist())]
+                steps = tree_steps(ensemble.trees[index], results, SLACK)
+                addends.append(self.cases.write(steps, _MARGIN))
+        return addends
+
+    def _whole(self, addends: list[str]) -> str:
+        pattern = self.dialect.long_sum if len(addends) > _LONG_SUM else "({})"
+        return pattern.format(f"\n{_MARGIN}{_PLUS.join(addends)}\n{_MARGIN}")
+
+    def _literal(self, values: list[float]) -> str:
+        return self.dialect.pair.format(*values) if values[1:] else self.terms.double(*values)
+
+
+def _can_stop_early(ensemble: Ensemble) -> bool:
+    """Whether it is a forest. Later groups are summed apart, so there must be just one."""
+    is_averaged = ensemble.divisor == len(ensemble.trees) >= 8
+    are_full = all(values.shape[1] == 2 for values in ensemble.values)
+    return is_averaged and are_full and len(ensemble.groups) == 1
+
+
+def _are_votes(ensemble: Ensemble) -> bool:
+    """Whether two scores always have the same total, with no rounding."""
+    return not any(ensemble.base) and all(
+        v.shape[1] == 2 and ((v >= 0) & (v * 1024 % 1 == 0)).all() and (v.sum(1) == 1).all()
+        for v in ensemble.values
     )
-    return f"CASE {terms.greatest(scores)} {arms} ELSE {labels[-1]} END"
-
-
-def _linked(ensemble: Ensemble, terms: Terms, scores: list[str]) -> list[str]:
-    """Some engines raise an error if EXP overflows or underflows, so large scores are clamped."""
-    is_small = ensemble.reach < EXP_LIMIT / 2
-
-    def exp(power: str) -> str:
-        clamped = terms.greatest([terms.least([power, str(EXP_LIMIT)]), str(-EXP_LIMIT)])
-        return f"EXP({power if is_small else clamped})"
-
-    if ensemble.link == "logistic":
-        return [f"1 / (1 + {exp(f'-{score}')})" for score in scores]
-    if ensemble.link == "softmax":
-        top = "" if is_small else f" - {terms.greatest(scores)}"
-        odds = [exp(score + top) for score in scores]
-        return [f"{each} / ({' + '.join(odds)})" for each in odds]
-    if ensemble.link == "square":
-        return [f"{score} * ABS({score})" for score in scores]
-    return [*map(exp, scores)] if ensemble.link == "exp" else scores

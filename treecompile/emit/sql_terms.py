@@ -1,5 +1,6 @@
 """Conditions in one SQL dialect, each meaning exactly what the IR means."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 
 from treecompile.emit.dialects import Dialect
@@ -27,21 +28,26 @@ def aliases(columns: Sequence[Column], taken: Iterable[str]) -> dict[str, str]:
 
 class Terms(Literals):
     def __init__(
-        self, dialect: Dialect, columns: Mapping[str, Column], fold_names: bool = False
+        self,
+        dialect: Dialect,
+        columns: Mapping[str, Column],
+        fold_names: bool = False,
+        may_negate: bool = False,
     ) -> None:
+        """With `may_negate`, `x > 5` is written `-x < -5` where NaN would pass it."""
         super().__init__(dialect, fold_names)
-        self.columns = columns
+        self.columns, self.may_negate = columns, may_negate and dialect.takes_shortcuts
         self.aliases: dict[str, str] = {}  # columns that go by another name
-        self.are_clean = False  # the aliases of numbers are doubles, with no NaN
+        self.helpers: dict[str, str] | None = None  # the columns that a subquery must work out
+        self.are_clean = self.has_negated = False
 
-    def clean_once(self, columns: Sequence[Column]) -> dict[str, str]:
-        """From now on, refer to number columns by aliases. Return the SQL of each alias."""
-        if self.dialect.nan == "absent":
-            return {}
-        numbers = [column for column in columns if column.kind == "number"]
-        self.aliases, self.are_clean = aliases(numbers, [*self.columns, "source_"]), True
-        clean = _applied(self.dialect.without_nan, self.dialect.from_decimal)
-        return {alias: _applied(clean, self.name(name)) for name, alias in self.aliases.items()}
+    def on_helpers(self, inputs: Sequence[Column], are_clean: bool) -> "Terms":
+        """Terms that test doubles from a subquery. If those `are_clean`, NaN is NULL in them."""
+        terms = copy.copy(self)
+        terms.helpers, terms.are_clean = {}, are_clean or not self.may_negate
+        numbers = [c for c in inputs if c.kind == "number" and self.dialect.nan != "absent"]
+        terms.aliases = aliases(numbers, [*self.columns, "source_"])
+        return terms
 
     def exceeds(self, value: str, cut: float) -> str:
         ((sign, bound),) = bounds((cut, None))
@@ -60,20 +66,25 @@ class Terms(Literals):
     def _options(self, test: Test) -> list[str]:
         """Comparisons, of which any one is enough. NULL fails all but a test for it."""
         condition, column = test.condition, self.columns[test.condition.column]
-        name = present = self.aliases.get(column.name) or self.name(column.name)
-        may_be_nan = column.kind == "number" and not test.is_present and not self.are_clean
-        if may_be_nan:
-            present = _applied(self.dialect.without_nan, name)
+        has_nan = column.kind == "number" and self.dialect.nan != "absent"
+        may_be_nan = has_nan and not test.is_present and not self.are_clean
+        listed = members(condition, column)
+        needs_guard = may_be_nan and self._nan_would_pass(condition, bool(listed and listed[1]))
+        if needs_guard and self.may_negate and (negated := self._negated(condition, column)):
+            return [negated]
+        name = operand = self._named(column)
+        present = _applied(self.dialect.without_nan, name) if may_be_nan else name
         blank = [f"{present} IS NULL"] if condition.missing else []
         if not condition.has_values:
             return blank or ["1 = 0"]
         if not (~condition).has_values:
             return [f"{present} IS NOT NULL", *blank]
-        listed, operand = members(condition, column), name
         if isinstance(condition, Ranges):
             operand = self._comparable(name, condition, column)
-        if may_be_nan and self._nan_would_pass(condition, bool(listed and listed[1])):
+        if needs_guard:
             operand = _applied(self.dialect.without_nan, operand)
+        elif may_be_nan and self.helpers is None:
+            operand = _applied(self.dialect.opaque, operand)
         if listed:
             return [*self._membership(operand, column, *listed, operand != name), *blank]
         assert isinstance(condition, Ranges)
@@ -84,6 +95,31 @@ class Terms(Literals):
             for span in comparisons(condition, column)
         ] + blank
 
+    def _named(self, column: Column) -> str:
+        alias, dialect = self.aliases.get(column.name), self.dialect
+        if alias and self.helpers is not None and alias not in self.helpers:
+            value = _applied(dialect.from_decimal, self.name(column.name))
+            self.helpers[alias] = (
+                _applied(dialect.without_nan, value) if self.are_clean else self._opaque(value)
+            )
+        return alias or self.name(column.name)
+
+    def _negated(self, condition: Condition, column: Column) -> str | None:
+        """Minus NaN is NaN, which is below no number."""
+        assert isinstance(condition, Ranges)
+        if condition.missing or len(condition.cuts) != 1:
+            return None
+        ((sign, bound),) = bounds((condition.cuts[0], None))
+        self.has_negated = True
+        if self.helpers is None:
+            operand = f"-{self._opaque(self._named(column))}"
+        elif (operand := f"minus__{self.aliases[column.name]}") not in self.helpers:
+            self.helpers[operand] = f"-{self._opaque(self.name(column.name))}"
+        return f"{operand} {sign.replace('>', '<')} {self._bound(column, -bound, True)}"
+
+    def _opaque(self, value: str) -> str:
+        return _applied(self.dialect.as_double, _applied(self.dialect.opaque, value))
+
     def _nan_would_pass(self, condition: Condition, is_negated: bool) -> bool:
         if self.dialect.nan == "erratic" or is_negated:
             return True
@@ -92,7 +128,7 @@ class Terms(Literals):
     def _comparable(self, operand: str, condition: Ranges, column: Column) -> str:
         if column.kind == "date" and not _are_whole_days(condition, column):
             return _applied(self.dialect.as_timestamp, operand)
-        if column.kind != "number" or self.are_clean:
+        if column.kind != "number" or operand in (self.helpers or ()):
             return operand
         if any(abs(cut) >= _DOUBLE_WHOLE for cut in condition.cuts):
             return _applied(self.dialect.as_double, operand)

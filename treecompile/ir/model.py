@@ -78,6 +78,11 @@ class Ensemble:
             reach[first : first + values.shape[1]] += np.abs(values).max(0)
         return float(self.scale * reach.max() / self.divisor)
 
+    @property
+    def margin(self) -> float:
+        """Far more than rounding can move a score by, in whatever order it is added up."""
+        return 1e-9 * self.reach
+
 
 class Imitation(Record, frozen=True):
     """The ensemble that a distilled tree stands in for, and their agreement on held-out rows."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 from typing import Any
 
@@ -83,6 +83,9 @@ class Predicates:
             return met if truth else ~met
         operand, sign, values = self._comparison(node)
         known = [value for value in values if value is not None]
+        operand = self._resolved(operand)
+        if isinstance(operand, exp.Neg) and all(type(value) in (int, float) for value in known):
+            operand, sign, known = operand.this, _MIRRORED.get(sign, sign), [-x for x in known]
         column, fill, mark = self._operand(
             operand, _KINDS.get(type(known[0]), "number") if known else "number"
         )
@@ -107,9 +110,13 @@ class Predicates:
         except NotConstant:
             return node.expression, _MIRRORED.get(sign, sign), [constant(node.this)]
 
+    def _resolved(self, node: Any) -> Any:
+        node = node.unnest()
+        return self.aliases.get(node.name, node) if isinstance(node, exp.Column) else node
+
     def _operand(self, node: Any, kind: Kind) -> tuple[Column, Any, str]:
         """The column, the value that COALESCE puts for NULL, and the text that a guard appends."""
-        node = node.unnest()
+        node = self._resolved(node)
         if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
             column, fill, mark = self._operand(node.this, kind)
             value = _as_stored(column, constant(node.expressions[0]), "")
@@ -123,11 +130,11 @@ class Predicates:
         name = node.find(exp.Column)
         if name is None or isinstance(node, exp.Subquery | exp.Select):
             raise NotConstant
-        if node is name and name.name in self.aliases:
-            return self._operand(self.aliases[name.name], kind)
         shape = node.transform(lambda part: exp.column("x") if part == name else part)
         if node is not name and shape not in _guards(self.dialect):
             raise NotConstant
+        if name.name in self.aliases:
+            return self._operand(self.aliases[name.name], kind)
         if not has_column(name.name, self.columns):
             self.columns[name.name] = Column(name.name, kind)
         column = self.columns[find_column(name.name, self.columns)]
@@ -142,13 +149,22 @@ class Predicates:
 @cache
 def _guards(dialect: Dialect) -> dict[Any, Kind]:
     """The wrappings of a column that change no value: casts, and those that treecompile writes."""
-    numbers = product((dialect.without_nan, "{}"), (dialect.as_double, dialect.from_decimal, "{}"))
-    patterns: dict[str, Kind] = {outer.replace("{}", inner): "number" for outer, inner in numbers}
+    numbers = product(
+        (dialect.without_nan, "NULLIF({}, 'NaN')", "{}"),
+        (dialect.as_double, dialect.from_decimal, "{}"),
+        {dialect.opaque, "{}"},
+        {dialect.as_double, "{}"},
+    )
+    patterns: dict[str, Kind] = {reduce(_wrapped, layers): "number" for layers in numbers}
     patterns |= {dialect.exact_text: "text", dialect.as_timestamp: "date"}
     return {
         sqlglot.parse_one(p.replace("{}", "x"), read=dialect.name): kind
         for p, kind in patterns.items()
     }
+
+
+def _wrapped(outer: str, inner: str) -> str:
+    return outer.replace("{}", inner)
 
 
 def any_of(parts: list[list[Box]]) -> list[Box]:

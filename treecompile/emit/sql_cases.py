@@ -1,0 +1,84 @@
+"""CASE expressions as text, and the check that a statement which holds them parses."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlglot
+
+from treecompile.emit.layout import Step, flattened
+from treecompile.emit.sql_terms import Terms
+from treecompile.emit.templates import Templates
+from treecompile.errors import TreecompileError
+
+SLACK = 8  # levels of CASE that may be spent on keeping NULL in the ELSE
+_ARMS_PARSED = 500  # sqlglot reads only a few thousand a second
+_NUMBER = re.compile(r"(?<![\w'\"`])\d[\d.]*(e[-+]?\d+)?|(?<=[ (]')[-\d.e+,()]+(?='::)")
+_WHOLE_CASE = re.compile(r"CASE\n( *)  WHEN (?:.*\n)+?\1END")  # it ends at its own indentation
+
+
+class Arm(NamedTuple):
+    """A step, as the template sees it."""
+
+    depth: int
+    test: str  # empty for the ELSE that ends a CASE
+    result: str | None  # None opens a CASE
+    comment: str
+
+
+class Cases:
+    """The CASE expressions of one statement."""
+
+    def __init__(self, terms: Terms, templates: Templates) -> None:
+        self.terms, self.templates = terms, templates
+        self._written: list[tuple[list[Arm], str]] = []
+
+    @property
+    def arms(self) -> int:
+        return sum(len(arms) for arms, _ in self._written)
+
+    @property
+    def are_many(self) -> bool:
+        return self.arms > _ARMS_PARSED
+
+    def write(self, steps: list[Step], margin: str, comments: Sequence[str] = ()) -> str:
+        arms = [
+            Arm(
+                depth,
+                self.terms.predicate(when),
+                result,
+                comments[rule] if comments and rule is not None else "",
+            )
+            for depth, when, result, rule in flattened(steps, self.terms.dialect.most_nesting)
+        ]
+        self._written.append((arms, self._render(arms, margin)))
+        return self._written[-1][1]
+
+    def check(self, statement: str) -> None:
+        """sqlglot checks the syntax only. Its own rendering can change meaning, and is not used."""
+        dialect = self.terms.dialect
+        if self.arms > dialect.most_arms:
+            raise self.terms.refusal(
+                f"{self.arms:,} branches are past its limit of about {dialect.most_arms:,}"
+            )
+        try:
+            sqlglot.parse(self._abridged(statement) if self.are_many else statement, dialect.name)
+        except sqlglot.errors.SqlglotError as error:
+            cause = str(error).splitlines()[0]
+            raise TreecompileError(f"The SQL does not parse: {cause}") from error
+
+    def _render(self, arms: list[Arm], margin: str) -> str:
+        return self.templates.render("sql/case.sql.j2", arms=arms, margin=margin).rstrip()
+
+    def _abridged(self, statement: str) -> str:
+        """Keep one arm of each shape, since arms that differ only in their numbers parse alike."""
+        shapes: set[str] = set()
+        short: dict[str, str] = {}
+        for arms, case in self._written:
+            fresh = []
+            for arm in arms:
+                if (shape := _NUMBER.sub("1", f"{arm.test} {arm.result}")) not in shapes:
+                    shapes.add(shape)
+                    fresh.append(Arm(0, arm.test or "1 = 0", arm.result or "NULL", arm.comment))
+            short.setdefault(case, self._render([*fresh, arms[-1]], ""))
+        return _WHOLE_CASE.sub(lambda found: short.get(found[0], found[0]), statement)
