@@ -280,3 +280,45 @@ def ensemble_result(file, row):
     if len(scores) == 1:
         return classes[scores[0] > 0], [1 - results[0], results[0]]
     return classes[scores.index(max(scores))], results
+
+
+def large_file(seed):
+    """A tree on three numbers, with enough rules for the guards that large models get."""
+    chance, columns = random.Random(seed), dict.fromkeys(["x", "y2", "z"], "number")
+    nodes = []
+    while not 80 < sum("then" in node for node in nodes) < 300:
+        nodes = random_tree(chance, lambda: {"then": chance.randint(0, 9)}, columns, 7)
+    return header([], columns) | {"tree": nodes}
+
+
+def close_call(seed, shares):
+    """Two classes, and many sums that tie but for rounding.
+
+    With `shares` it is a forest with those in its leaves, and else it is boosted stumps.
+    """
+    chance, columns = random.Random(seed), dict.fromkeys("abcd", "number")
+
+    def leaf():
+        if not shares:
+            return {"add": [chance.choice([-0.3, -0.1, 0.1, 0.3])]}
+        part, whole = chance.choice(shares)
+        return {"add": [(whole - part) / whole, part / whole]}
+
+    def stump():
+        name, cut, blank = chance.choice(list(columns)), chance.randint(-2, 2), chance.random()
+        low = {"column": name, "<=": cut, "missing": blank < 0.5}
+        high = {"column": name, ">": cut, "missing": blank >= 0.5}
+        return [{"depth": 0}, *({"depth": 1, "when": when, **leaf()} for when in (low, high))]
+
+    members = [{"score": 0, "tree": stump()} for _ in range(12 if shares else 40)]
+    total = {"link": "logistic", "base": [0], "divisor": 1}
+    if shares:
+        total = {"link": "identity", "base": [0, 0], "divisor": len(members)}
+    return header(["no", "yes"], columns) | {"ensemble": total | {"scale": 1, "trees": members}}
+
+
+CLOSE_CALLS = {
+    "stumps": [],
+    "votes": [(0, 1), (1, 1)],
+    "forest": [(0, 1), (1, 1), (1, 10), (9, 10), (3, 10), (7, 10)],
+}

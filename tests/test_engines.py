@@ -12,11 +12,14 @@ import pyarrow.parquet as pq
 import pytest
 from conftest import run
 from strategies import (
+    CLOSE_CALLS,
     COLUMNS,
     NASTY,
     chain_file,
+    close_call,
     ensemble_result,
     header,
+    large_file,
     model_of,
     random_ensemble,
     random_file,
@@ -97,6 +100,30 @@ def test_ensembles(engine, seed, trees):
         assert [row[len(kinds) :] for row in starred] == [row[:1] for row in staged]
 
 
+@pytest.mark.parametrize("kind", CLOSE_CALLS)
+def test_close_calls(engine, kind):
+    file, kinds = close_call(1, CLOSE_CALLS[kind]), dict.fromkeys("abcd", "number")
+    model, rows = model_of(file), random_rows(file, 1, 600)
+    table = engine.load(kinds, with_nan(rows, kinds))
+    expected = [ensemble_result(file, row)[:1] for row in rows]
+    assert engine.in_order(model.to_sql(engine.dialect, table, ["n"])) == expected
+    assert engine.in_order(f"SELECT n, {model.to_sql(engine.dialect)} FROM {table}") == expected
+
+
+@pytest.mark.parametrize("kind", ["number", "float32"])
+def test_a_large_tree(engine, kind):
+    file, kinds = large_file(0), dict.fromkeys(["x", "y2", "z"], kind)
+    stored = np.float32 if kind == "float32" else float
+    rows = [
+        {name: value and float(stored(value)) for name, value in row.items()}
+        for row in random_rows(file, 0, 1000)
+    ]
+    table = assert_rules_agree(engine, file, rows, kinds)
+    assert engine.in_order(f"SELECT n, {model_of(file).to_sql(engine.dialect)} FROM {table}") == [
+        (rule_reached(file, row)[1]["then"],) for row in rows
+    ]
+
+
 def test_depth_400(engine):
     rows = [{"x": x} for x in [None, None, *map(float, range(-205, 205, 3))]]
     assert_rules_agree(engine, chain_file(400), rows, {"x": "number"})
@@ -167,15 +194,19 @@ def test_a_column_of_whole_days(engine):
     "test",
     [{"<=": 5}, {">": 5, "missing": True}, {">": 0}, {"not_in": [7]}, {"in": [], "missing": True}],
 )
-def test_nan_in_a_parquet_file(engine, test):
+@pytest.mark.parametrize("padding", [0, 60])
+def test_nan_in_a_parquet_file(engine, test, padding):
     if engine.dialect in ("sqlite", "postgres", "mysql"):
         pytest.skip("it does not read Parquet")
-    path, file = engine.folder / "nan.parquet", listed("number", [test])
+    path = engine.folder / f"nan{padding}.parquet"
+    file = listed("number", [test, *({"<": -n} for n in range(padding))])
     pq.write_table(pa.table({"n": [0, 1, 2], "x": [1.0, math.nan, 2.0]}), path)
-    sql = f"SELECT n, {model_of(file).to_sql(engine.dialect)} FROM {engine.parquet(path)}"
-    assert engine.in_order(sql) == [
-        (rule_reached(file, {"x": x})[1]["then"],) for x in (1.0, None, 2.0)
-    ]
+    model, source = model_of(file), engine.parquet(path)
+    select = model.to_sql(engine.dialect, "FILE", ["n"]).replace(engine.quoted("FILE"), source)
+    for sql in (select, f"SELECT n, {model.to_sql(engine.dialect)} FROM {source}"):
+        assert engine.in_order(sql) == [
+            (rule_reached(file, {"x": x})[1]["then"],) for x in (1.0, None, 2.0)
+        ]
 
 
 @pytest.mark.parametrize("form", ["view", "function", "column"])
@@ -289,6 +320,17 @@ def test_ten_million_rows(engine):
     model = tc.train(db=engine.db, table="big", target="y", sample=20_000)
     assert len(model.rules()) > 8
     pd.testing.assert_frame_equal(model.rules(), model.evaluate(table).rules, check_exact=True)
+
+
+def test_a_forest_can_use_parallel_workers(engine):
+    if engine.dialect != "postgres":
+        pytest.skip("only there does a fence decide it")
+    table = engine.load(dict.fromkeys("abcd", "number"), [dict.fromkeys("abcd", 1)])
+    sql = model_of(close_call(1, CLOSE_CALLS["forest"])).to_sql("postgres", table)
+    engine.run(f"ALTER TABLE {table} SET (parallel_workers = 1); SET parallel_setup_cost = 0")
+    plan = engine.run(f"EXPLAIN SELECT MAX(prediction) FROM ({sql}) scored")
+    engine.run("RESET parallel_setup_cost")
+    assert "Parallel Seq Scan" in str(plan)
 
 
 def test_columns_created_without_quotes(engine, credit_model, credit, tmp_path):

@@ -30,14 +30,14 @@ def predict(row: Mapping[str, Any]) -> str:
     """Return the outcome for a row."""
     try:
         if row["Records"] == "yes":
-            if row["Seniority"] > 6:
+            if (seniority := row["Seniority"]) > 6:
                 if row["Income"] > 106:
                     return "good"
                 if row["Amount"] <= 720:
                     return "good"  # R29
                 return "bad"  # R30
             if row["Home"] not in {"ignore", "other", "priv", "rent"} and not _is_missing(row["Home"]):
-                if row["Seniority"] <= 1:
+                if seniority <= 1:
                     return "bad"
                 if row["Income"] > 121:
                     return "good"  # R28
@@ -59,12 +59,12 @@ def predict(row: Mapping[str, Any]) -> str:
             if row["Assets"] > 4050:
                 return "good"  # R6
             return "bad"  # R5
-        if row["Income"] > 73:
+        if (income := row["Income"]) > 73:
             if row["Job"] == "partime":
                 return "good"  # R22
             if row["Amount"] > 1299:
                 if row["Assets"] <= 1800:
-                    if row["Income"] > 124:
+                    if income > 124:
                         return "good"  # R19
                     return "bad"  # R18
                 return "good"
@@ -101,7 +101,7 @@ def rule_id(row: Mapping[str, Any]) -> str:
     """Return the id of the one rule that applies to a row."""
     try:
         if row["Records"] == "yes":
-            if row["Seniority"] > 6:
+            if (seniority := row["Seniority"]) > 6:
                 if row["Income"] > 106:
                     if row["Amount"] > 1080:
                         return "R32"
@@ -110,7 +110,7 @@ def rule_id(row: Mapping[str, Any]) -> str:
                     return "R29"
                 return "R30"
             if row["Home"] not in {"ignore", "other", "priv", "rent"} and not _is_missing(row["Home"]):
-                if row["Seniority"] <= 1:
+                if seniority <= 1:
                     if row["Job"] == "fixed":
                         return "R25"
                     return "R26"
@@ -121,13 +121,13 @@ def rule_id(row: Mapping[str, Any]) -> str:
                 return "R23"
             return "R24"
         if row["Seniority"] <= 2:
-            if row["Income"] > 88:
+            if (income := row["Income"]) > 88:
                 if row["Job"] == "partime":
                     if row["Expenses"] > 47:
                         return "R12"
                     return "R11"
                 if row["Home"] in {"other", "rent"}:
-                    if row["Income"] > 140:
+                    if income > 140:
                         return "R8"
                     return "R7"
                 if row["Amount"] > 1480:
@@ -144,15 +144,15 @@ def rule_id(row: Mapping[str, Any]) -> str:
             if row["Assets"] > 4050:
                 return "R6"
             return "R5"
-        if row["Income"] > 73:
+        if (income := row["Income"]) > 73:
             if row["Job"] == "partime":
                 return "R22"
             if row["Amount"] > 1299:
                 if row["Assets"] <= 1800:
-                    if row["Income"] > 124:
+                    if income > 124:
                         return "R19"
                     return "R18"
-                if row["Income"] > 99:
+                if income > 99:
                     return "R21"
                 return "R20"
             return "R17"

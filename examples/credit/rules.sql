@@ -3,12 +3,12 @@
 WITH inputs_ AS (
   SELECT
     source_.*,
-    NULLIF(TRY("Seniority")::DOUBLE, 'NaN') AS seniority_,
-    NULLIF(TRY("Time")::DOUBLE, 'NaN') AS time_,
-    NULLIF(TRY("Expenses")::DOUBLE, 'NaN') AS expenses_,
-    NULLIF(TRY("Income")::DOUBLE, 'NaN') AS income_,
-    NULLIF(TRY("Assets")::DOUBLE, 'NaN') AS assets_,
-    NULLIF(TRY("Amount")::DOUBLE, 'NaN') AS amount_
+    IF(isnan(TRY("Seniority")::DOUBLE), NULL, "Seniority"::DOUBLE) AS seniority_,
+    IF(isnan(TRY("Time")::DOUBLE), NULL, "Time"::DOUBLE) AS time_,
+    IF(isnan(TRY("Expenses")::DOUBLE), NULL, "Expenses"::DOUBLE) AS expenses_,
+    IF(isnan(TRY("Income")::DOUBLE), NULL, "Income"::DOUBLE) AS income_,
+    IF(isnan(TRY("Assets")::DOUBLE), NULL, "Assets"::DOUBLE) AS assets_,
+    IF(isnan(TRY("Amount")::DOUBLE), NULL, "Amount"::DOUBLE) AS amount_
   FROM "applications" source_
 )
 SELECT

@@ -60,7 +60,7 @@ class Writer:
         columns, sums = self._columns(cases, outputs, "  " if source else "")
         stages = [
             Stage(name, own, dialect.fence)
-            for name, own in {"inputs_": terms.helpers, **sums}.items()
+            for name, own in {"inputs_": terms.sorted_helpers(), **sums}.items()
             if own
         ]
         _check_distinct([*keep, *columns])
@@ -76,6 +76,7 @@ class Writer:
             dialect=dialect.name,
             outputs={terms.name(name): sql for name, sql in columns.items()},
             stages=stages,
+            passed_on=self._passed_on(keep, terms) if stages else [],
             advice=" ".join(filter(None, advice)),
             keep=[everything if name == "*" else terms.name(name) for name in keep],
             table=source,
@@ -111,6 +112,13 @@ class Writer:
             steps = self._steps(own, [*map(self.terms.value, values)])
             columns[name] = cases.write(steps, margin, self._comments(own, name))
         return columns, {}
+
+    def _passed_on(self, keep: list[str], terms: Terms) -> list[str]:
+        """What the first stage takes from the table as it is. Some engines copy every column."""
+        unchanged = [each.name for each in self.model.inputs if each.name not in terms.aliases]
+        names = list(dict.fromkeys([*keep, *unchanged]))
+        has_twins = len({name.lower() for name in names}) < len(names)
+        return ["*"] if "*" in keep or has_twins else [*map(terms.name, names)]
 
     def _steps(self, model: RuleSet, results: list[str]) -> list[Step]:
         if not self.is_flat:

@@ -13,6 +13,7 @@ from treecompile.ir.spelling import comparisons, members
 
 _FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
 _DOUBLE_WHOLE = 2**53
+_MINUS = "minus__"
 _TRUTH_WORDS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 
 
@@ -48,6 +49,11 @@ class Terms(Literals):
         numbers = [c for c in inputs if c.kind == "number" and self.dialect.nan != "absent"]
         terms.aliases = aliases(numbers, [*self.columns, "source_"])
         return terms
+
+    def sorted_helpers(self) -> dict[str, str]:
+        used = self.helpers or {}
+        names = (sign + alias for alias in self.aliases.values() for sign in ("", _MINUS))
+        return {name: used[name] for name in names if name in used}
 
     def exceeds(self, value: str, cut: float) -> str:
         ((sign, bound),) = bounds((cut, None))
@@ -113,7 +119,7 @@ class Terms(Literals):
         self.has_negated = True
         if self.helpers is None:
             operand = f"-{self._opaque(self._named(column))}"
-        elif (operand := f"minus__{self.aliases[column.name]}") not in self.helpers:
+        elif (operand := _MINUS + self.aliases[column.name]) not in self.helpers:
             self.helpers[operand] = f"-{self._opaque(self.name(column.name))}"
         return f"{operand} {sign.replace('>', '<')} {self._bound(column, -bound, True)}"
 

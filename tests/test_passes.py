@@ -1,0 +1,115 @@
+"""Each optimising pass: that it does its work, and that no answer changes."""
+
+import re
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from strategies import (
+    CLOSE_CALLS,
+    close_call,
+    ensemble_result,
+    header,
+    large_file,
+    model_of,
+    random_rows,
+)
+from test_agreement import assert_all_outputs_agree, assert_sums_agree
+
+import treecompile as tc
+
+
+def comparisons(model):
+    """How many are in the SQL and in `predict`, once both are shown to equal the model."""
+    sql = model.to_sql("sqlite")
+    assert tc.diff(model, tc.from_sql(sql, "sqlite")).equivalent
+    assert model.verify().ok
+    predict = model.to_python().partition("def predict(")[2].partition("except")[0]
+    return [len(re.findall(r" [<>]=? ", code)) for code in (sql, predict)]
+
+
+def test_a_test_that_the_path_has_settled_is_dropped():
+    sql = "CASE WHEN x > 5 THEN CASE WHEN x > 1 THEN 1 ELSE 2 END WHEN x > 7 THEN 3 ELSE 4 END"
+    assert comparisons(tc.from_sql(sql)) == [1, 1]
+
+
+def test_a_test_between_equal_subtrees_is_dropped():
+    inner = "CASE WHEN y > 1 THEN 'a' ELSE 'b' END"
+    model = tc.from_sql(f"CASE WHEN x > 5 THEN {inner} ELSE {inner} END")
+    assert comparisons(model) == [1, 1]
+    assert "-- R" not in model.to_sql()  # each result stands for two rules
+
+
+def test_the_busiest_category_is_tested_first():
+    towns = ["a"] * 10 + ["b"] * 20 + ["c"] * 40 + ["d"] * 80
+    table = pd.DataFrame({"town": towns, "y": [ord(town) + 0.5 for town in towns]})
+    model = tc.train(table, "y", branching="multiway", prune="none", min_leaf=1)
+    assert model.verify(table).ok
+    assert re.findall(r"= '(\w)'", model.to_sql("sqlite")) == ["c", "b", "a"]  # d is the ELSE
+
+
+@pytest.mark.parametrize("blank", [0, 13, 31, 32])
+def test_a_band_is_found_by_halving(blank):
+    bands = [{">": n} if n == 31 else {">": n, "<=": n + 1} if n else {"<=": 1} for n in range(32)]
+    bands += [{"in": []}] * (blank == 32)
+    leaves = [
+        {"depth": 1, "when": {"column": "x", **band, "missing": n == blank}, "then": n % 7}
+        for n, band in enumerate(bands)
+    ]
+    file = header([], {"x": "number"}) | {"tree": [{"depth": 0}, *leaves]}
+    model = assert_all_outputs_agree(file, [{"x": x} for x in [None, *np.arange(0, 33, 0.5)]])
+    assert comparisons(model) == [31, 31]
+
+    class Counted(float):
+        made = 0
+
+        def __gt__(self, other):
+            Counted.made += 1
+            return float(self) > other
+
+        def __le__(self, other):
+            return not self > other
+
+    predict = {}
+    exec(model.to_python(), predict)  # noqa: S102
+    for x in range(33):
+        Counted.made = 0
+        predict["predict"]({"x": Counted(x)})
+        assert 1 <= Counted.made <= 6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_negated_tests_keep_the_meaning(seed):
+    file = large_file(seed)
+    model = assert_all_outputs_agree(file, random_rows(file, seed))
+    for dialect in ("duckdb", "postgres"):
+        for sql in (model.to_sql(dialect), model.to_sql(dialect, "t")):
+            assert re.search(r"WHEN (-|minus__)", sql)
+            assert tc.diff(model, tc.from_sql(sql, dialect)).equivalent
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", CLOSE_CALLS)
+def test_shortcuts_leave_close_calls_to_the_full_sum(kind, seed):
+    file = close_call(seed, CLOSE_CALLS[kind])
+    rows = random_rows(file, seed, 600)
+    assert any(abs(ensemble_result(file, row)[1][1] - 0.5) < 1e-12 for row in rows)
+    model = assert_sums_agree(file, rows)
+    assert ("estimate__" if kind == "stumps" else "early__") in model.to_sql("duckdb", "t")
+    assert ("_estimate(row)" in model.to_python()) == (kind == "stumps")
+
+
+def test_a_long_sum_hides_no_error():
+    file = close_call(0, [])
+    file["columns"].append({"name": "on", "type": "boolean"})
+    sides = [{"in": [True]}, {"in": [False], "missing": True}]
+    leaves = [
+        {"depth": 1, "when": {"column": "on", **side}, "add": [n]} for n, side in enumerate(sides)
+    ]
+    file["ensemble"]["trees"].append({"tree": [{"depth": 0}, *leaves]})
+    sql = model_of(file).to_sql("duckdb", "t", outputs=["probability"])
+    with duckdb.connect() as connection:
+        connection.execute("""CREATE TABLE t AS SELECT 1 a, 2 b, 3 c, 4 d, 'maybe' AS "on" """)
+        with pytest.raises(duckdb.Error, match="has a type that the rules do not expect"):
+            connection.execute(sql).fetchall()
