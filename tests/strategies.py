@@ -294,21 +294,23 @@ def large_file(seed):
 def close_call(seed, shares):
     """Two classes, and many sums that tie but for rounding.
 
-    With `shares` it is a forest with those in its leaves, and else it is boosted stumps.
+    With `shares` it is a forest with that many tenths in its leaves, and else it is boosted stumps.
     """
     chance, columns = random.Random(seed), dict.fromkeys("abcd", "number")
 
-    def leaf():
-        if not shares:
-            return {"add": [chance.choice([-0.3, -0.1, 0.1, 0.3])]}
-        part, whole = chance.choice(shares)
-        return {"add": [(whole - part) / whole, part / whole]}
-
     def stump():
-        name, cut, blank = chance.choice(list(columns)), chance.randint(-2, 2), chance.random()
+        name, cut, blank = chance.choice(list(columns)), chance.randint(0, 2), chance.random()
         low = {"column": name, "<=": cut, "missing": blank < 0.5}
         high = {"column": name, ">": cut, "missing": blank >= 0.5}
-        return [{"depth": 0}, *({"depth": 1, "when": when, **leaf()} for when in (low, high))]
+        if shares:
+            tenths = chance.choice(shares)
+            adds = [[(10 - tenths) / 10, tenths / 10], [tenths / 10, (10 - tenths) / 10]]
+        else:
+            adds = [[side * chance.choice([-0.1, 0.1, 0.3])] for side in (-1, 1)]
+        return [{"depth": 0}] + [
+            {"depth": 1, "when": when, "add": add}
+            for when, add in zip((low, high), adds, strict=True)
+        ]
 
     members = [{"score": 0, "tree": stump()} for _ in range(12 if shares else 40)]
     total = {"link": "logistic", "base": [0], "divisor": 1}
@@ -317,8 +319,4 @@ def close_call(seed, shares):
     return header(["no", "yes"], columns) | {"ensemble": total | {"scale": 1, "trees": members}}
 
 
-CLOSE_CALLS = {
-    "stumps": [],
-    "votes": [(0, 1), (1, 1)],
-    "forest": [(0, 1), (1, 1), (1, 10), (9, 10), (3, 10), (7, 10)],
-}
+CLOSE_CALLS = {"stumps": [], "votes": [0, 10], "forest": [1, 9]}

@@ -38,3 +38,10 @@ def some(items: Sequence[object], limit: int = 14) -> str:
     """The first few items, quoted, for a message."""
     shown = ", ".join(repr(item)[:60] for item in items[:limit]) or "none"
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def visible(text: str) -> str:
+    """A user's text on one line, with what would print as nothing, or be obeyed, spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

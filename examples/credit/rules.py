@@ -208,8 +208,8 @@ RULES = {
     ),
     "R4": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND (Income ≤ "
-        "88 OR missing) AND (Time > 27 OR missing) AND Job = 'fixed' AND Amount"
-        " > 1160",
+        "88 OR missing) AND (Time > 27 OR missing) AND Job = 'fixed' AND "
+        "Amount > 1160",
         prediction="bad",
         probabilities=(0.6888888888888889, 0.3111111111111111),
         support=0.006960035922766053,
@@ -248,8 +248,8 @@ RULES = {
     ),
     "R7": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND 88 < "
-        "Income ≤ 140 AND (Job IN ('fixed', 'freelance', 'others') OR unseen OR"
-        " missing) AND Home IN ('other', 'rent')",
+        "Income ≤ 140 AND (Job IN ('fixed', 'freelance', 'others') OR unseen "
+        "OR missing) AND Home IN ('other', 'rent')",
         prediction="good",
         probabilities=(0.4608695652173913, 0.5391304347826087),
         support=0.013920071845532105,
@@ -257,8 +257,8 @@ RULES = {
     ),
     "R8": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND Income > "
-        "140 AND (Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)"
-        " AND Home IN ('other', 'rent')",
+        "140 AND (Job IN ('fixed', 'freelance', 'others') OR unseen OR "
+        "missing) AND Home IN ('other', 'rent')",
         prediction="good",
         probabilities=(0.20481927710843373, 0.7951807228915663),
         support=0.014818140996856757,
@@ -311,8 +311,8 @@ RULES = {
     ),
     "R14": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
-        "AND (Income ≤ 73 OR missing) AND (Assets ≤ 3590 OR missing) AND Job IN"
-        " ('freelance', 'partime')",
+        "AND (Income ≤ 73 OR missing) AND (Assets ≤ 3590 OR missing) AND Job "
+        "IN ('freelance', 'partime')",
         prediction="bad",
         probabilities=(0.5714285714285714, 0.42857142857142855),
         support=0.01347103726986978,
@@ -342,8 +342,8 @@ RULES = {
     ),
     "R17": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
-        "AND Income > 73 AND (Job IN ('fixed', 'freelance', 'others') OR unseen"
-        " OR missing) AND (Amount ≤ 1299 OR missing)",
+        "AND Income > 73 AND (Job IN ('fixed', 'freelance', 'others') OR "
+        "unseen OR missing) AND (Amount ≤ 1299 OR missing)",
         prediction="good",
         probabilities=(0.06743869209809264, 0.9325613079019074),
         support=0.30736416704086217,
@@ -379,8 +379,8 @@ RULES = {
     ),
     "R21": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
-        "AND Income > 99 AND (Job IN ('fixed', 'freelance', 'others') OR unseen"
-        " OR missing) AND Amount > 1299 AND (Assets > 1800 OR missing)",
+        "AND Income > 99 AND (Job IN ('fixed', 'freelance', 'others') OR "
+        "unseen OR missing) AND Amount > 1299 AND (Assets > 1800 OR missing)",
         prediction="good",
         probabilities=(0.08743169398907104, 0.912568306010929),
         support=0.07498877413560844,
@@ -395,8 +395,8 @@ RULES = {
         confidence=0.5714285714285714,
     ),
     "R23": Rule(
-        text="Records = 'yes' AND (Seniority ≤ 6 OR missing) AND (Home IN ('ignore',"
-        " 'other', 'priv', 'rent') OR missing) AND Amount ≤ 980",
+        text="Records = 'yes' AND (Seniority ≤ 6 OR missing) AND (Home IN "
+        "('ignore', 'other', 'priv', 'rent') OR missing) AND Amount ≤ 980",
         prediction="bad",
         probabilities=(0.639344262295082, 0.36065573770491804),
         support=0.008756174225415357,
@@ -408,8 +408,9 @@ RULES = {
         ),
     ),
     "R24": Rule(
-        text="Records = 'yes' AND (Seniority ≤ 6 OR missing) AND (Home IN ('ignore',"
-        " 'other', 'priv', 'rent') OR missing) AND (Amount > 980 OR missing)",
+        text="Records = 'yes' AND (Seniority ≤ 6 OR missing) AND (Home IN "
+        "('ignore', 'other', 'priv', 'rent') OR missing) AND (Amount > 980 OR "
+        "missing)",
         prediction="bad",
         probabilities=(0.8835616438356164, 0.11643835616438356),
         support=0.028962730130220028,
@@ -422,8 +423,8 @@ RULES = {
         ),
     ),
     "R25": Rule(
-        text="Records = 'yes' AND Seniority ≤ 1 AND (Home IN ('owner', 'parents') OR"
-        " unseen) AND Job = 'fixed'",
+        text="Records = 'yes' AND Seniority ≤ 1 AND (Home IN ('owner', 'parents') "
+        "OR unseen) AND Job = 'fixed'",
         prediction="bad",
         probabilities=(0.5555555555555556, 0.4444444444444444),
         support=0.005612932195779075,
@@ -431,9 +432,9 @@ RULES = {
         reasons=("Records = 'yes'", "Seniority ≤ 1"),
     ),
     "R26": Rule(
-        text="Records = 'yes' AND Seniority ≤ 1 AND (Home IN ('owner', 'parents') OR"
-        " unseen) AND (Job IN ('freelance', 'others', 'partime') OR unseen OR "
-        "missing)",
+        text="Records = 'yes' AND Seniority ≤ 1 AND (Home IN ('owner', 'parents') "
+        "OR unseen) AND (Job IN ('freelance', 'others', 'partime') OR unseen "
+        "OR missing)",
         prediction="bad",
         probabilities=(0.8627450980392157, 0.13725490196078433),
         support=0.009878760664571173,
@@ -505,8 +506,7 @@ RULES = {
 
 
 def _is_missing(value: object) -> bool:
-    blanks = {"None", "nan", "NaN", "NaT", "<NA>"}
-    return not isinstance(value, str) and str(value) in blanks
+    return not isinstance(value, str) and str(value) in {"None", "nan", "NaN", "NaT", "<NA>"}
 
 
 def _number(value: Any, name: str) -> float:

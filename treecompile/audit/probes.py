@@ -6,13 +6,16 @@ one ulp beside its thresholds, its categories and near misses of them, and the m
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from treecompile.data.table import Cells, Table
 from treecompile.ir.boxes import Box, part_outside
+from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.examples import example_row, telling
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import Column
@@ -23,14 +26,14 @@ _FROM_OTHER_RULES = 2  # values of each column, for mixed rows
 
 
 def probe_table(model: RuleSet) -> Table:
-    chance = random.Random(0)
-    pools: dict[str, dict[Any, None]] = {column.name: {} for column in model.inputs}
-    for condition in set(model.conditions()):
-        pools[condition.column].update(
-            dict.fromkeys(telling(condition, model.columns[condition.column]))
-        )
-    anywhere = {name: sorted(pool, key=repr) for name, pool in pools.items()}
+    @lru_cache(maxsize=4096)  # neighbouring rules have most conditions in common
+    def values_for(test: Condition) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+        """A value that meets it, if there is one, and the values on its edges."""
+        name = test.column
+        edges = [(name, value) for value in telling(test, model.columns[name])]
+        return example_row({name: test}, model.columns) or {}, edges
 
+    chance = random.Random(0)
     is_policy = isinstance(model.body, Policy)
     budget = min(_MOST_VARIANTS, _MOST_TREE_WALKS // len(model.body.trees))
     share = 1 if is_policy else budget / 4 / model.rule_count
@@ -39,19 +42,34 @@ def probe_table(model: RuleSet) -> Table:
     for box in _reaching(model):
         if chance.random() > share:
             continue
-        changes = [
-            (name, value) for name in box for value in telling(box[name], model.columns[name])
-        ]
-        inside = example_row(box, model.columns) or {}
+        inside, changes = dict[str, Any](), []
+        for meeting, edges in map(values_for, box.values()):
+            inside |= meeting
+            changes += edges
         rows.append(inside)
         rows += [inside | dict([c]) for c in chance.sample(changes, min(each, len(changes)))]
     rows += [{}] * min(budget, 100 + _FROM_OTHER_RULES * model.rule_count)
     cells = {}
-    for name, pool in anywhere.items():
+    for name, pool in _pools(model).items():
         spare = chance.choices(pool, k=len(rows))
         values = [row.get(name, other) for row, other in zip(rows, spare, strict=True)]
         cells[name] = as_cells(model.columns[name], [*values, None])
     return Table("boundary rows", len(rows) + 1, cells)
+
+
+def _pools(model: RuleSet) -> dict[str, list[Any]]:
+    """For each column, the values on the edges of all its conditions."""
+    cuts: dict[str, set[float]] = defaultdict(set)
+    tests = set[Condition]()
+    for test in model.conditions():
+        if isinstance(test, Ranges):
+            cuts[test.column].update(test.cuts)
+        else:
+            tests.add(test)
+    pools: dict[str, set[Any]] = {column.name: set() for column in model.inputs}
+    for test in [*tests, *(Ranges(name, tuple(own), True) for name, own in cuts.items())]:
+        pools[test.column].update(telling(test, model.columns[test.column]))
+    return {name: sorted(pool, key=repr) for name, pool in pools.items()}
 
 
 def as_cells(column: Column, values: list[Any]) -> Cells:

@@ -3,6 +3,8 @@
 Commands import the library only when they run, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -18,4 +20,6 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    gc.set_threshold(500_000)  # a large model is millions of objects, and they form no cycles
+    atexit.register(gc.freeze)  # spares the last collection, of all that the libraries loaded
     app(prog_name="treecompile")

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from treecompile.errors import TreecompileError, log
+from treecompile.errors import TreecompileError, log, visible
 
 FINDING, BAD_INPUT = 1, 2
 
@@ -57,7 +57,7 @@ def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None
             except BrokenPipeError:
                 raise  # the reader has what it wanted
             except (TreecompileError, MemoryError, OSError) as error:
-                print(f"Error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
+                print(f"Error: {visible(str(error) or 'Out of memory.')}", file=sys.stderr)
                 raise typer.Exit(BAD_INPUT) from None
 
         own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
@@ -73,15 +73,6 @@ def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None
     return register
 
 
-def printable(text: str) -> str:
-    """A user's text, with the characters that a terminal would obey spelled out."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    )
-
-
 class _Reporter(logging.Handler):
     """Notes go to stderr, each once. On a terminal, progress is a spinner."""
 
@@ -91,7 +82,7 @@ class _Reporter(logging.Handler):
         self.spinner = ExitStack()
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = printable(record.getMessage())
+        message = visible(record.getMessage())
         if record.levelno >= logging.WARNING and message not in self.said:
             self.said.add(message)
             print(f"Note: {message}", file=sys.stderr)

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from treecompile.cli.app import end_progress, printable
-from treecompile.errors import log
+from treecompile.cli.app import end_progress
+from treecompile.errors import log, visible
 
 if TYPE_CHECKING:
     from treecompile.ir.model import RuleSet
@@ -34,7 +34,7 @@ _PIPED_WIDTH = 130
 
 def say(text: object = "") -> None:
     end_progress()
-    print("\n".join(map(printable, str(text).split("\n"))))
+    print("\n".join(map(visible, str(text).split("\n"))))
 
 
 def say_json(value: object) -> None:
@@ -66,7 +66,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns
     from rich.text import Text
 
     def cell(text: str) -> Text:
-        return Text("\n".join(map(printable, text.split("\n"))))
+        return Text("\n".join(map(visible, text.split("\n"))))
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(header):

@@ -7,7 +7,8 @@ from treecompile.document import rule_sections as rules
 from treecompile.document.blocks import Block, Bullets, Document, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
 from treecompile.document.pictures import bar_picture, tree_pictures
-from treecompile.document.wording import Wording, visible
+from treecompile.document.wording import Wording
+from treecompile.errors import visible
 from treecompile.ir.model import Ensemble, Policy
 from treecompile.rules.findings import Finding, findings
 from treecompile.rules.influence import influence

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
-from treecompile.document.wording import Wording, visible
+from treecompile.document.wording import Wording
+from treecompile.errors import visible
 from treecompile.ir.boxes import Box
 from treecompile.rules.figures import figures
 from treecompile.rules.findings import Finding

@@ -1,6 +1,8 @@
 """The document for Word."""
 
+import copy
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -115,17 +117,30 @@ class _Writer:
         table.autofit = False
         for column, share in zip(table.columns, grid.widths, strict=True):
             column.width = self.width * share // sum(grid.widths)
-        for texts in [grid.header] * bool(grid.header) + list(grid.rows):
-            row, is_header = table.add_row(), texts is grid.header
-            for flag in ("cantSplit", "tblHeader")[: 1 + is_header]:
-                row._tr.get_or_add_trPr().append(self._element(flag))
-            if grid.role == "form" and grid.header and not is_header:
-                row.height = self.units.Mm(12)
-            for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
-                self._cell(cell, text, is_header, place >= grid.text_columns, keep_whole)
+        if grid.header:
+            self._row(table, grid, grid.header, True, keep_whole)
+        if grid.rows:  # copies of one laid-out row are far quicker than new rows
+            blank = self._row(table, grid, [""] * len(grid.widths), False, keep_whole)
+            table._tbl.remove(blank)
+            for texts in grid.rows:
+                table._tbl.append(row := copy.deepcopy(blank))
+                for run, text in zip(list(row.iter(self._tag("r"))), texts, strict=True):
+                    run.text = text
         gap = self.file.add_paragraph().paragraph_format
         gap.keep_with_next = is_followed
         gap.space_after, gap.line_spacing = 0, self.units.Pt(6)
+
+    def _row(
+        self, table: Any, grid: Grid, texts: Sequence[str], is_header: bool, keep_whole: bool
+    ) -> Any:
+        row = table.add_row()
+        for flag in ("cantSplit", "tblHeader")[: 1 + is_header]:
+            row._tr.get_or_add_trPr().append(self._element(flag))
+        if grid.role == "form" and grid.header and not is_header:
+            row.height = self.units.Mm(12)
+        for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+            self._cell(cell, text, is_header, place >= grid.text_columns, keep_whole)
+        return row._tr
 
     def _cell(
         self, cell: Any, text: str, is_header: bool, is_figure: bool, keep_whole: bool
@@ -139,5 +154,8 @@ class _Writer:
             cell._tc.get_or_add_tcPr().append(self._element("shd", val="clear", fill="EEF2F6"))
 
     def _element(self, tag: str, **attributes: str) -> Any:
-        qualified = {self.docx.oxml.ns.qn(f"w:{name}"): value for name, value in attributes.items()}
+        qualified = {self._tag(name): value for name, value in attributes.items()}
         return self.docx.oxml.OxmlElement(f"w:{tag}", qualified)
+
+    def _tag(self, name: str) -> Any:
+        return self.docx.oxml.ns.qn(f"w:{name}")

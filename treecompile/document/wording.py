@@ -4,10 +4,11 @@ import tomllib
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from treecompile.emit.templates import Templates
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, visible
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.model import RuleSet
@@ -27,6 +28,7 @@ class Wording:
         self.model, self.lang, self.templates = model, lang, templates or Templates(None)
         self.catalogue = _catalogue(Templates(None), "en") | _catalogue(self.templates, lang)
         self._marks = str.maketrans(".,", self("decimal_mark") + self("thousands_mark"))
+        self.sentence = lru_cache(4096)(self._sentence)  # neighbouring rules share most
 
     def __call__(self, key: str, /, **values: Any) -> str:
         """A message. A whole number in it is written as a count."""
@@ -132,7 +134,7 @@ class Wording:
         says_blank = condition.missing and (in_full or column.blanks != 0)
         return self("or_blank", what=text) if says_blank else text
 
-    def sentence(self, condition: Condition, in_full: bool = False) -> str:
+    def _sentence(self, condition: Condition, in_full: bool = False) -> str:
         field = self.field(self.model.columns[condition.column])
         return self("condition", field=field, what=self.predicate(condition, in_full))
 
@@ -179,15 +181,6 @@ class Wording:
             for sign, at in bounds
         ]
         return self("between", low=ends[0], high=ends[1]) if len(ends) > 1 else ends[0]
-
-
-def visible(text: str) -> str:
-    """A user's text on one line, with the characters that print as nothing spelled out."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    )
 
 
 def _catalogue(templates: Templates, lang: str) -> dict[str, str]:

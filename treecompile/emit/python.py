@@ -80,15 +80,19 @@ def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
         "rules": [
             {
                 "id": literal(rule.id),
-                "text": wrapped(notation(model, boxes), _TEXT_WIDTH),
+                "text": wrapped(text, _TEXT_WIDTH),
                 "prediction": literal(rule.then),
                 "probabilities": [*map(literal, rule.probabilities)],
                 "support": literal(each.support),
                 "confidence": literal(each.confidence),
                 "reasons": [*map(literal, why)],
             }
-            for rule, boxes, each, why in zip(
-                policy.rules, model.alternatives(), measured, reasons(model), strict=True
+            for rule, text, each, why in zip(
+                policy.rules,
+                notation(model, model.alternatives()),
+                measured,
+                reasons(model),
+                strict=True,
             )
         ],
     }

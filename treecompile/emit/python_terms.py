@@ -7,7 +7,6 @@ functions catch that, and try again on a cleaned row.
 import keyword
 import re
 import struct
-import textwrap
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
@@ -29,9 +28,7 @@ def literal(value: Label | None) -> str:
 
 def wrapped(text: str, width: int) -> list[str]:
     """Literals that join up to the text."""
-    lines = textwrap.wrap(
-        text, width, drop_whitespace=False, replace_whitespace=False, expand_tabs=False
-    )
+    lines = re.findall(rf"(?s).{{1,{width}}}\Z|.{{1,{width - 1}}} |.{{1,{width}}}", text)
     return [literal(line) for line in lines]
 
 

@@ -13,7 +13,7 @@ from treecompile.errors import TreecompileError
 
 SLACK = 8  # levels of CASE that may be spent on keeping NULL in the ELSE
 _ARMS_PARSED = 500  # sqlglot reads only a few thousand a second
-_NUMBER = re.compile(r"(?<![\w'\"`])\d[\d.]*(e[-+]?\d+)?|(?<=[ (]')[-\d.e+,()]+(?='::)")
+_NO_NUMBERS = str.maketrans("", "", "0123456789.-")
 _WHOLE_CASE = re.compile(r"CASE\n( *)  WHEN (?:.*\n)+?\1END")  # it ends at its own indentation
 
 
@@ -77,7 +77,7 @@ class Cases:
         for arms, case in self._written:
             fresh = []
             for arm in arms:
-                if (shape := _NUMBER.sub("1", f"{arm.test} {arm.result}")) not in shapes:
+                if (shape := f"{arm.test} {arm.result}".translate(_NO_NUMBERS)) not in shapes:
                     shapes.add(shape)
                     fresh.append(Arm(0, arm.test or "1 = 0", arm.result or "NULL", arm.comment))
             short.setdefault(case, self._render([*fresh, arms[-1]], ""))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from fractions import Fraction
+from decimal import Context, Decimal
 
 from treecompile.emit.dialects import Dialect
 from treecompile.errors import TreecompileError
@@ -11,6 +11,7 @@ from treecompile.ir.schema import Label
 # What an engine, a driver's placeholders or a second pass of Jinja would act on inside a literal.
 _ACTIVE = re.compile(r"([\x01-\x1f\x7f\\%]|\$(?=[${])|\{(?=[{%#])|(?<![:\w]):(?=\w))")
 _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"|([^."]+)')
+_DECIMALS = Context(prec=28)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -109,5 +110,5 @@ def _sqlite_double(number: float) -> str:
         sign = " * " if exponent > 53 else " / "
         factors = [f"CAST({int(mantissa * 2**53)} AS REAL)", 2**rest, *[2**62] * steps]
         return f"({sign.join(map(str, factors))})"
-    error = abs(Fraction(repr(number)) - Fraction(number))
+    error = abs(float(_DECIMALS.subtract(Decimal(repr(number)), Decimal.from_float(number))))
     return repr(number) if error <= 0.45 * math.ulp(math.nextafter(number, 0)) else f"{number:.16e}"

@@ -16,9 +16,7 @@ class Templates:
         if folder is not None and not Path(folder).is_dir():
             raise TreecompileError(f"There is no templates folder {folder}.")
         self.folder = folder
-        self.environment = (
-            _built_in() if folder is None else _environment(jinja2.FileSystemLoader(folder))
-        )
+        self.environment = _built_in() if folder is None else _sandboxed(folder)
 
     def source(self, name: str) -> str | None:
         """The text of a file that is no template, such as a catalogue."""
@@ -42,11 +40,16 @@ class Templates:
 
 @cache
 def _built_in() -> jinja2.Environment:
-    return _environment()
+    """Our own templates need no sandbox, which halves their speed."""
+    return _environment(jinja2.Environment)
 
 
-def _environment(*own: jinja2.BaseLoader) -> jinja2.Environment:
-    return ImmutableSandboxedEnvironment(
+def _sandboxed(folder: PathLike) -> jinja2.Environment:
+    return _environment(ImmutableSandboxedEnvironment, jinja2.FileSystemLoader(folder))
+
+
+def _environment(kind: type[jinja2.Environment], *own: jinja2.BaseLoader) -> jinja2.Environment:
+    return kind(
         loader=jinja2.ChoiceLoader([*own, jinja2.PackageLoader("treecompile.templates", ".")]),
         autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
         undefined=jinja2.StrictUndefined,

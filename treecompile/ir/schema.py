@@ -17,7 +17,7 @@ _MICROSECOND = timedelta(microseconds=1)
 _EXACT_WHOLE = 2**53
 
 
-class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """A type that is stored in the rules file as it is."""
 
 

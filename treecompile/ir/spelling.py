@@ -1,5 +1,6 @@
 """Conditions to and from the way that the rules file spells them."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -82,10 +83,16 @@ def to_number(column: Column, value: Label) -> float:
 
 
 def _span(span: Span, column: Column, missing: bool) -> Ranges:
-    def cuts(inclusive: Label | None, exclusive: Label | None) -> list[float]:
-        found = [] if inclusive is None else [to_number(column, inclusive)]
-        return found if exclusive is None else [*found, below(to_number(column, exclusive))]
-
-    low = max(cuts(span.above, span.at_least), default=None)
-    high = min(cuts(span.at_most, span.below), default=None)
+    low = _cut(column, span.above, span.at_least, max)
+    high = _cut(column, span.at_most, span.below, min)
     return Ranges.span(column.name, low, high, missing)
+
+
+def _cut(
+    column: Column, on: Label | None, under: Label | None, tighter: Callable[[float, float], float]
+) -> float | None:
+    """One end of a span, which may be spelled as a cut `on` a value, or just `under` one."""
+    if under is None:
+        return None if on is None else to_number(column, on)
+    cut = below(to_number(column, under))
+    return cut if on is None else tighter(cut, to_number(column, on))

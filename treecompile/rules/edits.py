@@ -143,7 +143,11 @@ def override(model: RuleSet, boxes: Sequence[Box], then: Any, reason: str, note:
         (boxes, *policy.listed), policy.tree, (Rule(name, then, (), reason), *policy.rules)
     )
     change = Change(
-        "override", f"{notation(model, boxes)} → {then}", model.fingerprint, note or reason, (name,)
+        "override",
+        f"{next(notation(model, [boxes]))} → {then}",
+        model.fingerprint,
+        note or reason,
+        (name,),
     )
     return _recorded(_checked(replace(edited, body=body, evidence={})), change)
 

@@ -1,7 +1,8 @@
 """Conditions in short notation, such as `20 < age ≤ 35 AND Job IN ('fixed', 'other')`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
@@ -37,13 +38,12 @@ def listing(condition: Condition, column: Column) -> Listing | None:
     return Listing(values, listed[1])
 
 
-def notation(model: RuleSet, alternatives: Sequence[Box], brief: bool = False) -> str:
-    """A rule's conditions. `brief` leaves out the blanks and categories that the data never had."""
-    texts = [
-        " AND ".join(clause(test, model.columns[name], brief) for name, test in box.items())
-        for box in alternatives
-    ]
-    return " OR ".join(f"({text})" for text in texts) if len(texts) > 1 else texts[0] or "otherwise"
+def notation(model: RuleSet, rules: Iterable[Sequence[Box]], brief: bool = False) -> Iterator[str]:
+    """Each rule's conditions. `brief` leaves out the blanks and categories that the data lacked."""
+    worded = lru_cache(4096)(lambda test: clause(test, model.columns[test.column], brief))
+    for boxes in rules:
+        texts = [" AND ".join(map(worded, box.values())) for box in boxes]
+        yield " OR ".join(f"({text})" for text in texts) if texts[1:] else texts[0] or "otherwise"
 
 
 def clause(condition: Condition, column: Column, brief: bool = False) -> str:

@@ -21,8 +21,10 @@ def records(
     """Figures are the model's own unless others are given. The holdout's have a prefix."""
     evidence = model.evidence if evidence is None else evidence
     table = [
-        {"id": rule.id, "when": notation(model, boxes, brief), "then": rule.then}
-        for rule, boxes in zip(model.rules, model.alternatives(), strict=True)
+        {"id": rule.id, "when": when, "then": rule.then}
+        for rule, when in zip(
+            model.rules, notation(model, model.alternatives(), brief), strict=True
+        )
     ]
     samples = {"": evidence.get("development")}
     if "holdout" in evidence:
@@ -46,7 +48,7 @@ def records(
 
 def merged_records(model: RuleSet) -> list[dict[str, Any]]:
     return [
-        {"id": f"M{number}", "when": notation(model, when), "then": then, "covers": covers}
+        {"id": f"M{number}", "when": next(notation(model, [when])), "then": then, "covers": covers}
         for number, (when, then, covers) in enumerate(merged(model), 1)
     ]
 
