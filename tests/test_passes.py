@@ -109,6 +109,7 @@ def test_a_long_sum_hides_no_error():
     ]
     file["ensemble"]["trees"].append({"tree": [{"depth": 0}, *leaves]})
     sql = model_of(file).to_sql("duckdb", "t", outputs=["probability"])
+    assert sql.count("a_ > 1 ") == 1  # though several trees have this test
     with duckdb.connect() as connection:
         connection.execute("""CREATE TABLE t AS SELECT 1 a, 2 b, 3 c, 4 d, 'maybe' AS "on" """)
         with pytest.raises(duckdb.Error, match="has a type that the rules do not expect"):

@@ -66,6 +66,7 @@ class Dialect:
     pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
     long_sum: str = "({})"
     takes_shortcuts: bool = False  # longer code that was measured to be quicker there
+    shares_tests: bool = False  # it is quicker to make a test once, for all the trees that have it
     advice: str = ""  # for a large query
     view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
     function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
@@ -129,6 +130,7 @@ _DIALECTS = (
         # TRY stops a search for repeated terms that takes quadratic time.
         long_sum="COALESCE(TRY({}), error('A column has a type that the rules do not expect'))",
         takes_shortcuts=True,
+        shares_tests=True,
         function="CREATE OR REPLACE MACRO {name}({parameters}) AS\n{body}",
         parameter="{name}",
         column="{name} {type} GENERATED ALWAYS AS ({body}) VIRTUAL",  # only in CREATE TABLE

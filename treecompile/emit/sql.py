@@ -76,7 +76,6 @@ class Writer:
             dialect=dialect.name,
             outputs={terms.name(name): sql for name, sql in columns.items()},
             stages=stages,
-            passed_on=self._passed_on(keep, terms) if stages else [],
             advice=" ".join(filter(None, advice)),
             keep=[everything if name == "*" else terms.name(name) for name in keep],
             table=source,
@@ -106,19 +105,16 @@ class Writer:
         model, columns = self.model, {}
         if isinstance(model.body, Ensemble):
             sums = Sums(model, cases, is_staged=cases.terms.helpers is not None)
-            return sums.columns(outputs), sums.stages
+            if sums.is_staged and self.dialect.shares_tests:
+                cases.share_repeated(model.conditions())
+            columns = sums.columns(outputs)
+            tests = {name: sql for sql, name in cases.shared.items()}
+            return columns, {"tests_": tests, **sums.stages}
         for name, values in output_values(model, outputs).items():
             own = model.estimator if name.startswith("probability") else model
             steps = self._steps(own, [*map(self.terms.value, values)])
             columns[name] = cases.write(steps, margin, self._comments(own, name))
         return columns, {}
-
-    def _passed_on(self, keep: list[str], terms: Terms) -> list[str]:
-        """What the first stage takes from the table as it is. Some engines copy every column."""
-        unchanged = [each.name for each in self.model.inputs if each.name not in terms.aliases]
-        names = list(dict.fromkeys([*keep, *unchanged]))
-        has_twins = len({name.lower() for name in names}) < len(names)
-        return ["*"] if "*" in keep or has_twins else [*map(terms.name, names)]
 
     def _steps(self, model: RuleSet, results: list[str]) -> list[Step]:
         if not self.is_flat:
@@ -152,8 +148,7 @@ class Writer:
         if isinstance(model.body, Policy):
             return dialect.nan == "erratic" or dialect.opaque != "{}"
         is_reused = (
-            dialect.nan != "absent"
-            or len(model.body.base) > 1
+            len(model.body.base) > 1
             or len(model.target.bounds) > 1
             or "probability" in request.outputs
         )

@@ -1,18 +1,22 @@
 """CASE expressions as text, and the check that a statement which holds them parses."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import sqlglot
 
-from treecompile.emit.layout import Step, flattened
+from treecompile.emit.layout import Step, Test, flattened
+from treecompile.emit.names import plain_name
 from treecompile.emit.sql_terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
+from treecompile.ir.conditions import Condition, with_missing
 
 SLACK = 8  # levels of CASE that may be spent on keeping NULL in the ELSE
 _ARMS_PARSED = 500  # sqlglot reads only a few thousand a second
+_MOST_SHARED = 1_000
 _NO_NUMBERS = str.maketrans("", "", "0123456789.-")
 _WHOLE_CASE = re.compile(r"CASE\n( *)  WHEN (?:.*\n)+?\1END")  # it ends at its own indentation
 
@@ -31,7 +35,14 @@ class Cases:
 
     def __init__(self, terms: Terms, templates: Templates) -> None:
         self.terms, self.templates = terms, templates
+        self.shared: dict[str, str] = {}  # the SQL of a test, to the column that holds its result
+        self._repeated: set[Condition] = set()
         self._written: list[tuple[list[Arm], str]] = []
+
+    def share_repeated(self, conditions: Iterable[Condition]) -> None:
+        """From now on, take the tests that come up most often from columns of a subquery."""
+        uses = Counter(with_missing(condition, False) for condition in conditions)
+        self._repeated = {test for test, count in uses.most_common(_MOST_SHARED) if count > 1}
 
     @property
     def arms(self) -> int:
@@ -45,7 +56,7 @@ class Cases:
         arms = [
             Arm(
                 depth,
-                self.terms.predicate(when),
+                self._test(when),
                 result,
                 comments[rule] if comments and rule is not None else "",
             )
@@ -66,6 +77,18 @@ class Cases:
         except sqlglot.errors.SqlglotError as error:
             cause = str(error).splitlines()[0]
             raise TreecompileError(f"The SQL does not parse: {cause}") from error
+
+    def _test(self, when: Sequence[Sequence[Test]]) -> str:
+        sql = self.terms.predicate(when)
+        if not (
+            self._repeated and when and with_missing(when[0][0].condition, False) in self._repeated
+        ):
+            return sql
+        if sql not in self.shared:
+            self.shared[sql] = (
+                f"test__{len(self.shared) + 1}_{plain_name(when[0][0].condition.column)}"
+            )
+        return self.shared[sql]
 
     def _render(self, arms: list[Arm], margin: str) -> str:
         return self.templates.render("sql/case.sql.j2", arms=arms, margin=margin).rstrip()
