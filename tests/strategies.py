@@ -94,7 +94,10 @@ def header(classes, columns=COLUMNS):
     return {
         "format": 1,
         "target": {"name": "y", "classes": classes},
-        "columns": [{"name": name, "type": kind} for name, kind in columns.items()],
+        "columns": [
+            {"name": name, "type": kind, **({"blanks": 0.1} if name in ("x", "on") else {})}
+            for name, kind in columns.items()
+        ],
     }
 
 

@@ -45,7 +45,7 @@ def test_a_threshold_an_operator_and_a_rule_id(language):
 @pytest.mark.parametrize(
     ("language", "old", "new", "column"),
     [
-        ("python", 'row["x"] <= 2.5', 'not row["x"] > 2.5', "x"),
+        ("python", "is not None and x <= 2.5", "is None or x <= 2.5", "x"),
         ("python", 'row["t"] == "a"', 'row["t"] in ("a", None)', "t"),
         ("sqlite", "`x` <= 2.5", "coalesce(`x`, 0) <= 2.5", "x"),
         ("duckdb", "<= 2.5e0", '<= 2.5e0 OR "x" IS NULL', "x"),

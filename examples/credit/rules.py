@@ -31,20 +31,20 @@ def predict(row: Mapping[str, Any]) -> str:
     try:
         if row["Records"] == "yes":
             if (seniority := row["Seniority"]) > 6:
-                if row["Income"] > 106:
+                if (income := row["Income"]) is not None and income > 106:
                     return "good"
                 if row["Amount"] <= 720:
                     return "good"  # R29
                 return "bad"  # R30
-            if row["Home"] not in {"ignore", "other", "priv", "rent"} and not _is_missing(row["Home"]):
+            if (home := row["Home"]) not in {"ignore", "other", "priv", "rent"} and not _is_missing(home):
                 if seniority <= 1:
                     return "bad"
-                if row["Income"] > 121:
+                if (income := row["Income"]) is not None and income > 121:
                     return "good"  # R28
                 return "bad"  # R27
             return "bad"
         if row["Seniority"] <= 2:
-            if row["Income"] > 88:
+            if (income := row["Income"]) is not None and income > 88:
                 if row["Job"] == "partime":
                     if row["Expenses"] > 47:
                         return "bad"  # R12
@@ -56,20 +56,20 @@ def predict(row: Mapping[str, Any]) -> str:
                 if row["Amount"] > 1160:
                     return "bad"  # R4
                 return "good"
-            if row["Assets"] > 4050:
+            if (assets := row["Assets"]) is not None and assets > 4050:
                 return "good"  # R6
             return "bad"  # R5
-        if (income := row["Income"]) > 73:
+        if (income := row["Income"]) is not None and income > 73:
             if row["Job"] == "partime":
                 return "good"  # R22
             if row["Amount"] > 1299:
-                if row["Assets"] <= 1800:
+                if (assets := row["Assets"]) is not None and assets <= 1800:
                     if income > 124:
                         return "good"  # R19
                     return "bad"  # R18
                 return "good"
             return "good"  # R17
-        if row["Assets"] > 3590:
+        if (assets := row["Assets"]) is not None and assets > 3590:
             return "good"
         if row["Job"] in {"freelance", "partime"}:
             return "bad"  # R14
@@ -102,26 +102,26 @@ def rule_id(row: Mapping[str, Any]) -> str:
     try:
         if row["Records"] == "yes":
             if (seniority := row["Seniority"]) > 6:
-                if row["Income"] > 106:
+                if (income := row["Income"]) is not None and income > 106:
                     if row["Amount"] > 1080:
                         return "R32"
                     return "R31"
                 if row["Amount"] <= 720:
                     return "R29"
                 return "R30"
-            if row["Home"] not in {"ignore", "other", "priv", "rent"} and not _is_missing(row["Home"]):
+            if (home := row["Home"]) not in {"ignore", "other", "priv", "rent"} and not _is_missing(home):
                 if seniority <= 1:
                     if row["Job"] == "fixed":
                         return "R25"
                     return "R26"
-                if row["Income"] > 121:
+                if (income := row["Income"]) is not None and income > 121:
                     return "R28"
                 return "R27"
             if row["Amount"] <= 980:
                 return "R23"
             return "R24"
         if row["Seniority"] <= 2:
-            if (income := row["Income"]) > 88:
+            if (income := row["Income"]) is not None and income > 88:
                 if row["Job"] == "partime":
                     if row["Expenses"] > 47:
                         return "R12"
@@ -141,14 +141,14 @@ def rule_id(row: Mapping[str, Any]) -> str:
                 if row["Home"] in {"ignore", "owner", "rent"}:
                     return "R2"
                 return "R3"
-            if row["Assets"] > 4050:
+            if (assets := row["Assets"]) is not None and assets > 4050:
                 return "R6"
             return "R5"
-        if (income := row["Income"]) > 73:
+        if (income := row["Income"]) is not None and income > 73:
             if row["Job"] == "partime":
                 return "R22"
             if row["Amount"] > 1299:
-                if row["Assets"] <= 1800:
+                if (assets := row["Assets"]) is not None and assets <= 1800:
                     if income > 124:
                         return "R19"
                     return "R18"
@@ -156,7 +156,7 @@ def rule_id(row: Mapping[str, Any]) -> str:
                     return "R21"
                 return "R20"
             return "R17"
-        if row["Assets"] > 3590:
+        if (assets := row["Assets"]) is not None and assets > 3590:
             if row["Amount"] > 1220:
                 return "R16"
             return "R15"

@@ -1,5 +1,6 @@
 """The tables that `predict_batch` walks. They are the evaluator's own, so both mean the same."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from treecompile.emit.python_terms import literal
 from treecompile.ir.model import Ensemble, RuleSet
 from treecompile.ir.simplify import by_outcome
+from treecompile.ir.tree import Tree
 from treecompile.score.program import compile_program
 
 _WIDTH = 84
+_KERNEL_ONLY = ("tops", "below")
 
 
 def batch_tables(model: RuleSet) -> dict[str, Any]:
@@ -18,8 +21,10 @@ def batch_tables(model: RuleSet) -> dict[str, Any]:
     if not isinstance(body, Ensemble):
         model = by_outcome(model)
     program = compile_program(model)
-    arrays = {name: _listed(array.tolist()) for name, array in program.nodes._asdict().items()}
-    arrays["threshold"] = [line.replace("inf", "math.inf") for line in arrays["threshold"]]
+    nodes = program.nodes._asdict()
+    arrays = {name: _listed(nodes[name].tolist()) for name in nodes if name not in _KERNEL_ONLY}
+    arrays["threshold"] = [re.sub("inf|nan", r"math.\g<0>", line) for line in arrays["threshold"]]
+    arrays["mask_levels"] = _listed(map(_mask_levels, model.body.trees))
     tables = {
         "arrays": arrays,
         "numbers": [*map(literal, program.numbers)],
@@ -41,6 +46,11 @@ def batch_tables(model: RuleSet) -> dict[str, Any]:
         "group": len(body.groups[0]),
         "dtype": "object" if isinstance(model.outcomes[:1] and model.outcomes[0], str) else "None",
     }
+
+
+def _mask_levels(tree: Tree) -> int:
+    """A mask for each split is quicker than walking, for all of a small tree or the top of any."""
+    return int(tree.depth.max()) if len(tree.leaves) <= 100 else 5
 
 
 def _listed(values: Iterable[Any]) -> list[str]:

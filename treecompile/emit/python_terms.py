@@ -16,6 +16,7 @@ from treecompile.ir.conditions import Categories, Condition, Ranges, bounds
 from treecompile.ir.schema import Column, Label, natural
 
 _LONGEST_INLINE_SET = 44
+_UNREAD = "\0"  # stands for a value until its uses are counted; no literal holds it unescaped
 _MIRRORED = {">": "<", ">=": "<="}
 
 
@@ -56,23 +57,22 @@ class Terms:
         """For each step. A value that will be tested again is kept in a variable."""
         names = variable_names(list(self.columns.values()))
         held: list[dict[str, int]] = []  # by depth: the columns read so far, and by which step
-        texts, reused = [], dict[int, str]()
+        texts, reused = [], set[int]()
         for index, (depth, when, _, _) in enumerate(steps):
             held[depth + 1 :] = []
             if depth == len(held):
                 held.append(dict(held[-1]) if held else {})
             columns = [test.condition.column for tests in when for test in tests]
             known = {name: names[name] for name in columns if name in held[depth]}
-            reused |= {held[depth][name]: name for name in known}
+            reused.update(held[depth][name] for name in known)
+            if columns and columns[0] not in known:  # only the first test is sure to be made
+                held[depth][columns[0]], known[columns[0]] = index, _UNREAD
             texts.append(self.predicate(when, known))
-            if columns:  # only the first test is sure to be made
-                held[depth].setdefault(columns[0], index)
-        for index, name in reused.items():
-            read = self._read(name)
-            before, _, after = texts[index].partition(read)
-            if before.endswith("(") and after.startswith(")"):
-                before, after = before[:-1], after[1:]
-            texts[index] = f"{before}({names[name]} := {read}){after}"
+        for index, text in enumerate(texts):
+            if _UNREAD in text:
+                name = steps[index].when[0][0].condition.column
+                is_kept = index in reused or text.count(_UNREAD) > 1
+                texts[index] = _with_read(text, self._read(name), names[name] * is_kept)
         return texts
 
     def predicate(self, alternatives: Sequence[Sequence[Test]], known: Mapping[str, str]) -> str:
@@ -97,6 +97,16 @@ class Terms:
         condition = test.condition
         if isinstance(condition, Categories):
             return self._of_text(value, condition, test.is_present)
+        column = self.columns[condition.column]
+        code, has_or = self._of_ranges(value, condition)
+        if test.is_present or self.variables or column.kind == "date" or not column.blanks:
+            return code, has_or
+        # None is common here, and is quicker to test for than to catch.
+        if condition.missing:
+            return f"{value} is None or {code}", True
+        return f"{value} is not None and {f'({code})' if has_or else code}", False
+
+    def _of_ranges(self, value: str, condition: Ranges) -> tuple[str, bool]:
         if not condition.missing:
             options = self._of_numbers(value, condition)
             return " or ".join(options), len(options) > 1
@@ -105,9 +115,8 @@ class Terms:
             return options[0].removeprefix("not "), False
         if len(options) == 1 and (~condition).as_points():
             return self._among(value, ~condition, "not in"), False
-        return f"not {options[0]}" if len(
-            condition.cuts
-        ) < 2 else f"not ({' or '.join(options)})", False
+        negated = options[0] if len(condition.cuts) < 2 else f"({' or '.join(options)})"
+        return f"not {negated}", False
 
     def _of_numbers(self, value: str, condition: Ranges) -> list[str]:
         """Comparisons of which any one is enough, and which NaN fails."""
@@ -167,6 +176,15 @@ class Terms:
         name = "_AT_" + re.sub(r"\D", "_", moment)
         self.moments[name] = moment
         return name
+
+
+def _with_read(text: str, read: str, variable: str) -> str:
+    """Read the value at its first use and, given a variable, keep it in that."""
+    before, _, after = text.partition(_UNREAD)
+    if variable:
+        is_argument = before.endswith("(") and after.startswith(")")
+        read = f"{variable} := {read}" if is_argument else f"({variable} := {read})"
+    return before + read + after.replace(_UNREAD, variable)
 
 
 def _is_sturdy(operator: str, bound: float) -> bool:

@@ -1,9 +1,11 @@
 """A model as arrays that the scoring kernel can walk.
 
-A plain cut compares a number with a threshold. Any other split looks up a branch by *cell*:
-the value's place among all the cuts or categories that such splits mention for its column.
+A plain cut takes its second branch if `sign * x >= threshold`. NaN fails that whatever the sign,
+so the first branch is the one for missing values. Any other split looks up a branch by *cell*: the
+value's place among all the cuts or categories that such splits mention for its column.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,30 +16,35 @@ from numpy.typing import NDArray
 
 from treecompile.data.table import Cells
 from treecompile.ir.boxes import Box
-from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.conditions import Categories, Condition, Ranges, above
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.tree import Tree
 
 _MISSING_CELL = 0
 _UNSEEN_CELL = 1
+_TOP_WIDTH, _TOP_SPLITS = 8, 24  # the most splits in one of `tops`' levels, and in all
+_LOOKUP_COST = 4  # as many plain cuts
 
 
 class Nodes(NamedTuple):
     """The children of a node are adjacent. A leaf is its own first child."""
 
     number: NDArray[np.uint32]  # the number column that is compared
-    threshold: NDArray[np.float64]
-    missing_right: NDArray[np.uint8]
+    sign: NDArray[np.float64]
+    threshold: NDArray[np.float64]  # NaN unless it is a plain cut
     cell: NDArray[np.uint32]  # the cell column that is looked up; column 0 is all zeros
     table: NDArray[np.uint32]  # where its branches start in `branches`
     first_child: NDArray[np.uint32]
     leaf: NDArray[np.int32]  # the rule or leaf that this is, counted over the whole model
     branches: NDArray[np.uint32]
     roots: NDArray[np.uint32]
-    depths: NDArray[np.int32]
+    tops: NDArray[np.int32]  # for each tree, the splits of its first few levels, and then -1
+    below: NDArray[np.int32]  # for each tree, the levels under those
 
     def of_trees(self, trees: slice) -> "Nodes":
-        return self._replace(roots=self.roots[trees], depths=self.depths[trees])
+        return self._replace(
+            roots=self.roots[trees], tops=self.tops[trees], below=self.below[trees]
+        )
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ def compile_program(model: RuleSet) -> Program:
 class _Builder:
     first_child: list[int] = field(default_factory=list)
     leaf: list[int] = field(default_factory=list)
-    cuts: dict[int, Ranges] = field(default_factory=dict)  # node to its lower branch
+    cuts: dict[int, Ranges] = field(default_factory=dict)  # node to its second branch
     lookups: dict[int, list[Condition]] = field(default_factory=dict)  # node to its branches
     roots: list[int] = field(default_factory=list)
     depths: list[int] = field(default_factory=list)
@@ -134,20 +141,22 @@ class _Builder:
         start = self.first_child[node] = self._new_nodes(len(branches))
         first = branches[0]
         if len(branches) == 2 and isinstance(first, Ranges) and len(first.cuts) < 2:
-            self.cuts[node] = first if first.lowest else ~first
-            return (start, start + 1) if first.lowest else (start + 1, start)
+            second = ~first if first.missing else first
+            if second.has_values:
+                self.cuts[node] = second
+                return (start, start + 1) if first.missing else (start + 1, start)
         self.lookups[node] = branches
         return range(start, start + len(branches))
 
     def finish(self) -> Program:
         size = len(self.leaf)
         number, cell, table = np.zeros((3, size), np.uint32)
-        threshold, missing_right = np.full(size, np.inf), np.zeros(size, np.uint8)
+        sign, threshold = np.ones(size), np.full(size, np.nan)
         cuts, where = self.cuts.values(), list(self.cuts)
         numbers = {name: index for index, name in enumerate(sorted({c.column for c in cuts}))}
         number[where] = [numbers[cut.column] for cut in cuts]
-        threshold[where] = [cut.cuts[0] if cut.cuts else np.inf for cut in cuts]
-        missing_right[where] = [not cut.missing for cut in cuts]
+        sign[where] = [-1 if cut.lowest and cut.cuts else 1 for cut in cuts]
+        threshold[where] = [*map(_threshold, cuts)]
 
         marks: dict[str, set[Any]] = {}
         for branches in self.lookups.values():
@@ -163,12 +172,37 @@ class _Builder:
             tables.append(coders[slot - 1].table(branches))
             offset += len(tables[-1])
 
+        tops = np.full((len(self.roots), _TOP_SPLITS), -1, np.int32)
+        levels = [self._fill_top(root, top) for root, top in zip(self.roots, tops, strict=True)]
         nodes = Nodes(
-            *(number, threshold, missing_right, cell, table),
+            *(number, sign, threshold, cell, table),
             np.array(self.first_child, np.uint32),
             np.array(self.leaf, np.int32),
             np.concatenate(tables),
             np.array(self.roots, np.uint32),
-            np.array(self.depths, np.int32),
+            tops,
+            np.subtract(self.depths, levels).astype(np.int32),
         )
         return Program(nodes, list(numbers), coders)
+
+    def _fill_top(self, root: int, top: NDArray[np.int32]) -> int:
+        """List the splits level by level while they are few. Return the number of levels."""
+        level, filled, levels = [root], 0, 0
+        while level := [node for node in level if self.leaf[node] < 0]:
+            cost = sum(_LOOKUP_COST if node in self.lookups else 1 for node in level)
+            if cost > _TOP_WIDTH or filled + len(level) > len(top):
+                break
+            top[filled : filled + len(level)] = level
+            filled, levels = filled + len(level), levels + 1
+            level = [child for node in level for child in self._children(node)]
+        return levels
+
+    def _children(self, node: int) -> range:
+        count = 2 if node in self.cuts else len(self.lookups.get(node, [None]))
+        return range(self.first_child[node], self.first_child[node] + count)
+
+
+def _threshold(second: Ranges) -> float:
+    if not second.cuts:
+        return -math.inf
+    return -second.cuts[0] if second.lowest else above(second.cuts[0])

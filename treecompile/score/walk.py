@@ -11,7 +11,7 @@ from treecompile.kernels import inline, kernel
 from treecompile.score.program import Nodes
 
 BLOCK = 256
-_STRIDE = 8  # levels between sweeps that drop the rows which have arrived
+_STRIDE = 4  # levels between sweeps that drop the rows which have arrived
 
 
 class Batch(NamedTuple):
@@ -29,28 +29,20 @@ def walk(nodes: Nodes, batch: Batch, values: Any, spans: Any, leaves: Any, sums:
     `spans` says which scores each tree adds to.
     """
     at = batch.scratch[0]
-    # Blanks cost a little at every step, so only a batch that has some pays for them.
-    is_plain = len(nodes.branches) == 1 and not _has_nan(batch.numbers, batch.rows)
     for start in range(0, batch.rows, BLOCK):
         size, place = min(BLOCK, batch.rows - start), batch.first + start
-        numbers, cells = batch.numbers[:, start:], batch.cells[:, start:]
         for tree in range(len(nodes.roots)):
-            levels = min(nodes.depths[tree], _STRIDE)
-            if is_plain and levels > 1:
-                _two_levels(nodes, nodes.roots[tree], batch.numbers, start, at[:size])
-                for _ in range(levels - 2):
-                    for row in range(size):
-                        node = at[row]
-                        is_above = numbers[nodes.number[node], row] > nodes.threshold[node]
-                        at[row] = nodes.first_child[node] + is_above
-            else:
+            for row in range(size):
+                at[row] = nodes.roots[tree]
+            for node in nodes.tops[tree]:
+                if node < 0:
+                    break
+                _move_on(nodes, np.uint32(node), batch, start, at[:size])
+            for _ in range(min(nodes.below[tree], _STRIDE)):
                 for row in range(size):
-                    at[row] = nodes.roots[tree]
-                for _ in range(levels):
-                    for row in range(size):
-                        at[row] = _child(nodes, at[row], numbers, cells, row)
-            if nodes.depths[tree] > _STRIDE:
-                _stragglers(nodes, numbers, cells, size, batch.scratch)
+                    at[row] = _child(nodes, at[row], batch, start + row)
+            if nodes.below[tree] > _STRIDE:
+                _stragglers(nodes, batch, start, size)
             if len(values) == 0:
                 found = leaves[tree, place:]
                 for row in range(size):
@@ -63,45 +55,34 @@ def walk(nodes: Nodes, batch: Batch, values: Any, spans: Any, leaves: Any, sums:
 
 
 @inline
-def _has_nan(numbers: Any, rows: int) -> bool:
-    found = False
-    for column in range(len(numbers)):
-        for row in range(rows):
-            found |= np.isnan(numbers[column, row])
-    return found
+def _move_on(nodes: Nodes, node: Any, batch: Batch, start: int, at: Any) -> None:
+    """Near the root it is quicker to make a split's test for every row, many rows at once."""
+    first, sign, threshold = nodes.first_child[node], nodes.sign[node], nodes.threshold[node]
+    if nodes.cell[node]:
+        cells, branches = batch.cells[nodes.cell[node], start:], nodes.branches[nodes.table[node] :]
+        for row in range(len(at)):
+            child = np.uint32(first + branches[cells[row]])
+            at[row] = child if at[row] == node else at[row]
+    else:
+        x = batch.numbers[nodes.number[node], start:]
+        for row in range(len(at)):
+            child = np.uint32(first + np.uint32(sign * x[row] >= threshold))
+            at[row] = child if at[row] == node else at[row]
 
 
 @inline
-def _two_levels(nodes: Nodes, root: Any, numbers: Any, start: int, at: Any) -> None:
-    """Near the root it is quicker to make every comparison, for many rows at once."""
-    low = nodes.first_child[root]
-    high = low + np.uint32(1)
-    x, x_low, x_high = (
-        numbers[nodes.number[root], start:],
-        numbers[nodes.number[low], start:],
-        numbers[nodes.number[high], start:],
-    )
-    cut, cut_low, cut_high = nodes.threshold[root], nodes.threshold[low], nodes.threshold[high]
-    under_low, under_high = nodes.first_child[low], nodes.first_child[high]
-    for row in range(len(at)):
-        if_low, if_high = under_low + (x_low[row] > cut_low), under_high + (x_high[row] > cut_high)
-        at[row] = if_high if x[row] > cut else if_low
-
-
-@inline
-def _child(nodes: Nodes, node: Any, numbers: Any, cells: Any, row: Any) -> Any:
-    x = numbers[nodes.number[node], row]
-    goes_right = (x > nodes.threshold[node]) | (np.isnan(x) & nodes.missing_right[node])
-    child = nodes.first_child[node] + np.uint32(goes_right)
+def _child(nodes: Nodes, node: Any, batch: Batch, row: Any) -> Any:
+    x = batch.numbers[nodes.number[node], np.uint64(row)]
+    child = nodes.first_child[node] + np.uint32(nodes.sign[node] * x >= nodes.threshold[node])
     if len(nodes.branches) > 1:
-        child += nodes.branches[nodes.table[node] + cells[nodes.cell[node], row]]
+        child += nodes.branches[nodes.table[node] + batch.cells[nodes.cell[node], np.uint64(row)]]
     return child
 
 
 @inline
-def _stragglers(nodes: Nodes, numbers: Any, cells: Any, size: int, scratch: Any) -> None:
+def _stragglers(nodes: Nodes, batch: Batch, start: int, size: int) -> None:
     """Take on the rows that have not arrived, so that a deep tree costs only its deep rows."""
-    at, rows = scratch[0], scratch[1]
+    at, rows = batch.scratch[0], batch.scratch[1]
     for index in range(size):
         rows[index] = index
     while size:
@@ -110,6 +91,6 @@ def _stragglers(nodes: Nodes, numbers: Any, cells: Any, size: int, scratch: Any)
             rows[kept] = rows[index]
             kept += nodes.leaf[at[rows[index]]] < 0
         size = kept
-        for _ in range(_STRIDE // 2):
+        for _ in range(_STRIDE):
             for index in range(size):
-                at[rows[index]] = _child(nodes, at[rows[index]], numbers, cells, rows[index])
+                at[rows[index]] = _child(nodes, at[rows[index]], batch, start + rows[index])
