@@ -45,7 +45,7 @@ def python(*arguments, **variables):
 def timed(name, run):
     start = time.perf_counter()
     result = run()
-    print(f"{name:<60} {seconds(time.perf_counter() - start):>9}", flush=True)
+    print(f"{name:<64} {seconds(time.perf_counter() - start):>9}", flush=True)
     return result
 
 

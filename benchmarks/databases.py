@@ -2,14 +2,16 @@
 
 import sqlite3
 import sys
+from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
+from uuid import uuid4
 
 import duckdb
 import numpy as np
 import orbital
 import pandas as pd
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import treecompile as tc
 from benchmarks import models
@@ -18,19 +20,38 @@ from benchmarks.scoring import m2cgen_predictor
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-SOURCES = {
-    "a tree of depth 4": partial(models.tree, 4),
-    "a tree of depth 8": partial(models.tree, 8),
-    "a number, depth 8": partial(models.tree, 8, 0),
-    "30 trees of depth 6": models.forest,
-    "100 boosted trees": models.boosted,
-}
+
+@cache
+def on_normal_columns():
+    return models.new_rows(500_000), {
+        "a tree of depth 4": models.tree(4),
+        "a tree of depth 8": models.tree(8),
+        "a number, depth 8": models.tree(8, 0),
+        "30 trees of depth 6": models.forest(),
+        "100 boosted trees": models.boosted(),
+    }
+
+
+def workloads(rows):
+    """Each one's name, its table of so many rows, and its models."""
+    for name, make in (("normal columns", on_normal_columns), ("adult", models.on_adult)):
+        x, sources = make()
+        yield (
+            name,
+            x[:rows] if len(x) >= rows else x.sample(rows, replace=True, random_state=0),
+            sources,
+        )
 
 
 @cache
 def orbital_sql(source, dialect):
-    features = dict.fromkeys(source.feature_names_in_, orbital.types.DoubleColumnType())
-    parsed = orbital.parse_pipeline(make_pipeline(source), features=features)
+    is_pipeline = isinstance(source, Pipeline)
+    text = source[0].transformers_[0][2] if is_pipeline else ()
+    features = {
+        name: orbital.types.StringColumnType() if name in text else orbital.types.DoubleColumnType()
+        for name in source.feature_names_in_
+    }
+    parsed = orbital.parse_pipeline(source if is_pipeline else make_pipeline(source), features)
     label = "output_label" if hasattr(source, "classes_") else "variable"
     return (
         f"SELECT {label} AS prediction FROM ({orbital.export_sql('t', parsed, dialect=dialect)}) q"
@@ -47,43 +68,62 @@ def compiling():
 
 
 def on_duckdb():
-    with duckdb.connect() as connection:
-        connection.from_df(x := models.new_rows(500_000)).create("t")
-        _race("duckdb", x, lambda sql: connection.execute(sql).fetchall(), "DuckDB")
+    for name, x, sources in workloads(500_000):
+        with duckdb.connect() as connection:
+            connection.from_df(x).create("t")
+            _race("duckdb", x, sources, partial(_fetched, connection), f"DuckDB, {name}")
 
 
 def on_sqlite():
-    connection = sqlite3.connect(":memory:")
-    (x := models.new_rows(50_000)).to_sql("t", connection, index=False)
-    _race("sqlite", x, lambda sql: connection.execute(sql).fetchall(), "SQLite")
+    for name, x, sources in workloads(50_000):
+        with closing(sqlite3.connect(":memory:")) as connection:
+            x.to_sql("t", connection, index=False)
+            _race("sqlite", x, sources, partial(_fetched, connection), f"SQLite, {name}")
 
 
 def on_postgres():
     from engines import started
 
+    kinds = {"f": "number", "i": "integer"}
     with started("postgres") as engine:
-        x = models.new_rows(100_000)
-        table = engine.load(dict.fromkeys(x, "number"), x.to_dict("records"))
-        engine.run(f"ALTER TABLE {table} RENAME TO t; ANALYZE t")
-        for setting in ("on", "off"):
-            engine.run(f"SET jit = {setting}")
-            _race("postgres", x, engine.run, f"PostgreSQL, JIT {setting}")
+        for name, x, sources in workloads(100_000):
+            columns = {column: kinds.get(x[column].dtype.kind, "text") for column in x}
+            table = engine.load(columns, x.to_dict("records"))
+            engine.run(f"DROP TABLE IF EXISTS t; ALTER TABLE {table} RENAME TO t; ANALYZE t")
+            for jit in ("on", "off"):
+                engine.run(f"SET jit = {jit}")
+                _race(
+                    "postgres",
+                    x,
+                    sources,
+                    partial(_unprepared, engine),
+                    f"PostgreSQL, JIT {jit}, {name}",
+                )
 
 
-def _race(dialect, x, run, title):
+def _fetched(connection, sql):
+    return connection.execute(sql).fetchall()
+
+
+def _unprepared(engine, sql):
+    """The driver would prepare a text that it has seen five times, and so skip the planning."""
+    return engine.run(f"{sql} -- {uuid4()}")
+
+
+def _race(dialect, x, sources, run, title):
     """Both give the prediction alone, and it is summed, so that no time goes on sending rows."""
     ratios = []
-    for name, make in SOURCES.items():
+    for name, source in sources.items():
         queries = [
-            f"SELECT SUM(prediction) FROM ({write(make(), dialect)}) p"
+            f"SELECT SUM(prediction) FROM ({write(source, dialect)}) p"
             for write in (our_sql, orbital_sql)
         ]
-        expected = make().predict(x).sum()
+        expected = source.predict(x).sum()
         assert np.isclose(float(run(queries[0])[0][0]), expected, 1e-9)
         assert np.isclose(float(run(queries[1])[0][0]), expected, 1e-3)
-        times = best_times(*(partial(run, query) for query in queries), repeat=3, budget=4)
-        ratios.append(report(f"SQL on {title}, {len(x):,} rows, {name}", "orbital", *times))
-    report_mean(f"SQL on {title}", ratios)
+        times = best_times(*(partial(run, query) for query in queries), repeat=100)
+        ratios.append(report(f"{title}, {name}", "orbital", *times))
+    report_mean(title, ratios)
 
 
 def wrong_rows():

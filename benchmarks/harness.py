@@ -47,14 +47,14 @@ def seconds(value):
 
 def report(work, peer, ours, theirs):
     print(
-        f"{work:<60} {seconds(ours):>9}  {peer:<14} {seconds(theirs):>9} {theirs / ours:7.2f}x",
+        f"{work:<64} {seconds(ours):>9}  {peer:<14} {seconds(theirs):>9} {theirs / ours:7.2f}x",
         flush=True,
     )
     return theirs / ours
 
 
 def report_mean(work, ratios):
-    print(f"{work + ', geometric mean':<96} {np.exp(np.log(ratios).mean()):7.2f}x", flush=True)
+    print(f"{work + ', geometric mean':<100} {np.exp(np.log(ratios).mean()):7.2f}x", flush=True)
 
 
 def synthetic(rows, columns=20, classes=2, seed=0):

@@ -5,6 +5,8 @@ from operator import itemgetter
 
 import m2cgen
 import numpy as np
+import xgboost
+from sklearn.tree import DecisionTreeClassifier
 
 import treecompile as tc
 from benchmarks import models
@@ -26,6 +28,12 @@ def library():
     _beside(
         "model.predict, 1 row, 100 trees of depth 6", "XGBoost", model.predict, peer.predict, x[:1]
     )
+    for name in ("hmeq", "adult"):
+        rows, y = models.real(name)
+        rows = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), "category"))
+        peer = xgboost.XGBClassifier(enable_categorical=True).fit(rows, y)
+        work = f"model.predict, 1M rows of {name}, 100 trees"
+        _beside(work, "XGBoost", tc.from_model(peer).predict, peer.predict, _resampled(rows))
     peer = models.tree(8)
     model = tc.from_model(peer)
     _beside("model.predict, 1 row, depth 8", "scikit-learn", model.predict, peer.predict, x[:1])
@@ -41,14 +49,22 @@ def batch():
         name = f"predict_batch, 1M rows, {'classes' if classes else 'a number'}, depth {depth}"
         ratios.append(_beside(name, "scikit-learn", ours, peer.predict, x))
     report_mean("predict_batch, depth 4 to 8", ratios[:-1])
-    ours = run_source(tc.from_model(models.forest()).to_python(batch=True))["predict_batch"]
-    _beside(
-        "predict_batch, 1M rows, 30 trees of depth 6",
-        "scikit-learn",
-        ours,
-        models.forest().predict,
-        x,
-    )
+    rows, y = models.real("hmeq")
+    rows = rows.select_dtypes("number")
+    others = {
+        "30 trees of depth 6": (models.forest(), x),
+        "hmeq with its blanks, depth 8": (
+            DecisionTreeClassifier(max_depth=8, random_state=0).fit(rows, y),
+            _resampled(rows),
+        ),
+    }
+    for name, (peer, table) in others.items():
+        ours = run_source(tc.from_model(peer).to_python(batch=True))["predict_batch"]
+        _beside(f"predict_batch, 1M rows, {name}", "scikit-learn", ours, peer.predict, table)
+
+
+def _resampled(rows):
+    return rows.sample(1_000_000, replace=True, random_state=0)
 
 
 def python():
@@ -56,6 +72,7 @@ def python():
     report_mean("Generated Python, one tree", trees)
     _row_by_row("100 boosted trees", models.xgboost_model())
     _row_by_row("30 trees of depth 6", models.forest())
+    _row_by_row("300 boosted stumps", models.xgboost_model(300, 1))
 
 
 def m2cgen_predictor(source):

@@ -44,7 +44,7 @@ def train(
     Given `db` and `table` instead, it learns from a sample, and measures the rules on all rows.
     """
     if _in_database(data, db, table):
-        from treecompile.audit.in_database import train_there
+        from treecompile.remote.train import train_there
 
         return Model(train_there(db, table or "", target, sample, options))
     from treecompile.learn.train import train
@@ -146,7 +146,7 @@ class Model:
 
     def explain(self, data: Any) -> pd.DataFrame:
         """For each row: its rule, that rule's figures, and its adverse reasons in rank order."""
-        from treecompile.audit.review import explain
+        from treecompile.audit.explain import explain
 
         return explain(self.scorer, self.read(data))
 
@@ -160,7 +160,7 @@ class Model:
     def evaluate(self, data: Any = None, db: Any = None, table: str | None = None) -> Evaluation:
         """Measure the model, and each rule, on labelled rows. Those of a database stay there."""
         if _in_database(data, db, table):
-            from treecompile.audit.in_database import evaluate_there
+            from treecompile.remote.measure import evaluate_there
 
             return evaluate_there(self.ruleset, db, table or "")
         from treecompile.rules.evaluation import evaluate
@@ -184,7 +184,7 @@ class Model:
             raise TreecompileError("A table needs the database that it is in.")
         result = verify(self.scorer, None if data is None else self.read(data))
         if db is not None:
-            from treecompile.audit.in_database import verify_there
+            from treecompile.remote.verify import verify_there
 
             result.checks.extend(verify_there(self.scorer, db, table))
         if dialect and find_dialect(dialect).name not in EMBEDDED:
@@ -197,18 +197,20 @@ class Model:
 
         if data is None:
             return findings(self.ruleset, min_rows)
-        from treecompile.audit.review import findings_on
-        from treecompile.rules.editing import read_all
+        from treecompile.audit.check import findings_on
+        from treecompile.rules.measure import read_all
 
         return findings_on(self.scorer, read_all(data, self.ruleset), min_rows)
 
     def monitor(self, data: Any = None, db: Any = None, table: str | None = None) -> Drift:
         """Compare new rows with the figures that the model holds."""
-        from treecompile.audit.monitor import monitor, monitor_there
-        from treecompile.rules.editing import read_all
-
         if _in_database(data, db, table):
+            from treecompile.remote.monitor import monitor_there
+
             return monitor_there(self.ruleset, db, table or "")
+        from treecompile.audit.monitor import monitor
+        from treecompile.rules.measure import read_all
+
         return monitor(self.scorer, read_all(data, self.ruleset))
 
     # Each edit is recorded with its `note` and, given `data`, with its effect on those rows.
@@ -246,7 +248,7 @@ class Model:
 
     def refresh(self, data: Any, target: str | None = None, note: str = "") -> Model:
         """Keep the rules, and measure them on other rows."""
-        from treecompile.rules.editing import refreshed
+        from treecompile.rules.refresh import refreshed
 
         return Model(refreshed(self.ruleset, data, target, note))
 
@@ -257,7 +259,7 @@ class Model:
     def _edited(self, edited: RuleSet, data: Any) -> Model:
         if data is None:
             return Model(edited)
-        from treecompile.rules.editing import with_effect
+        from treecompile.rules.effects import with_effect
 
         return Model(with_effect(self.ruleset, edited, data))
 

@@ -12,7 +12,8 @@ from treecompile.errors import TreecompileError
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label
-from treecompile.rules.editing import differs, read_all
+from treecompile.rules.effects import differs
+from treecompile.rules.measure import read_all
 from treecompile.score.scorer import Scorer
 
 

@@ -11,17 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.in_database import group_expression, measure_there
-from treecompile.audit.remote import RemoteTable
-from treecompile.data.database import open_database
 from treecompile.data.table import Table
-from treecompile.emit.layout import Test
-from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError
-from treecompile.ir.conditions import with_missing
 from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.ir.schema import has_column
-from treecompile.ir.spelling import one_of
 from treecompile.rules.figures import event_of, figures
 from treecompile.rules.measure import coverage, labelled, measure
 from treecompile.score.scorer import Scorer
@@ -58,7 +50,7 @@ class Drift:
 
 
 @dataclass(frozen=True)
-class _Seen:
+class Seen:
     rows: int
     covered: Any  # for each rule of a policy
     outcomes: Evidence | None
@@ -80,51 +72,10 @@ def monitor(scorer: Scorer, table: Table) -> Drift:
     }
     blanks = {name: int(each.missing.sum()) for name, each in cells.items()}
     outcomes = measure(scorer, labelled(table, name)) if has_outcomes else None
-    return _drift(
-        model, _Seen(table.rows, coverage(scorer, table).covered, outcomes, blanks, unseen)
-    )
+    return drift(model, Seen(table.rows, coverage(scorer, table).covered, outcomes, blanks, unseen))
 
 
-def monitor_there(model: RuleSet, db: Any, table: str) -> Drift:
-    """Only counts leave the database."""
-    with open_database(db) as database:
-        remote, is_policy = RemoteTable(database, table), isinstance(model.body, Policy)
-        dialect, coded = remote.dialect, [column for column in model.inputs if column.levels]
-        tests = [one_of(column, [], missing=True) for column in model.inputs]
-        tests += [with_missing(~one_of(column, list(column.levels)), False) for column in coded]
-        predicate = Writer(model, dialect.name).terms.predicate
-        flags = [
-            f"CASE WHEN {predicate([[Test(t)]])} THEN 1 ELSE 0 END AS f{n}_"
-            for n, t in enumerate(tests)
-        ]
-        group = group_expression(model, dialect.name) if is_policy else "0"
-        selected = ", ".join([f"{group} AS group_", *flags])
-        rows = f"SELECT {selected} FROM {remote.renamed(model.inputs)} rows_"
-        sums = ", ".join(["group_", dialect.count, *(f"SUM(f{n}_)" for n in range(len(flags)))])
-        found = np.array(
-            [
-                *map(
-                    tuple, database.ask(f"SELECT {sums} FROM ({rows}) scored_ GROUP BY group_").rows
-                )
-            ],
-            np.int64,
-        )
-        if not len(found):
-            raise TreecompileError(f"The table ({table}) has no rows.")
-        has_outcomes = (
-            is_policy
-            and has_column(model.target.name, remote.names)
-            and remote.has_values(model.target.name)
-        )
-        outcomes = measure_there(model, remote)[0] if has_outcomes else None
-    totals, names = found[:, 2:].sum(0).tolist(), [column.name for column in model.inputs]
-    blanks = dict(zip(names, totals, strict=False))
-    unseen = dict(zip([column.name for column in coded], totals[len(names) :], strict=True))
-    covered = np.bincount(found[:, 0], found[:, 1], model.rule_count)
-    return _drift(model, _Seen(int(found[:, 1].sum()), covered, outcomes, blanks, unseen))
-
-
-def _drift(model: RuleSet, seen: _Seen) -> Drift:
+def drift(model: RuleSet, seen: Seen) -> Drift:
     stored = model.evidence.get("development")
     if stored is None:
         raise TreecompileError(

@@ -9,10 +9,10 @@ import io
 import signal
 import sys
 
-from treecompile.cli import making, running, inspecting, editing, reviewing  # isort: skip (the order of --help)
+from treecompile.cli import building, making, running, inspecting, editing, reviewing  # isort: skip (the order of --help)
 from treecompile.cli.app import app
 
-__all__ = ["app", "editing", "inspecting", "main", "making", "reviewing", "running"]
+__all__ = ["app", "building", "editing", "inspecting", "main", "making", "reviewing", "running"]
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
-from treecompile.cli.options import READING, option, pairs, protect, table_file
+from treecompile.cli.options import READING, option, pairs, table_file
+from treecompile.cli.paths import protect, protect_edits
 from treecompile.cli.printing import say, say_json
 from treecompile.errors import TreecompileError, log
 
@@ -73,7 +74,7 @@ def edit(
     output = output or rules
     protect([output], data)
     if output.resolve() != rules.resolve():
-        shared.protect_edits(output, force)
+        protect_edits(output, force)
     old = api.load(rules)
     new = _edited(
         _described(old, words, "decide" in edits),

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from treecompile.errors import TreecompileError
-from treecompile.files import explained
 
 Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file.")]
 Data = Annotated[
@@ -103,20 +102,6 @@ TRAINING = {
 }
 
 
-def file_kind(path: str) -> str:
-    """Whether a file is a "table", a "rules" file, "sql" or another library's "model"."""
-    if path.lower().endswith(".sql"):
-        return "sql"
-    if not Path(path).is_file():
-        return "table"
-    with explained("read", path), open(path, "rb") as file:
-        head = file.read(4096).removeprefix(b"\xef\xbb\xbf")
-    if head.lstrip().startswith(b"{"):
-        return "model" if b"learner" in head[:40] else "rules"
-    is_model = head.splitlines()[:1] == [b"tree"] or head.startswith(b"\x80")
-    return "model" if is_model or path.endswith((".skops", ".joblib", ".pkl")) else "table"
-
-
 def table_file(path: str | None, reading: dict[str, Any]) -> Any:
     from treecompile.data.sources import File
 
@@ -141,18 +126,3 @@ def training_options(given: dict[str, Any]) -> dict[str, Any]:
     options = given | {name: split_commas(given.get(name)) for name in ("exclude", "categorical")}
     orders = pairs(given.get("ordinal"))
     return options | {"ordinal": {name: split_commas([levels]) for name, levels in orders.items()}}
-
-
-def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
-    """Refuse to write over an input."""
-    for output in filter(Path.is_file, outputs):
-        if any(path and Path(path).is_file() and output.samefile(path) for path in inputs):
-            raise TreecompileError(f"{output} is an input. Choose another output.")
-
-
-def protect_edits(output: Path, force: bool = False) -> None:
-    """Refuse to write over a rules file that a new run could not make again."""
-    from treecompile.ir.load import holds_edits
-
-    if not force and output.is_file() and holds_edits(output):
-        raise TreecompileError(f"{output} holds edits. Choose another output, or pass --force.")

@@ -30,6 +30,7 @@ _SHOWN = {
     "holdout_mean": "Holdout\nmean",
 }
 _PIPED_WIDTH = 130
+_RULES_AT_A_GLANCE = 60
 
 
 def say(text: object = "") -> None:
@@ -100,7 +101,7 @@ def summary(model: "RuleSet") -> dict[str, Any]:
     }
 
 
-def say_model(model: "RuleSet", limit: int) -> None:
+def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
     from treecompile.ir.model import Policy
     from treecompile.rules.table import records
 

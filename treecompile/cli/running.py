@@ -7,7 +7,8 @@ import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
-from treecompile.cli.options import READING, protect, table_file
+from treecompile.cli.options import READING, table_file
+from treecompile.cli.paths import protect
 from treecompile.cli.printing import say, say_json
 
 

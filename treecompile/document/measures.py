@@ -1,10 +1,11 @@
 """The one figure that a reader follows for each rule: an event's rate, a confidence or a mean."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from treecompile.document.wording import Wording
 from treecompile.ir.model import Evidence
-from treecompile.rules.figures import event_of, figures, severities, wilson
+from treecompile.rules.figures import Figures, event_of, figures, severities, wilson
 
 _PALETTE = ("#1f6f8b", "#b3541e", "#5b4b8a", "#2e7d4f", "#a23b5e", "#7a6a1f", "#3d5a98", "#555f66")
 _MILD, _MIDDLING, _ADVERSE = "#2e7d4f", "#a86a00", "#b3261e"
@@ -59,30 +60,18 @@ class Measures:
         return [_ADVERSE if level == worst else _MIDDLING if level else _MILD for level in levels]
 
     def _of(self, evidence: Evidence) -> list[Measure]:
-        rows, counts, result = evidence.rows, evidence.counts, []
-        average = 0 if counts is None or self.event is None else counts[:, self.event].sum() / rows
-        for rule, each in enumerate(figures(self.words.model, evidence)):
+        rows, counts, event = evidence.rows, evidence.counts, self.event
+        average = 0 if counts is None or event is None else counts[:, event].sum() / rows
+
+        def measure(rule: int, each: Figures) -> Measure:
             size = each.covered or 0
+            of_rule = partial(Measure, size, size / rows)
             if self.is_mean:
-                result.append(
-                    Measure(size, size / rows, None, each.mean, each.low, each.high, each.sd)
-                )
-            elif counts is None or self.event is None or not size:
-                result.append(
-                    Measure(
-                        size,
-                        size / rows,
-                        each.correct,
-                        each.confidence,
-                        each.low,
-                        each.high,
-                        each.lift,
-                    )
-                )
-            else:
-                hits = int(counts[rule, self.event])
-                lift = float(hits / size / average) if average else None
-                result.append(
-                    Measure(size, size / rows, hits, hits / size, *wilson(hits, size), lift)
-                )
-        return result
+                return of_rule(None, each.mean, each.low, each.high, each.sd)
+            if counts is None or event is None or not size:
+                return of_rule(each.correct, each.confidence, each.low, each.high, each.lift)
+            hits = int(counts[rule, event])
+            lift = float(hits / size / average) if average else None
+            return of_rule(hits, hits / size, *wilson(hits, size), lift)
+
+        return [measure(*each) for each in enumerate(figures(self.words.model, evidence))]

@@ -53,19 +53,8 @@ def how_to_apply(words: Wording) -> Iterator[Block]:
         )
     order = "apply_first" if model.policy("A document").listed else "apply_one"
     yield Heading(words("apply"))
-    yield Bullets(
-        [
-            *map(
-                words,
-                (
-                    order,
-                    "apply_bounds",
-                    "apply_text",
-                    "apply_blanks_table" if rows else "apply_blanks",
-                ),
-            )
-        ]
-    )
+    on_blanks = "apply_blanks_table" if rows else "apply_blanks"
+    yield Bullets([*map(words, (order, "apply_bounds", "apply_text", on_blanks))])
     if rows:
         yield Heading(words("unsaid"), 2)
         yield Paragraph(words("unsaid_lead"))

@@ -13,7 +13,7 @@ import numpy as np
 from treecompile.ir.conditions import Ranges
 from treecompile.ir.model import Ensemble, Floats, RuleSet
 from treecompile.ir.tree import Tree
-from treecompile.score.program import Coder
+from treecompile.score.coder import Coder
 
 Member = tuple[Tree, Floats]
 

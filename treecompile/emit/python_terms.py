@@ -15,6 +15,7 @@ from treecompile.emit.names import plain_name
 from treecompile.ir.conditions import Categories, Condition, Ranges, bounds
 from treecompile.ir.schema import Column, Label, natural
 
+SLACK = 4  # levels of indentation that may be spent on tests without `not`
 _LONGEST_INLINE_SET = 44
 _UNREAD = "\0"  # stands for a value until its uses are counted; no literal holds it unescaped
 _MIRRORED = {">": "<", ">=": "<="}
@@ -25,6 +26,11 @@ def literal(value: Label | None) -> str:
     if isinstance(value, str) and '"' not in value:
         return f'"{text[1:-1]}"'
     return text
+
+
+def outcome(value: Label | None) -> str:
+    """Booleans get names, or linters would ask for the last test to be returned as it is."""
+    return ("_NO", "_YES")[value] if isinstance(value, bool) else literal(value)
 
 
 def wrapped(text: str, width: int) -> list[str]:

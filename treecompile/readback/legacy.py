@@ -12,8 +12,8 @@ from treecompile.errors import log
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.readback.cases import read_case
-from treecompile.rules.editing import for_target
 from treecompile.rules.measure import labelled, measured
+from treecompile.rules.refresh import for_target
 
 _IGNORE_CASE = ("mysql", "tsql")
 

@@ -142,13 +142,8 @@ def override(model: RuleSet, boxes: Sequence[Box], then: Any, reason: str, note:
     body = Policy(
         (boxes, *policy.listed), policy.tree, (Rule(name, then, (), reason), *policy.rules)
     )
-    change = Change(
-        "override",
-        f"{next(notation(model, [boxes]))} → {then}",
-        model.fingerprint,
-        note or reason,
-        (name,),
-    )
+    (when,) = notation(model, [boxes])
+    change = Change("override", f"{when} → {then}", model.fingerprint, note or reason, (name,))
     return _recorded(_checked(replace(edited, body=body, evidence={})), change)
 
 

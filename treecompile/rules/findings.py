@@ -1,11 +1,11 @@
 """What a reviewer should know about a policy before signing it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from treecompile.ir.boxes import Box
-from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.model import Evidence, Policy, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import shown_row
@@ -27,17 +27,12 @@ class Finding:
 def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
     policy = model.policy("Checking")
     regions, rules = Regions(policy), policy.rules
-    examples = [
-        next(
-            (
-                row
-                for box in boxes
-                if (row := witness(box, regions.before(rule), model.columns)) is not None
-            ),
-            None,
-        )
-        for rule, boxes in enumerate(model.alternatives())
-    ]
+
+    def example(rule: int, boxes: Sequence[Box]) -> dict[str, Any] | None:
+        rows = (witness(box, regions.before(rule), model.columns) for box in boxes)
+        return next((row for row in rows if row is not None), None)
+
+    examples = [example(*each) for each in enumerate(model.alternatives())]
     live = [rule for rule, row in enumerate(examples) if row is not None]
     found = [
         Finding("gap", [rules[rule].id], example=shown_row(examples[rule] or {}, model.columns))
@@ -125,7 +120,7 @@ def _confirmed(
     model: RuleSet, regions: Regions, start: tuple[int, Box], end: tuple[int, Box], name: str
 ) -> dict[str, Any] | None:
     """A row that reaches the second rule and, with only its value of `name` changed, the first."""
-    value = witness({name: _present(start[1][name])}, [], model.columns)
+    value = witness({name: with_missing(start[1][name], False)}, [], model.columns)
     if value is None:
         return None
     earlier = [
@@ -136,18 +131,8 @@ def _confirmed(
     return witness(end[1], earlier + regions.before(end[0]), model.columns)
 
 
-def _present(test: Condition) -> Condition:
-    return test & ~_blank(test)
-
-
-def _blank(test: Condition) -> Condition:
-    if isinstance(test, Categories):
-        return Categories(test.column, frozenset(), False, True)
-    return Ranges(test.column, (), False, True)
-
-
 def _blanked(test: Condition) -> Condition | None:
-    return None if test.missing else _blank(test)
+    return None if test.missing else with_missing(test & ~test, True)
 
 
 def _raised(test: Condition) -> Condition | None:

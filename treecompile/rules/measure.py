@@ -11,7 +11,7 @@ from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Evidence, Floats, RuleSet
-from treecompile.ir.schema import Column, Target
+from treecompile.ir.schema import Column, Target, has_column
 from treecompile.score.scorer import Scorer
 
 MOST_LEVELS_KEPT = 100
@@ -23,6 +23,15 @@ def read_for(model: RuleSet, data: Any, with_target: bool = False) -> Table:
     with open_table(data, list(model.columns)) as source:
         table = source.read({column.name: column for column in columns})
     return labelled(table, model.target.name) if with_target else table
+
+
+def read_all(data: Any, *models: RuleSet) -> Table:
+    """The columns that any of the models tests, and the last one's target if the table has it."""
+    target = models[-1].target
+    with open_table(data, list(models[-1].columns)) as source:
+        columns = [column for model in models for column in model.inputs]
+        columns += [target.as_column()] * has_column(target.name, source.names)
+        return source.read({column.name: column for column in columns})
 
 
 def labelled(table: Table, target: str) -> Table:

@@ -1,12 +1,10 @@
 """A model as arrays that the scoring kernel can walk.
 
 A plain cut takes its second branch if `sign * x >= threshold`. NaN fails that whatever the sign,
-so the first branch is the one for missing values. Any other split looks up a branch by *cell*: the
-value's place among all the cuts or categories that such splits mention for its column.
+so the first branch is the one for missing values. Any other split looks its branch up by cell.
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,14 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treecompile.data.table import Cells
 from treecompile.ir.boxes import Box
-from treecompile.ir.conditions import Categories, Condition, Ranges, above
+from treecompile.ir.conditions import Condition, Ranges, above
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.tree import Tree
+from treecompile.score.coder import Coder
 
-_MISSING_CELL = 0
-_UNSEEN_CELL = 1
 _TOP_WIDTH, _TOP_SPLITS = 8, 24  # the most splits in one of `tops`' levels, and in all
 _LOOKUP_COST = 4  # as many plain cuts
 
@@ -45,41 +41,6 @@ class Nodes(NamedTuple):
         return self._replace(
             roots=self.roots[trees], tops=self.tops[trees], below=self.below[trees]
         )
-
-
-@dataclass(frozen=True)
-class Coder:
-    """Finds the cell of each value in one column."""
-
-    column: str
-    marks: list[Any]  # the sorted cuts or categories
-
-    def encoder(self, cells: Cells) -> Any:
-        if cells.kind == "text":
-            cell_of = {level: cell for cell, level in enumerate(self.marks, _UNSEEN_CELL + 1)}
-            by_code = [*(cell_of.get(level, _UNSEEN_CELL) for level in cells.levels), _MISSING_CELL]
-            return np.array(by_code, np.uint32).take
-        cuts = np.array(self.marks, np.float64)
-        return lambda values: (np.searchsorted(cuts, values) + 1) * ~np.isnan(values)
-
-    def table(self, branches: Sequence[Condition]) -> NDArray[np.uint32]:
-        table = np.zeros(len(self.marks) + 2, np.uint32)
-        for index, branch in enumerate(branches):
-            if isinstance(branch, Categories) and branch.all_but:
-                table[_UNSEEN_CELL:] = index
-        for index, branch in enumerate(branches):
-            if branch.missing:
-                table[_MISSING_CELL] = index
-            if isinstance(branch, Ranges):
-                for low, high in branch.spans():
-                    start = 1 if low is None else self._place(low) + 2
-                    table[start : None if high is None else self._place(high) + 2] = index
-            elif not branch.all_but:
-                table[[self._place(level) + 2 for level in branch.levels]] = index
-        return table
-
-    def _place(self, mark: Any) -> int:
-        return bisect_left(self.marks, mark)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,13 @@
-"""The checks and explanations that need rows: counting the findings, and explaining a case."""
+"""A policy's findings, counted on real rows."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treecompile.data.table import Cells, Table
 from treecompile.rules.figures import severities
 from treecompile.rules.findings import Finding, findings
 from treecompile.rules.measure import labelled, measure
-from treecompile.rules.reasons import reasons
-from treecompile.rules.table import output_values, records
 from treecompile.score.scorer import Scorer
 
 
@@ -33,12 +29,3 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
         return int((severity[moved] < severity[reached]).sum())
 
     return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows)]
-
-
-def explain(scorer: Scorer, table: Table) -> pd.DataFrame:
-    model, reached = scorer.model, scorer.rule_indices(table)
-    by_rule: dict[str, Any] = output_values(
-        model, ["rule_id", "prediction", "support", "confidence"]
-    )
-    by_rule |= {"rule": [record["when"] for record in records(model)], "reasons": reasons(model)}
-    return pd.DataFrame(by_rule).take(reached).reset_index(drop=True)

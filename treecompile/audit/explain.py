@@ -1,0 +1,19 @@
+"""For each row: its rule, the figures, and the adverse reasons."""
+
+from typing import Any
+
+import pandas as pd
+
+from treecompile.data.table import Table
+from treecompile.rules.reasons import reasons
+from treecompile.rules.table import output_values, records
+from treecompile.score.scorer import Scorer
+
+
+def explain(scorer: Scorer, table: Table) -> pd.DataFrame:
+    model, reached = scorer.model, scorer.rule_indices(table)
+    by_rule: dict[str, Any] = output_values(
+        model, ["rule_id", "prediction", "support", "confidence"]
+    )
+    by_rule |= {"rule": [record["when"] for record in records(model)], "reasons": reasons(model)}
+    return pd.DataFrame(by_rule).take(reached).reset_index(drop=True)

@@ -1,0 +1,172 @@
+"""The commands that write outputs: all of them, checked, or just one."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from treecompile.cli import options as shared
+from treecompile.cli.app import FINDING, command
+from treecompile.cli.options import (
+    IMPORTING,
+    READING,
+    TRAINING,
+    table_file,
+    training_options,
+)
+from treecompile.cli.paths import file_kind, protect, protect_edits
+from treecompile.cli.printing import say, say_json, say_model, summary
+from treecompile.errors import TreecompileError, log
+from treecompile.files import read_bytes, write_all
+
+if TYPE_CHECKING:
+    from treecompile.data.table import Table
+    from treecompile.ir.model import RuleSet
+
+
+@command("build", training=TRAINING, importing=IMPORTING, folding=shared.FOLDING, reading=READING)
+def build(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A table, a rules file or a model file.")
+    ],
+    training: dict[str, Any],
+    importing: dict[str, Any],
+    folding: dict[str, Any],
+    reading: dict[str, Any],
+    target: shared.OptionalTarget = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("out"),
+    data: shared.OptionalData = None,
+    dialect: shared.Dialect = "duckdb",
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table that the SQL reads.")
+    ] = None,
+    lang: shared.Language = "en",
+    templates: shared.Templates = None,
+    force: shared.Force = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Write the rules, Python, SQL and policy page, shown to agree.
+
+    The files are rules.json, rules.py, rules.sql and policy.html. None is written unless the code
+    gives the model's result on every row.
+    """
+    from treecompile.build import build
+    from treecompile.emit.dialects import find_dialect
+
+    find_dialect(dialect)
+    is_in_place = (output / "rules.json").resolve() == Path(source).resolve()
+    protect_edits(output / "rules.json", force or is_in_place)
+    importing = importing | {"dialect": dialect} if file_kind(source) == "sql" else importing
+    rules, rows = _model_from(source, data, target, training, importing, reading)
+    name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
+    result = build(
+        rules, rows, output, dialect, table or _table_name(name), lang, bool(folding), templates
+    )
+
+    files = result.files if result.verification.ok else {}
+    if is_in_place and file_kind(source) == "rules":
+        files.pop(output / "rules.json", None)
+    protect([*files], source, data)
+    write_all(files)
+    if as_json:
+        verification = result.verification.to_dict()
+        say_json(summary(rules) | {"files": [*map(str, files)], "verification": verification})
+    else:
+        say_model(rules)
+        say(f"\n{result.verification}")
+        say(f"Wrote {', '.join(map(str, files))}." if files else "Nothing was written.")
+    if not result.verification.ok:
+        raise typer.Exit(FINDING)
+
+
+def _model_from(
+    source: str,
+    data: str | None,
+    target: str | None,
+    training: dict[str, Any],
+    importing: dict[str, Any],
+    reading: dict[str, Any],
+) -> tuple["RuleSet", "Table | None"]:
+    from treecompile import api
+    from treecompile.learn.train import train
+
+    kind = file_kind(source)
+    if kind == "table":
+        if target is None or data or importing:
+            raise TreecompileError(
+                "To build from a table, name its --target column, and no --data."
+            )
+        return train(table_file(source, reading), target, training_options(training))
+    if training:
+        raise TreecompileError(f"{source} is already a model, so it takes no training options.")
+    if kind != "rules":
+        return imported(source, data, target, importing, reading)
+    model = api.load(source)
+    return model.ruleset, model.read(table_file(data, reading)) if data else None
+
+
+def imported(
+    source: str,
+    data: str | None,
+    target: str | None,
+    importing: dict[str, Any],
+    reading: dict[str, Any],
+) -> tuple["RuleSet", "Table | None"]:
+    from treecompile.audit.source import checked_import
+    from treecompile.readback.legacy import from_sql
+
+    if file_kind(source) == "sql":
+        text = read_bytes(source).decode("utf-8-sig", "replace")
+        return from_sql(
+            text, importing.get("dialect", "postgres"), table_file(data, reading), target
+        )
+    classes = shared.split_commas(importing.get("classes")) or None
+    table = table_file(data, reading)
+    result = checked_import(source, table, target, classes, "allow_pickle" in importing)
+    if result.checked_rows:
+        log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
+    return result.model, result.data
+
+
+def _table_name(source: str) -> str:
+    """A file's name without its suffix, quoted so that a dot in it is no schema."""
+    path = Path(source.removesuffix(".gz"))
+    return '"' + (path.stem if path.suffix else "data").replace('"', '""') + '"'
+
+
+@command("export", sql=shared.SQL)
+def export(
+    rules: shared.Rules,
+    sql: dict[str, Any],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help=".py, .sql, .html, .md, .docx, .pdf, .xlsx, .csv or .json",
+        ),
+    ],
+    dialect: shared.Dialect = "duckdb",
+    lang: shared.Language = "en",
+    merge: shared.Merge = False,
+    batch: Annotated[bool, typer.Option("--batch", help="Python: add predict_batch.")] = False,
+    templates: shared.Templates = None,
+) -> None:
+    """Write one output of a rules file. The suffix picks the format."""
+    from treecompile import api
+
+    protect([output], rules)
+    if output.suffix == ".json" and output.is_file() and b'"format"' in read_bytes(output)[:40]:
+        raise TreecompileError(f"{output} is a rules file. Choose another output.")
+    lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
+    api.load(rules).export(
+        output,
+        dialect=dialect,
+        lang=lang,
+        merge=merge or None,
+        batch=batch or None,
+        templates=templates,
+        **sql | lists,
+    )
+    say(f"Wrote {output}.")

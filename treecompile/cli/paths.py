@@ -1,0 +1,35 @@
+"""The files that a command is given: what kind each is, and which must not be written over."""
+
+from pathlib import Path
+
+from treecompile.errors import TreecompileError
+from treecompile.files import explained
+
+
+def file_kind(path: str) -> str:
+    """Whether a file is a "table", a "rules" file, "sql" or another library's "model"."""
+    if path.lower().endswith(".sql"):
+        return "sql"
+    if not Path(path).is_file():
+        return "table"
+    with explained("read", path), open(path, "rb") as file:
+        head = file.read(4096).removeprefix(b"\xef\xbb\xbf")
+    if head.lstrip().startswith(b"{"):
+        return "model" if b"learner" in head[:40] else "rules"
+    is_model = head.splitlines()[:1] == [b"tree"] or head.startswith(b"\x80")
+    return "model" if is_model or path.endswith((".skops", ".joblib", ".pkl")) else "table"
+
+
+def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
+    """Refuse to write over an input."""
+    for output in filter(Path.is_file, outputs):
+        if any(path and Path(path).is_file() and output.samefile(path) for path in inputs):
+            raise TreecompileError(f"{output} is an input. Choose another output.")
+
+
+def protect_edits(output: Path, force: bool = False) -> None:
+    """Refuse to write over a rules file that a new run could not make again."""
+    from treecompile.ir.load import holds_edits
+
+    if not force and output.is_file() and holds_edits(output):
+        raise TreecompileError(f"{output} holds edits. Choose another output, or pass --force.")

@@ -1,0 +1,1 @@
+"""Work inside a user's database. It sends only SELECT statements."""

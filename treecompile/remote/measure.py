@@ -1,0 +1,119 @@
+"""Measuring a model where the data lives. No row leaves there."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from treecompile.data.database import open_database
+from treecompile.emit.layout import Test
+from treecompile.emit.sql import Writer
+from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.schema import Label, Target
+from treecompile.ir.spelling import one_of
+from treecompile.remote.table import RemoteTable
+from treecompile.rules import evaluation
+
+_OTHER_LABEL = -1
+
+
+def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation:
+    with open_database(db) as database:
+        return measure_there(model, RemoteTable(database, table))[1]
+
+
+def measure_there(
+    model: RuleSet, remote: RemoteTable
+) -> tuple[Evidence | None, evaluation.Evaluation]:
+    """One grouped query, which returns only counts and sums."""
+    log.info("Measuring the rules in %s", remote.name)
+    target, is_policy = model.target.as_column(), isinstance(model.body, Policy)
+    writer = Writer(
+        replace(model, columns={**model.columns, target.name: target}), remote.dialect.name
+    )
+    source, dialect = remote.renamed([*model.inputs, target]), remote.dialect
+
+    def grouped(columns: dict[str, str], keys: str, sums: list[str], condition: str) -> list[Any]:
+        columns = {"group_": group_expression(model, dialect.name), **columns}
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+        rows = f"SELECT {selected} FROM {source} rows_ {'' if is_policy else dialect.fence}"
+        figures = ", ".join([keys, dialect.count, *(f"SUM({each})" for each in sums)])
+        query = f"SELECT {figures} FROM ({rows}) scored_ WHERE {condition} GROUP BY {keys}"
+        if not (found := remote.database.ask(writer.fitted(query)).rows):
+            raise TreecompileError(f"The table ({remote.name}) has no values in {target.name!r}.")
+        return [*map(tuple, found)]
+
+    def holds(labels: list[Label], missing: bool = False) -> str:
+        return writer.terms.predicate([[Test(one_of(target, labels, missing))]])
+
+    if classes := model.target.classes:
+        arms = " ".join(f"WHEN {holds([label])} THEN {at}" for at, label in enumerate(classes))
+        label = f"CASE {arms} WHEN {holds([], True)} THEN NULL ELSE {_OTHER_LABEL} END"
+        found = grouped({"label_": label}, "group_, label_", [], "label_ IS NOT NULL")
+        return _of_classes(model, remote.name, np.array(found, np.int64))
+    y = dialect.without_nan.replace("{}", dialect.as_double.format(writer.terms.name(target.name)))
+    columns = {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
+    sums = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
+    return _of_numbers(
+        model, remote.name, np.array(grouped(columns, "group_", sums, "y_ IS NOT NULL"), float)
+    )
+
+
+def group_expression(model: RuleSet, dialect: str) -> str:
+    """The index of a row's rule or, for an ensemble, of its outcome."""
+    body = model.body
+    if isinstance(body, Policy):
+        rules = tuple(changed(rule, then=index) for index, rule in enumerate(body.rules))
+        model = replace(model, body=replace(body, rules=rules))
+    elif model.target.classes:
+        old, numbers = model.target, tuple(range(len(model.outcomes)))
+        model = replace(
+            model, target=changed(old, decisions=numbers) if old.bounds else Target("", numbers)
+        )
+    else:
+        return "0"
+    return Writer(model, dialect).columns(["prediction"])["prediction"]
+
+
+def _of_classes(
+    model: RuleSet, name: str, found: Any
+) -> tuple[Evidence | None, evaluation.Evaluation]:
+    group, label, count = found.T
+    if strangers := count[label == _OTHER_LABEL].sum():
+        raise TreecompileError(
+            f"In {strangers:,} rows of {name}, {model.target.name!r} has a label that the rules "
+            f"do not know. They know {some(model.target.classes)}."
+        )
+    is_policy = isinstance(model.body, Policy)
+    counts = np.zeros(
+        (model.rule_count if is_policy else len(model.outcomes), len(model.target.classes)),
+        np.int64,
+    )
+    counts[group, label] = count
+    if not is_policy:
+        return None, evaluation.of_classes(model, None, np.arange(len(counts)), counts, None)
+    evidence = Evidence(name, int(counts.sum()), counts.sum(1), counts)
+    return evidence, evaluation.of_rules(model, evidence)
+
+
+def _of_numbers(
+    model: RuleSet, name: str, found: Any
+) -> tuple[Evidence | None, evaluation.Evaluation]:
+    group, count, errors, squares, distance, total, raw_squares = found.T
+    rows, evidence = int(count.sum()), None
+    spread = raw_squares.sum() - total.sum() ** 2 / rows
+    if isinstance(model.body, Policy):  # sums from each rule's own outcome lose fewer digits
+        rules, shift = group.astype(int), errors / count
+        covered, moments = (
+            np.zeros(model.rule_count, np.int64),
+            np.full((model.rule_count, 2), np.nan),
+        )
+        mean = np.array([rule.then for rule in model.rules], float)[rules] + shift
+        variance = np.maximum(squares / count - shift**2, 0)
+        covered[rules], moments[rules] = count, np.column_stack([mean, np.sqrt(variance)])
+        evidence = Evidence(name, rows, covered, moments=moments)
+        spread = count @ (variance + (mean - count @ mean / rows) ** 2)
+    sums = float(squares.sum()), float(distance.sum()), float(spread)
+    return evidence, evaluation.of_numbers(model, evidence, rows, *sums)

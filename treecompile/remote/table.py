@@ -1,0 +1,44 @@
+"""A table in a database, with its columns as the engine spells them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from treecompile.data.database import Answer, Database
+from treecompile.emit.dialects import find_dialect
+from treecompile.emit.sql_literals import Literals
+from treecompile.errors import log
+from treecompile.ir.schema import Column, find_column
+
+
+class RemoteTable:
+    def __init__(self, database: Database, name: str) -> None:
+        self.database, self.name = database, name
+        self.dialect = find_dialect(database.engine)
+        self.literals = Literals(self.dialect)
+        self.sql = self.literals.table(name)
+        self.names = database.ask(f"SELECT * FROM {self.sql} WHERE 1 = 0").names
+
+    def column(self, name: str) -> str:
+        return self.literals.name(find_column(name, self.names))
+
+    def has_values(self, name: str) -> bool:
+        query = f"SELECT 1 AS one_ FROM {self.sql} WHERE {self.column(name)} IS NOT NULL"
+        return bool(self.database.ask(self.dialect.first_rows.format(query=query, rows=1)).rows)
+
+    def renamed(self, columns: Sequence[Column], extra: Sequence[str] = (), rows: int = 0) -> str:
+        """A subquery in which these columns have the model's own names."""
+        spelled = {column.name: find_column(column.name, self.names) for column in columns}
+        if any(ours != theirs for ours, theirs in spelled.items()) and self.dialect.folds_to:
+            log.warning(
+                "%s spells its columns otherwise. Export the SQL with fold_names.", self.name
+            )
+        selected = [
+            f"source_.{self.column(name)} AS {self.literals.name(name)}" for name in spelled
+        ]
+        query = f"SELECT {', '.join([*selected, *extra]) or '1 AS one_'} FROM {self.sql} source_"
+        return f"({self.dialect.first_rows.format(query=query, rows=rows) if rows else query})"
+
+
+def as_frame(answer: Answer) -> pd.DataFrame:
+    return pd.DataFrame([*map(tuple, answer.rows)], columns=answer.names, dtype=object)

@@ -1,0 +1,152 @@
+"""Running the generated SQL in a user's own engine, on boundary rows and on their table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.audit.engines import ROW, Outputs
+from treecompile.audit.probes import probe_table
+from treecompile.audit.verify import Check, Code, all_outputs, run_checks
+from treecompile.data.database import Database, QueryError, open_database
+from treecompile.data.frames import typed_cells
+from treecompile.data.table import Cells, Table
+from treecompile.emit.dialects import find_dialect
+from treecompile.emit.sql import Request, Writer
+from treecompile.emit.sql_literals import Literals
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Column
+from treecompile.remote.table import RemoteTable, as_frame
+from treecompile.score.scorer import Scorer
+
+CHECKED_ROWS = 100_000
+_INLINE_CELLS = 40_000  # boundary rows x columns, in all
+_BATCH_BYTES = 150_000
+
+
+def verify_there(scorer: Scorer, db: Any, table: str | None) -> list[Check]:
+    with open_database(db) as database:
+        remote = RemoteTable(database, table) if table else None
+        checks = [_on_boundary_rows(scorer, database)]
+        return (
+            [*checks, _on_real_rows(scorer, remote)]
+            if remote and checks[0].error is None
+            else checks
+        )
+
+
+def _on_boundary_rows(scorer: Scorer, database: Database) -> Check:
+    model, literals = scorer.model, Literals(find_dialect(database.engine))
+    outputs, probes = all_outputs(model), _writable(probe_table(model), literals)
+    probes = probes.take(slice(None, None, probes.rows * len(probes.cells) // _INLINE_CELLS + 1))
+    query = _select(model, database, f"({ROW})", [ROW], outputs)
+    room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
+    size = max(1, room * probes.rows // (2 * len(_inline_rows(probes, literals, ROW).encode())))
+
+    def run(batch: Table) -> Outputs:
+        answer = database.ask(query.replace(f"({ROW})", _inline_rows(batch, literals, ROW)))
+        return dict(
+            zip(
+                answer.names,
+                zip(*sorted(answer.rows, key=lambda row: row[0]), strict=True),
+                strict=True,
+            )
+        )
+
+    check = Check(f"{database.engine} (boundary rows)")
+    run_checks(scorer, probes, [Code(check.name, run, outputs)], [check], size)
+    return check
+
+
+def _writable(probes: Table, literals: Literals) -> Table:
+    """Without the values that this engine cannot hold."""
+    dialect, kept = literals.dialect, np.ones(probes.rows, bool)
+    for cells in probes.cells.values():
+        if cells.kind == "number":
+            size = np.abs(cells.values)
+            kept &= ~(
+                ((size > 0) & (size < dialect.double_range[0])) | (size > dialect.double_range[1])
+            )
+        elif cells.kind == "text" and dialect.empty_is_null:
+            kept &= cells.codes([""]) < 0
+    return probes.take(kept)
+
+
+def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
+    """Drivers hand a float32 over as its short decimal, so numbers also come as doubles."""
+    model, outputs = scorer.model, all_outputs(scorer.model)
+    numbers = [column.name for column in model.inputs if column.kind == "number"]
+    doubles = {name: f"double_{place}_" for place, name in enumerate(numbers)}
+    as_double, quoted = remote.dialect.as_double.format, remote.literals.name
+    casts = [
+        f"{as_double('source_.' + remote.column(name))} AS {quoted(alias)}"
+        for name, alias in doubles.items()
+    ]
+    source = remote.renamed(model.inputs, casts, CHECKED_ROWS)
+    keep = [*(column.name for column in model.inputs), *doubles.values()]
+    check = Check(f"{remote.database.engine} ({remote.name})")
+    try:
+        frame = as_frame(
+            remote.database.ask(_select(model, remote.database, source, keep, outputs))
+        )
+    except QueryError as error:
+        return replace(check, error=str(error))
+    for name, alias in doubles.items():
+        frame[name] = frame[name].mask(frame[name].map(type) == float, frame[alias])  # noqa: E721
+    cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
+    code = Code(check.name, lambda _: {name: frame[name] for name in frame.columns}, outputs)
+    run_checks(scorer, Table(remote.name, len(frame), cells), [code], [check], CHECKED_ROWS)
+    return check
+
+
+def _select(
+    model: RuleSet, database: Database, source: str, keep: list[str], outputs: list[str]
+) -> str:
+    writer = Writer(model, database.engine)
+    return writer.fitted(writer.statement(Request(source, keep, outputs)))
+
+
+def _inline_rows(table: Table, literals: Literals, number: str) -> str:
+    """A subquery of literal rows, with their `number` first. No table needs to be created."""
+    dialect, types = literals.dialect, literals.dialect.types
+
+    def spelled(cells: Cells) -> list[str]:
+        null = f"CAST(NULL AS {getattr(types, cells.kind)})" if dialect.name != "mysql" else "NULL"
+        nan = (
+            f"CAST('NaN' AS {types.number})"
+            if dialect.nan != "absent" and cells.kind == "number"
+            else null
+        )
+        write: Any = {"date": lambda moment: literals.moment(moment.isoformat(" "))}.get(
+            cells.kind, literals.value
+        )
+        return [
+            (null, nan)[row % 2] if value is None else write(value)
+            for row, value in enumerate(cells.objects())
+        ]
+
+    names = [literals.name(name) for name in (number, *table.cells)]
+    rows = zip(map(str, range(table.rows)), *map(spelled, table.cells.values()), strict=True)
+    whole, one, between = dialect.rows
+    listed = between.join(one.format(", ".join(row)) for row in rows)
+    nulls = ", ".join(f"NULL AS {name}" for name in names)
+    renaming = ", ".join(f"c{place} AS {name}" for place, name in enumerate(names, 1))
+    return whole.format(rows=listed, names=", ".join(names), nulls=nulls, renaming=renaming)
+
+
+def _fetched_cells(column: Column, values: "pd.Series[Any]") -> Cells:
+    """The values as the engine compares them with our literals."""
+    if column.kind == "date":  # by the clock of the session's zone
+        values = values.map(
+            lambda at: at.replace(tzinfo=None) if getattr(at, "tzinfo", None) else at
+        )
+    # DuckDB loads yes and no as booleans, and still matches them with that text.
+    words = {str(level).lower()[:1] in "yt": level for level in column.levels}
+    if (
+        column.kind == "text"
+        and len(words) == 2
+        and isinstance(next(iter(values.dropna()), ""), bool)
+    ):
+        values = values.map(words)
+    return typed_cells(column.name, values, column)

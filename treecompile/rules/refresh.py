@@ -1,0 +1,58 @@
+"""Measuring a model's rules afresh, on other rows or for another target."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from treecompile.data.sources import open_table
+from treecompile.data.table import Table
+from treecompile.ir.model import Policy, RuleSet, certain
+from treecompile.ir.schema import Change, Label, Target
+from treecompile.rules.measure import labelled, measured, read_all
+
+
+def refreshed(model: RuleSet, data: Any, target: str | None, note: str) -> RuleSet:
+    """The same rules with the figures of other rows. The outcomes stay as they are."""
+    before = model.fingerprint
+    if target:
+        with open_table(data) as source:
+            table = source.read({**{c.name: c for c in model.inputs}, target: "apparent"})
+        model = for_target(model, labelled(table, target), target)
+    else:
+        table = read_all(data, model)
+    change = Change("refresh", table.name, before, note, rows=table.rows)
+    return measured_on(replace(model, history=(*model.history, change)), table)
+
+
+def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
+    """Tie rules that nobody trained to a target. Outcomes that are not its labels are decisions."""
+    target, cells, policy = model.target, table.cells[name], model.body
+    labels: list[Label] = [cells.label(value) for value in np.unique(cells.values)]
+    is_trained = "method" in model.origin and model.origin["method"] != "sql"
+    if (
+        is_trained
+        or not isinstance(policy, Policy)
+        or not target.classes
+        or set(labels) <= set(target.classes)
+    ):
+        return replace(model, target=changed(target, name=name))
+    outcomes = tuple(each for each in model.outcomes if each is not None)
+    if cells.kind == "number" and len(labels) > 10 and all(type(each) is int for each in outcomes):
+        goal, rules = (
+            Target(name),
+            [changed(r, then=r.then and float(r.then)) for r in policy.rules],
+        )
+    else:
+        goal = changed(target, name=name, classes=tuple(sorted(labels)), event=None)
+        goal = changed(goal, decisions=() if set(outcomes) <= set(labels) else outcomes)
+        rules = list(policy.rules)
+    bare = tuple(changed(rule, probabilities=()) for rule in rules)
+    return replace(model, target=goal, body=replace(policy, rules=certain(bare, goal)))
+
+
+def measured_on(model: RuleSet, table: Table) -> RuleSet:
+    has_target = model.target.name in table.cells
+    rows = labelled(table, model.target.name) if has_target else table
+    return measured(model, {"development": rows}, has_target)
