@@ -125,9 +125,8 @@ def large_forests():
         nodes = sum(tree.tree_.node_count for tree in forest.estimators_)
         model = timed(f"import, {trees} trees with {nodes:,} nodes", partial(tc.from_model, forest))
         _every_output(model, ".py .sql")
-        print(
-            f"  peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"
-        )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        print(f"  peak memory of this whole run: {peak} MB")
 
 
 def _every_output(model, suffixes):

@@ -89,7 +89,8 @@ def on_postgres():
         for name, x, sources in workloads(100_000):
             columns = {column: kinds.get(x[column].dtype.kind, "text") for column in x}
             table = engine.load(columns, x.to_dict("records"))
-            engine.run(f"DROP TABLE IF EXISTS t; ALTER TABLE {table} RENAME TO t; ANALYZE t")
+            engine.run(f"DROP TABLE IF EXISTS t; ALTER TABLE {table} RENAME TO t")
+            engine.run("VACUUM ANALYZE t")  # or it would start by itself, in the middle of a race
             for jit in ("on", "off"):
                 engine.run(f"SET jit = {jit}")
                 _race(

@@ -153,3 +153,9 @@ def test_reading_back_can_fail(credit_model, old, new):
     text = credit_model.to_sql("tsql", "t", outputs=["prediction", "rule_id"])
     assert old in text
     assert "differs for" in read_back(credit_model.ruleset, "tsql", text.replace(old, new)).error
+
+
+def test_nan_turned_into_null_is_read_as_the_column():
+    sql = """CASE WHEN NULLIF(TRY("x")::DOUBLE, 'NaN') > 5 THEN 'a' ELSE 'b' END"""
+    model = tc.from_sql(sql, "duckdb")
+    assert list(model.predict({"x": [5, 6, float("nan")]})) == ["b", "a", "b"]

@@ -5,12 +5,17 @@ import shutil
 import subprocess
 import sys
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import unavailable
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 from strategies import header, model_of, random_ensemble, random_file, run_module
+
+import treecompile as tc
 
 
 def stump(cut, sign="<="):
@@ -89,6 +94,20 @@ def test_long_sets_of_categories_are_named():
     ensemble = {"link": "identity", "base": [0], "trees": [{"tree": tree}]}
     module = run_module(model_of(header([], {"t": "text"}) | {"ensemble": ensemble}).to_python())
     assert (module["_T_1"], module["predict"]({"t": levels[3]})) == (set(levels), 1)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("depth", [4, 14])
+def test_a_batch_stored_by_rows_or_columns_and_walked_past_its_masks(order, depth):
+    random = np.random.default_rng(0)
+    x = np.where(random.random((70_000, 6)) < 0.1, np.nan, random.normal(size=(70_000, 6)))
+    table = pd.DataFrame(np.asarray(x, order=order), columns=list("abcdef"), copy=False)
+    y = np.nansum(x, 1) + random.normal(size=len(x))
+    for kind in (DecisionTreeRegressor, partial(RandomForestRegressor, 3)):
+        source = kind(max_depth=depth, random_state=0).fit(table[:3000], y[:3000])
+        model = tc.from_model(source)
+        for predict in (model.predict, run_module(model.to_python(batch=True))["predict_batch"]):
+            np.testing.assert_array_equal(predict(table), source.predict(table))
 
 
 def test_a_batch_of_many_blocks_and_every_column_type(credit, credit_model):

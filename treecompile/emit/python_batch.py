@@ -27,6 +27,8 @@ def batch_tables(model: RuleSet) -> dict[str, Any]:
     arrays["mask_levels"] = _listed(map(_mask_levels, model.body.trees))
     tables = {
         "arrays": arrays,
+        # Masks are quickest on long blocks, and walking on those that stay in the cache.
+        "block_cells": "1_000_000" if any(map(_is_large, model.body.trees)) else "2_000_000",
         "numbers": [*map(literal, program.numbers)],
         "coded": {literal(coder.column): _listed(coder.marks) for coder in program.coders},
     }
@@ -50,7 +52,11 @@ def batch_tables(model: RuleSet) -> dict[str, Any]:
 
 def _mask_levels(tree: Tree) -> int:
     """A mask for each split is quicker than walking, for all of a small tree or the top of any."""
-    return int(tree.depth.max()) if len(tree.leaves) <= 100 else 5
+    return 5 if _is_large(tree) else int(tree.depth.max())
+
+
+def _is_large(tree: Tree) -> bool:
+    return len(tree.leaves) > 100
 
 
 def _listed(values: Iterable[Any]) -> list[str]:

@@ -114,9 +114,9 @@ class Scorer:
         size = max(2048, _BATCH_CELLS // (len(numeric) + len(coded) + 1)) // BLOCK * BLOCK + 24
 
         def task(first: int, last: int) -> None:
-            numbers = np.zeros((len(numeric) or 1, min(size, last - first)))
+            numbers = _aligned(len(numeric) or 1, min(size, last - first), np.float64)
             cells = np.zeros((len(coded) + 1, numbers.shape[1]), np.uint32)
-            scratch = np.empty((2, BLOCK), np.uint32)
+            scratch = _aligned(2, BLOCK, np.uint32)
             for start in range(first, last, size):
                 rows = min(size, last - start)
                 for row, column in zip(numbers, numeric, strict=False):
@@ -127,6 +127,15 @@ class Scorer:
                 walk(nodes, batch, values, spans, leaves, sums)
 
         in_parallel(task, table.rows, work=table.rows * len(nodes.roots))
+
+
+def _aligned(rows: int, width: int, dtype: Any) -> Any:
+    """Zeros, with each row at the start of a cache line, so that no vector load straddles two."""
+    line = 64 // np.dtype(dtype).itemsize
+    width += -width % line
+    room = np.zeros(rows * width + line, dtype)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + rows * width].reshape(rows, width)
 
 
 def as_array(labels: Any) -> NDArray[Any]:

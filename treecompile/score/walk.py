@@ -10,7 +10,7 @@ import numpy as np
 from treecompile.kernels import inline, kernel
 from treecompile.score.program import Nodes
 
-BLOCK = 256
+BLOCK = 512
 _STRIDE = 4  # levels between sweeps that drop the rows which have arrived
 
 
