@@ -85,13 +85,13 @@ def on_postgres():
     from engines import started
 
     kinds = {"f": "number", "i": "integer"}
-    with started("postgres") as engine:
-        for name, x, sources in workloads(100_000):
+    for name, x, sources in workloads(100_000):
+        with started("postgres") as engine:
             columns = {column: kinds.get(x[column].dtype.kind, "text") for column in x}
             table = engine.load(columns, x.to_dict("records"))
-            engine.run(f"DROP TABLE IF EXISTS t; ALTER TABLE {table} RENAME TO t")
+            engine.run(f"ALTER TABLE {table} RENAME TO t")
             engine.run("VACUUM ANALYZE t")  # or it would start by itself, in the middle of a race
-            for jit in ("on", "off"):
+            for jit in ("off", "on"):  # once LLVM is loaded, every parallel worker loads it too
                 engine.run(f"SET jit = {jit}")
                 _race(
                     "postgres",
