@@ -205,3 +205,9 @@ def test_a_distilled_tree_says_what_it_is_in_every_output(credit, inputs, tmp_pa
         small.export(tmp_path / f"out{suffix}")
         outputs.append((tmp_path / f"out{suffix}").read_text())
     assert all("imitates" in text and f"{claim.agreement:.1%}" in text for text in outputs)
+
+
+def test_distilling_finds_the_target_in_another_letter_case(credit, credit_model):
+    small = credit_model.distill(credit.rename(columns=str.upper), max_rules=4)
+    pd.testing.assert_frame_equal(small.rules(), credit_model.distill(credit, max_rules=4).rules())
+    assert small.rules()["confidence"].notna().all()

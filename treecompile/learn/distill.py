@@ -8,14 +8,13 @@ import pandas as pd
 from msgspec.structs import replace as changed
 
 from treecompile.data.frames import typed_cells
-from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Imitation, Rule, RuleSet
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.rules.holdout import held_out
-from treecompile.rules.measure import labelled, measured
+from treecompile.rules.measure import labelled, measured, read_all
 from treecompile.score.scorer import Scorer
 
 _USUAL: dict[str, Any] = {"max_rules": 16, "holdout": 0.25}
@@ -24,10 +23,8 @@ _USUAL: dict[str, Any] = {"max_rules": 16, "holdout": 0.25}
 def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     """The tree learns the teacher's predictions. Its figures are of the real target, if known."""
     model, name = teacher.model, teacher.model.target.name
-    with open_table(data, list(model.columns)) as source:
-        table = source.read({column.name: column for column in model.inputs})
-        has_target = name in source.names
-        truth = source.read({name: model.target.as_column()}).cells if has_target else {}
+    whole = read_all(data, model)
+    table, has_target = whole.read({c.name: c for c in model.inputs}), name in whole.cells
     options = _USUAL | {key: value for key, value in options.items() if value is not None}
     checked, answers = Options.checked(options), teacher.predict(table)
     if len(set(answers.tolist())) < 2:
@@ -46,9 +43,7 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
         agreement = float(1 - ((found - expected) ** 2).mean() / max(expected.var(), 1e-300))
     imitation = Imitation(model.fingerprint, len(model.body.trees), agreement, int(held.sum()))
     pupil = replace(pupil, imitation=imitation, origin={**pupil.origin, "method": "distilled"})
-    if (
-        model.target.decisions
-    ):  # the tree's shares are of decisions, and no probabilities of classes
+    if model.target.decisions:  # its shares are of decisions, and no probabilities of classes
         policy = pupil.policy("distill")
         pupil = replace(
             pupil, body=replace(policy, rules=tuple(Rule(r.id, r.then) for r in policy.rules))
@@ -57,7 +52,6 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
         name: changed(model.columns[name], blanks=own.blanks) for name, own in pupil.columns.items()
     }
     pupil = replace(pupil, target=model.target, columns=columns)
-    whole = replace(table, cells={**table.cells, **truth})
 
     def part(rows: Any) -> Table:
         return labelled(whole.take(rows), name) if has_target else whole.take(rows)
