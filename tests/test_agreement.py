@@ -109,8 +109,8 @@ def test_random_ensembles(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", [0, 2])
-def test_1500_stumps(seed):
-    file = random_ensemble(seed, trees=1500, depth=1)
+def test_2000_stumps(seed):
+    file = random_ensemble(seed, trees=2000, depth=1)
     assert_sums_agree(file, random_rows(file, seed, 20))
 
 

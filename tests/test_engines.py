@@ -210,8 +210,9 @@ def test_nan_in_a_parquet_file(engine, test, padding):
 
 
 @pytest.mark.parametrize("form", ["view", "function", "column"])
-def test_deployed_forms(engine, form):
-    file = random_file(7)
+@pytest.mark.parametrize("is_sum", [False, True])
+def test_deployed_forms(engine, form, is_sum):
+    file = random_ensemble(9, trees=20, depth=1) if is_sum else random_file(7)
     model, rows = model_of(file), random_rows(file, 7, 40)
     table, dialect = engine.load(COLUMNS, with_nan(rows, COLUMNS)), engine.dialect
     if (dialect, form) in (("sqlite", "function"), ("spark", "column")):
@@ -220,8 +221,8 @@ def test_deployed_forms(engine, form):
         return
     query = f"SELECT n, prediction FROM {table}"
     if form == "function":
-        statement = model.to_sql(dialect, form=form, name="decide")
-        query = f"SELECT n, decide({', '.join(engine.quoted(c.name) for c in model.ruleset.inputs)}) FROM {table}"
+        statement = model.to_sql(dialect, form=form, name=f"decide_{table}")
+        query = f"SELECT n, decide_{table}({', '.join(engine.quoted(c.name) for c in model.ruleset.inputs)}) FROM {table}"
     else:
         statement = model.to_sql(dialect, table, ["n"] * (form == "view"), form=form)
         query += "_scored" * (form == "view")
@@ -232,7 +233,10 @@ def test_deployed_forms(engine, form):
         statement = f"CREATE TABLE {table}_new (n INT, {columns}, {statement}); INSERT INTO {table}_new FROM {table}"
         query += "_new"
     engine.run(statement.replace("VIEW", "TEMPORARY VIEW", 1) if dialect == "spark" else statement)
-    assert engine.in_order(query) == [(rule_reached(file, row)[1]["then"],) for row in rows]
+    assert engine.in_order(query) == [
+        ensemble_result(file, row)[:1] if is_sum else (rule_reached(file, row)[1]["then"],)
+        for row in rows
+    ]
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,7 @@ class Sums:
         groups = [self._addends(ensemble, group, scores) for group in ensemble.groups]
         groups[0].insert(0, self._literal([ensemble.base[score] for score in scores]))
         sums = [self._whole(group) for group in groups if group]
-        return sums[0] if len(sums) == 1 else self._whole(sums)
+        return sums[0] if len(sums) == 1 else f"({' + '.join(sums)})"
 
     def _addends(self, ensemble: Ensemble, trees: range, scores: range) -> list[str]:
         addends = []
