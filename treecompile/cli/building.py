@@ -7,13 +7,7 @@ import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
-from treecompile.cli.options import (
-    IMPORTING,
-    READING,
-    TRAINING,
-    table_file,
-    training_options,
-)
+from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
 from treecompile.cli.paths import file_kind, protect, protect_edits
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.errors import TreecompileError, log

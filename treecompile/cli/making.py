@@ -8,13 +8,7 @@ import typer
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
 from treecompile.cli.building import imported
-from treecompile.cli.options import (
-    IMPORTING,
-    READING,
-    TRAINING,
-    table_file,
-    training_options,
-)
+from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
 from treecompile.cli.paths import protect, protect_edits
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.files import write_all

@@ -83,7 +83,8 @@ def decision_table(words: Wording, measures: Measures, limit: int | None = None)
             columns[measures.name] = [measures.format(measure.value) for measure in sample]
     rows = [[*row, *cells] for row, *cells in zip(rows, *columns.values(), strict=False)]
     then = min(30, max(9, *(len(row[2]) * 8 // 5 for row in rows)))
-    return Grid([*header, *columns], rows, [7, 56, then, *[12] * len(columns)], 3, "rules")
+    widths = [9, 52, then, *(16 if len(name) > 8 else 12 for name in columns)]
+    return Grid([*header, *columns], rows, widths, 3, "rules")
 
 
 def short_list(words: Wording) -> Iterator[Block]:

@@ -17,13 +17,13 @@ from treecompile.learn.train import train
 from treecompile.remote.measure import measure_there
 from treecompile.remote.table import RemoteTable, as_frame
 
-SAMPLE_ROWS = 200_000
+_SAMPLE_ROWS = 200_000
 
 
 def train_there(
     db: Any, table: str, target: str, sample: int | None, options: Mapping[str, Any]
 ) -> RuleSet:
-    settings, wanted = Options.checked(options), sample or SAMPLE_ROWS
+    settings, wanted = Options.checked(options), sample or _SAMPLE_ROWS
     with open_database(db) as database:
         remote = RemoteTable(database, table)
         excluded = {find_column(name, remote.names) for name in settings.exclude}

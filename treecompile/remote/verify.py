@@ -20,7 +20,7 @@ from treecompile.ir.schema import Column
 from treecompile.remote.table import RemoteTable, as_frame
 from treecompile.score.scorer import Scorer
 
-CHECKED_ROWS = 100_000
+_CHECKED_ROWS = 100_000
 _INLINE_CELLS = 40_000  # boundary rows x columns, in all
 _BATCH_BYTES = 150_000
 
@@ -83,7 +83,7 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
         f"{as_double('source_.' + remote.column(name))} AS {quoted(alias)}"
         for name, alias in doubles.items()
     ]
-    source = remote.renamed(model.inputs, casts, CHECKED_ROWS)
+    source = remote.renamed(model.inputs, casts, _CHECKED_ROWS)
     keep = [*(column.name for column in model.inputs), *doubles.values()]
     check = Check(f"{remote.database.engine} ({remote.name})")
     try:
@@ -96,7 +96,7 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
         frame[name] = frame[name].mask(frame[name].map(type) == float, frame[alias])  # noqa: E721
     cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
     code = Code(check.name, lambda _: {name: frame[name] for name in frame.columns}, outputs)
-    run_checks(scorer, Table(remote.name, len(frame), cells), [code], [check], CHECKED_ROWS)
+    run_checks(scorer, Table(remote.name, len(frame), cells), [code], [check], _CHECKED_ROWS)
     return check
 
 

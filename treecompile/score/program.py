@@ -18,7 +18,7 @@ from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.score.coder import Coder
 
-_TOP_WIDTH, _TOP_SPLITS = 8, 24  # the most splits in one of `tops`' levels, and in all
+_TOP_WIDTH, _TOP_SPLITS = 8, 24  # the most splits in a level of `tops`, and in all
 _LOOKUP_COST = 4  # as many plain cuts
 
 
