@@ -61,6 +61,9 @@ def batch():
     for name, (peer, table) in others.items():
         ours = run_source(tc.from_model(peer).to_python(batch=True))["predict_batch"]
         _beside(f"predict_batch, 1M rows, {name}", "scikit-learn", ours, peer.predict, table)
+    peer = models.xgboost_model()
+    ours = run_source(tc.from_model(peer).to_python(batch=True))["predict_batch"]
+    _beside("predict_batch, 1M rows, 100 trees of depth 6", "XGBoost", ours, peer.predict, x)
 
 
 def _resampled(rows):
