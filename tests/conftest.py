@@ -50,3 +50,17 @@ def credit():
 @pytest.fixture(scope="session")
 def credit_model(credit):
     return tc.train(credit, target="Status", holdout=0.25)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(name, marks=pytest.mark.xdist_group(name))
+        for name in ("sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark")
+    ],
+)
+def engine(request):
+    from engines import started  # which imports this file
+
+    with started(request.param) as running:
+        yield running

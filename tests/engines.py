@@ -16,7 +16,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from conftest import unavailable
 
-NAMES = ["sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark"]
 SERVER_PATH = os.pathsep.join(
     [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
 )

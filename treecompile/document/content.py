@@ -114,11 +114,20 @@ def _findings(words: Wording, found: list[Finding]) -> list[str]:
     return others + [words("finding_blanks", fields="; ".join(blanks))] * bool(blanks)
 
 
+def sum_summary(words: Wording) -> Paragraph:
+    model = words.model
+    sizes = {
+        "trees": len(model.body.trees),
+        "leaves": model.rule_count,
+        "fields": len(model.inputs),
+    }
+    return Paragraph(words("summary_sum", target=words.field(model.target), **sizes))
+
+
 def _of_sum(words: Wording, ensemble: Ensemble) -> Iterator[Block]:
     model = words.model
-    sizes = {"trees": len(ensemble.trees), "leaves": model.rule_count, "fields": len(model.inputs)}
     yield Heading(words("summary"))
-    yield Paragraph(words("summary_sum", target=words.field(model.target), **sizes))
+    yield sum_summary(words)
     if model.target.bounds:
         yield Paragraph(evidence.bands(words))
     yield Paragraph(words("sum_distill"), True)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from treecompile.document.blocks import Paragraph
-from treecompile.document.content import Verified, compose, notice
+from treecompile.document.content import Verified, compose, notice, sum_summary
 from treecompile.document.measures import Measures
 from treecompile.document.rule_sections import decision_table
 from treecompile.document.wording import Wording
@@ -62,15 +62,7 @@ def to_notebook(model: RuleSet) -> str:
             Paragraph(words("notebook", shown=len(blocks[-1].rows), rules=model.rule_count))
         )
     else:
-        sizes = {
-            "trees": len(model.body.trees),
-            "leaves": model.rule_count,
-            "fields": len(model.inputs),
-        }
-        blocks += [
-            Paragraph(words("summary_sum", target=words.field(model.target), **sizes)),
-            Paragraph(words("sum_distill")),
-        ]
+        blocks += [sum_summary(words), Paragraph(words("sum_distill"))]
     blocks.append(Paragraph(words("footer", fingerprint=model.fingerprint)))
     return words.templates.render("document/notebook.html.j2", blocks=blocks)
 

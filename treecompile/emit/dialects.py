@@ -319,6 +319,11 @@ _OTHER_NAMES = {
 }
 
 
+def applied(pattern: str, operand: str) -> str:
+    """Unlike `format`, this fills a pattern that has `{}` several times."""
+    return pattern.replace("{}", operand)
+
+
 def find_dialect(name: str) -> Dialect:
     key = _OTHER_NAMES.get(str(name).lower(), str(name).lower())
     if key not in DIALECTS:

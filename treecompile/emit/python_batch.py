@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from treecompile.emit.python_terms import literal
 from treecompile.ir.model import Ensemble, RuleSet
 from treecompile.ir.simplify import by_outcome
@@ -39,11 +37,10 @@ def batch_tables(model: RuleSet) -> dict[str, Any]:
         )
         kind = "None" if model.target.classes else "float"
         return tables | {"outcomes": _listed(outcomes), "dtype": kind if is_plain else "object"}
-    width = max(values.shape[1] for values in body.values)
-    padded = [np.pad(values, ((0, 0), (0, width - values.shape[1]))) for values in body.values]
+    adds = body.padded_values.T
     return tables | {
-        "adds": _listed(np.concatenate(padded).T.ravel().tolist()),
-        "width": width,
+        "adds": _listed(adds.ravel().tolist()),
+        "width": len(adds),
         "first_score": _listed(body.first_score),
         "group": len(body.groups[0]),
         "dtype": "object" if isinstance(model.outcomes[:1] and model.outcomes[0], str) else "None",

@@ -104,7 +104,7 @@ class Writer:
         """The outputs, and the stages of an ensemble's sums that they refer to."""
         model, columns = self.model, {}
         if isinstance(model.body, Ensemble):
-            sums = Sums(model, cases, is_staged=cases.terms.helpers is not None)
+            sums = Sums(model, cases)
             if sums.is_staged and self.dialect.shares_tests:
                 cases.share_repeated(model.conditions())
             columns = sums.columns(outputs)

@@ -24,12 +24,13 @@ class _Halfway(NamedTuple):
 
 
 class Sums:
-    """With `is_staged`, a value that is used twice is worked out once, in one of `stages`."""
+    """In a SELECT with subqueries, a value that is used twice is kept in one of `stages`."""
 
-    def __init__(self, model: RuleSet, cases: Cases, is_staged: bool) -> None:
+    def __init__(self, model: RuleSet, cases: Cases) -> None:
         assert isinstance(model.body, Ensemble)
-        self.model, self.ensemble, self.is_staged = model, model.body, is_staged
+        self.model, self.ensemble = model, model.body
         self.cases, self.terms, self.dialect = cases, cases.terms, cases.terms.dialect
+        self.is_staged = self.terms.helpers is not None
         self.stages: dict[str, Columns] = {}
 
     def columns(self, outputs: list[str]) -> Columns:
@@ -49,9 +50,9 @@ class Sums:
     @property
     def _width(self) -> int:
         """How many scores one sum carries."""
-        count = len(self.ensemble.base)
-        are_full = all(values.shape[1] == count for values in self.ensemble.values)
-        return 2 if self.is_staged and self.dialect.pair and are_full else 1
+        return (
+            2 if self.is_staged and self.dialect.pair and self.ensemble.adds_to_every_score else 1
+        )
 
     def _by_estimate(self, quick: Ensemble) -> str:
         ensemble, one = self.ensemble, range(1)
@@ -151,8 +152,7 @@ class Sums:
 def _can_stop_early(ensemble: Ensemble) -> bool:
     """Whether it is a forest. Later groups are summed apart, so there must be just one."""
     is_averaged = ensemble.divisor == len(ensemble.trees) >= 8
-    are_full = all(values.shape[1] == 2 for values in ensemble.values)
-    return is_averaged and are_full and len(ensemble.groups) == 1
+    return is_averaged and ensemble.adds_to_every_score and len(ensemble.groups) == 1
 
 
 def _are_votes(ensemble: Ensemble) -> bool:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 
-from treecompile.emit.dialects import Dialect
+from treecompile.emit.dialects import Dialect, applied
 from treecompile.emit.layout import Test
 from treecompile.emit.names import plain_name
 from treecompile.emit.sql_literals import Literals
@@ -79,7 +79,7 @@ class Terms(Literals):
         if needs_guard and self.may_negate and (negated := self._negated(condition, column)):
             return [negated]
         name = operand = self._named(column)
-        present = _applied(self.dialect.without_nan, name) if may_be_nan else name
+        present = applied(self.dialect.without_nan, name) if may_be_nan else name
         blank = [f"{present} IS NULL"] if condition.missing else []
         if not condition.has_values:
             return blank or ["1 = 0"]
@@ -88,9 +88,9 @@ class Terms(Literals):
         if isinstance(condition, Ranges):
             operand = self._comparable(name, condition, column)
         if needs_guard:
-            operand = _applied(self.dialect.without_nan, operand)
+            operand = applied(self.dialect.without_nan, operand)
         elif may_be_nan and self.helpers is None:
-            operand = _applied(self.dialect.opaque, operand)
+            operand = applied(self.dialect.opaque, operand)
         if listed:
             return [*self._membership(operand, column, *listed, operand != name), *blank]
         assert isinstance(condition, Ranges)
@@ -104,9 +104,9 @@ class Terms(Literals):
     def _named(self, column: Column) -> str:
         alias, dialect = self.aliases.get(column.name), self.dialect
         if alias and self.helpers is not None and alias not in self.helpers:
-            value = _applied(dialect.from_decimal, self.name(column.name))
+            value = applied(dialect.from_decimal, self.name(column.name))
             self.helpers[alias] = (
-                _applied(dialect.without_nan, value) if self.are_clean else self._opaque(value)
+                applied(dialect.without_nan, value) if self.are_clean else self._opaque(value)
             )
         return alias or self.name(column.name)
 
@@ -124,7 +124,7 @@ class Terms(Literals):
         return f"{operand} {sign.replace('>', '<')} {self._bound(column, -bound, True)}"
 
     def _opaque(self, value: str) -> str:
-        return _applied(self.dialect.as_double, _applied(self.dialect.opaque, value))
+        return applied(self.dialect.as_double, applied(self.dialect.opaque, value))
 
     def _nan_would_pass(self, condition: Condition, is_negated: bool) -> bool:
         if self.dialect.nan == "erratic" or is_negated:
@@ -133,16 +133,16 @@ class Terms(Literals):
 
     def _comparable(self, operand: str, condition: Ranges, column: Column) -> str:
         if column.kind == "date" and not _are_whole_days(condition, column):
-            return _applied(self.dialect.as_timestamp, operand)
+            return applied(self.dialect.as_timestamp, operand)
         if column.kind != "number" or operand in (self.helpers or ()):
             return operand
         if any(abs(cut) >= _DOUBLE_WHOLE for cut in condition.cuts):
-            return _applied(self.dialect.as_double, operand)
+            return applied(self.dialect.as_double, operand)
         if self.dialect.from_decimal == "{}" or all(
             _is_small_whole(spell_cut(c)[0]) for c in condition.cuts
         ):
             return operand
-        return _applied(self.dialect.from_decimal, operand)
+        return applied(self.dialect.from_decimal, operand)
 
     def _membership(
         self, operand: str, column: Column, values: list[Label], all_but: bool, is_cast: bool
@@ -176,10 +176,6 @@ class Terms(Literals):
             return self.text(f"{value}{self.dialect.end_mark}")
         is_bare = column.kind == "boolean" or _is_small_whole(float(value))
         return self.value(value if is_bare else float(value))
-
-
-def _applied(pattern: str, operand: str) -> str:
-    return pattern.replace("{}", operand)
 
 
 def _is_small_whole(number: float) -> bool:

@@ -71,6 +71,17 @@ class Ensemble:
         return [trees[start : start + _GROUP] for start in trees[::_GROUP]]
 
     @property
+    def padded_values(self) -> Floats:
+        """Every leaf's values in one array, as wide as the widest tree's."""
+        width = max(values.shape[1] for values in self.values)
+        return np.concatenate([np.pad(v, ((0, 0), (0, width - v.shape[1]))) for v in self.values])
+
+    @property
+    def adds_to_every_score(self) -> bool:
+        """As a forest's trees do. A boosted tree adds to one."""
+        return all(values.shape[1] == len(self.base) for values in self.values)
+
+    @cached_property
     def reach(self) -> float:
         """No score is larger in size than this."""
         reach = np.abs(self.base)

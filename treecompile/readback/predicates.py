@@ -12,7 +12,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from treecompile.emit.dialects import Dialect
+from treecompile.emit.dialects import Dialect, applied
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
@@ -155,16 +155,11 @@ def _guards(dialect: Dialect) -> dict[Any, Kind]:
         {dialect.opaque, "{}"},
         {dialect.as_double, "{}"},
     )
-    patterns: dict[str, Kind] = {reduce(_wrapped, layers): "number" for layers in numbers}
+    patterns: dict[str, Kind] = {reduce(applied, layers): "number" for layers in numbers}
     patterns |= {dialect.exact_text: "text", dialect.as_timestamp: "date"}
     return {
-        sqlglot.parse_one(p.replace("{}", "x"), read=dialect.name): kind
-        for p, kind in patterns.items()
+        sqlglot.parse_one(applied(p, "x"), read=dialect.name): kind for p, kind in patterns.items()
     }
-
-
-def _wrapped(outer: str, inner: str) -> str:
-    return outer.replace("{}", inner)
 
 
 def any_of(parts: list[list[Box]]) -> list[Box]:

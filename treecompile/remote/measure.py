@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.data.database import open_database
+from treecompile.emit.dialects import applied
 from treecompile.emit.layout import Test
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError, log, some
@@ -53,7 +54,7 @@ def measure_there(
         label = f"CASE {arms} WHEN {holds([], True)} THEN NULL ELSE {_OTHER_LABEL} END"
         found = grouped({"label_": label}, "group_, label_", [], "label_ IS NOT NULL")
         return _of_classes(model, remote.name, np.array(found, np.int64))
-    y = dialect.without_nan.replace("{}", dialect.as_double.format(writer.terms.name(target.name)))
+    y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.name(target.name)))
     columns = {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
     sums = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
     return _of_numbers(

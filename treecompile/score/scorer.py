@@ -98,9 +98,8 @@ class Scorer:
         ensemble = self.model.body
         assert isinstance(ensemble, Ensemble)
         widths = np.array([values.shape[1] for values in ensemble.values])
-        padded = [np.pad(v, ((0, 0), (0, widths.max() - v.shape[1]))) for v in ensemble.values]
         spans = np.column_stack([ensemble.first_score, widths + ensemble.first_score])
-        return np.concatenate(padded)[self.program.nodes.leaf].T.copy(), spans.astype(np.int32)
+        return ensemble.padded_values[self.program.nodes.leaf].T.copy(), spans.astype(np.int32)
 
     def _walk(
         self, nodes: Nodes, table: Table, values: Any, spans: Any, leaves: Any, sums: Any
