@@ -11,6 +11,7 @@ from treecompile.cli import app
 
 ROOT = Path(__file__).parent.parent
 CREDIT = ROOT / "examples" / "credit" / "applications.csv"
+REWRITE = os.environ.get("TREECOMPILE_REWRITE")  # set it to bring generated files up to date
 
 settings.register_profile(
     "seeded",

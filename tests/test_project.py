@@ -1,13 +1,12 @@
 """The package list, and the examples and docs, which must be what the product does today."""
 
-import os
 import re
 import shlex
 import shutil
 import tomllib
 
 import pytest
-from conftest import CREDIT, ROOT, run
+from conftest import CREDIT, REWRITE, ROOT, run
 
 PAGES = [
     ROOT / "README.md",
@@ -15,7 +14,6 @@ PAGES = [
     *sorted(ROOT.glob("examples/*/README.md")),
 ]
 BLOCK = re.compile(r"(?ms)^```(console|python)\n(.*?)^```")
-REWRITE = os.environ.get("TREECOMPILE_REWRITE")  # set it to bring the examples up to date
 
 
 def test_every_subpackage_is_shipped():
