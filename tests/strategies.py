@@ -248,6 +248,7 @@ def random_ensemble(seed, columns=COLUMNS, trees=None, depth=3):
     ]
     settings = {"divisor": chance.choice([1, 3]), "scale": chance.choice([1, 2.5])}
     base = [chance.choice([0, 0.25]) for _ in range(scores)]
+    settings["cut"] = chance.choice([-0.4, 0.3]) if classes and scores == 1 else 0
     return header(classes, columns) | {
         "ensemble": {"link": link, "base": base, "trees": members, **settings}
     }
@@ -281,7 +282,7 @@ def ensemble_result(file, row):
     if not classes:
         return results[0], []
     if len(scores) == 1:
-        return classes[scores[0] > 0], [1 - results[0], results[0]]
+        return classes[scores[0] > total.get("cut", 0)], [1 - results[0], results[0]]
     return classes[scores.index(max(scores))], results
 
 

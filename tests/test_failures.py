@@ -7,14 +7,14 @@ import re
 import resource
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import lightgbm as lgb
+import pandas as pd
 import pytest
 import xgboost as xgb
 from conftest import CREDIT, ROOT, run
-from strategies import random_ensemble, random_file
+from strategies import random_ensemble, random_file, run_module
 from test_from_sql import random_case
 
 import treecompile as tc
@@ -61,6 +61,7 @@ def mutated(text, chance):
 
 def fuzz(samples, load, path):
     """Whatever loads must also work, and save a file that loads again."""
+    loaded = 0
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         path.write_text(mutated(chance.choice(samples), chance))
@@ -70,11 +71,20 @@ def fuzz(samples, load, path):
             continue
         model.save(path.with_name("saved.json"))
         assert tc.load(path.with_name("saved.json")).fingerprint == model.fingerprint
-        with suppress(tc.TreecompileError):
-            model.predict([dict.fromkeys(model.ruleset.columns)])
-            compile(model.to_python(), "rules.py", "exec")
+        loaded += 1
+        blank = dict.fromkeys(model.ruleset.columns)
+        outcome = run_module(model.to_python())["predict"](blank)
+        expected = model.predict([blank]).item(0)
+        if outcome is None:  # a gap
+            assert pd.isna(expected), seed
+        else:
+            assert outcome == (expected if model.classes else pytest.approx(expected)), seed
+        model.export(path.with_name("policy.md"))
+        try:
             model.to_sql("sqlite")
-            model.export(path.with_name("policy.md"))
+        except tc.TreecompileError as refusal:  # of a name or a text that SQL cannot have
+            assert re.match("Cannot write exact SQL|SQL cannot tell", str(refusal)), seed
+    assert loaded
 
 
 def test_fuzz_rules_files(credit, tmp_path):
