@@ -73,7 +73,11 @@ def _of_numbers(covered: int, rows: int, moments: list[float] | None) -> Figures
 
 
 def event_of(model: RuleSet) -> int | None:
-    """The index of the adverse class: as declared, or else the rarer of two."""
+    return rated_class(model)
+
+
+def rated_class(model: RuleSet) -> int | None:
+    """The index of the class whose rate is shown: the event, or else the rarer of two."""
     target, evidence = model.target, model.evidence.get("development")
     if target.event is not None:
         return target.classes.index(target.event)
