@@ -14,7 +14,7 @@ import numpy as np
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.rules.figures import event_of, figures
+from treecompile.rules.figures import figures, rated_class
 from treecompile.rules.measure import coverage, labelled, measure
 from treecompile.score.scorer import Scorer
 
@@ -109,7 +109,7 @@ def drift(model: RuleSet, seen: Seen) -> Drift:
 def _outcome_alerts(model: RuleSet, stored: Evidence, fresh: Evidence) -> Iterator[Alert]:
     """A tree flatters its own rows, so a rule must have moved from its holdout figure too."""
     samples = [stored, *filter(None, [model.evidence.get("holdout")])]
-    event, (now, *bases) = event_of(model), (figures(model, each) for each in (fresh, *samples))
+    event, (now, *bases) = rated_class(model), (figures(model, each) for each in (fresh, *samples))
     for index, (rule, new) in enumerate(zip(model.rules, now, strict=True)):
         olds = [
             (sample, base[index])
