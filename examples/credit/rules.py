@@ -186,6 +186,7 @@ RULES = {
         probabilities=(0.2916666666666667, 0.7083333333333334),
         support=0.011450381679389313,
         confidence=0.7083333333333334,
+        reasons=("Time ≤ 27", "(Records = 'no' OR unseen OR missing)"),
     ),
     "R2": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND (Income ≤ "
@@ -195,6 +196,11 @@ RULES = {
         probabilities=(0.46296296296296297, 0.5370370370370371),
         support=0.006511001347103727,
         confidence=0.5370370370370371,
+        reasons=(
+            "Job = 'fixed'",
+            "(Amount ≤ 1160 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R3": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND (Income ≤ "
@@ -205,6 +211,12 @@ RULES = {
         probabilities=(0.21818181818181817, 0.7818181818181819),
         support=0.009654243376740009,
         confidence=0.7818181818181819,
+        reasons=(
+            "Job = 'fixed'",
+            "(Home IN ('other', 'parents', 'priv') OR unseen OR missing)",
+            "(Amount ≤ 1160 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R4": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND (Income ≤ "
@@ -245,6 +257,7 @@ RULES = {
         probabilities=(0.4603174603174603, 0.5396825396825397),
         support=0.007633587786259542,
         confidence=0.5396825396825397,
+        reasons=("Assets > 4050", "(Records = 'no' OR unseen OR missing)"),
     ),
     "R7": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND 88 < "
@@ -254,6 +267,10 @@ RULES = {
         probabilities=(0.4608695652173913, 0.5391304347826087),
         support=0.013920071845532105,
         confidence=0.5391304347826087,
+        reasons=(
+            "(Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R8": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND Income > "
@@ -263,6 +280,11 @@ RULES = {
         probabilities=(0.20481927710843373, 0.7951807228915663),
         support=0.014818140996856757,
         confidence=0.7951807228915663,
+        reasons=(
+            "Income > 140",
+            "(Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R9": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND Income > "
@@ -273,6 +295,12 @@ RULES = {
         probabilities=(0.11258278145695365, 0.8874172185430463),
         support=0.060170633138751685,
         confidence=0.8874172185430463,
+        reasons=(
+            "Income > 88",
+            "(Home NOT IN ('other', 'rent') OR missing)",
+            "(Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R10": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND Income > "
@@ -282,6 +310,12 @@ RULES = {
         probabilities=(0.3181818181818182, 0.6818181818181818),
         support=0.010103277952402335,
         confidence=0.6818181818181818,
+        reasons=(
+            "Income > 88",
+            "(Home NOT IN ('other', 'rent') OR missing)",
+            "(Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R11": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND Income > "
@@ -290,6 +324,11 @@ RULES = {
         probabilities=(0.3854166666666667, 0.6145833333333334),
         support=0.013246519982038617,
         confidence=0.6145833333333334,
+        reasons=(
+            "(Expenses ≤ 47 OR missing)",
+            "Income > 88",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R12": Rule(
         text="(Records = 'no' OR unseen OR missing) AND Seniority ≤ 2 AND Income > "
@@ -308,6 +347,11 @@ RULES = {
         probabilities=(0.3523809523809524, 0.6476190476190476),
         support=0.015267175572519083,
         confidence=0.6476190476190476,
+        reasons=(
+            "(Job IN ('fixed', 'others') OR unseen OR missing)",
+            "(Seniority > 2 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R14": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -331,6 +375,12 @@ RULES = {
         probabilities=(0.13385826771653545, 0.8661417322834646),
         support=0.02469690166142793,
         confidence=0.8661417322834646,
+        reasons=(
+            "Assets > 3590",
+            "(Seniority > 2 OR missing)",
+            "(Amount ≤ 1220 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R16": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -339,6 +389,11 @@ RULES = {
         probabilities=(0.3508771929824561, 0.6491228070175439),
         support=0.00830713964975303,
         confidence=0.6491228070175439,
+        reasons=(
+            "Assets > 3590",
+            "(Seniority > 2 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+        ),
     ),
     "R17": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -348,6 +403,12 @@ RULES = {
         probabilities=(0.06743869209809264, 0.9325613079019074),
         support=0.30736416704086217,
         confidence=0.9325613079019074,
+        reasons=(
+            "(Seniority > 2 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+            "Income > 73",
+            "(Amount ≤ 1299 OR missing)",
+        ),
     ),
     "R18": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -367,6 +428,12 @@ RULES = {
         probabilities=(0.2345679012345679, 0.7654320987654321),
         support=0.013920071845532105,
         confidence=0.7654320987654321,
+        reasons=(
+            "Income > 124",
+            "(Seniority > 2 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+            "(Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)",
+        ),
     ),
     "R20": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -376,6 +443,12 @@ RULES = {
         probabilities=(0.32653061224489793, 0.673469387755102),
         support=0.007409070498428379,
         confidence=0.673469387755102,
+        reasons=(
+            "(Seniority > 2 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+            "(Assets > 1800 OR missing)",
+            "(Job IN ('fixed', 'freelance', 'others') OR unseen OR missing)",
+        ),
     ),
     "R21": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -385,6 +458,12 @@ RULES = {
         probabilities=(0.08743169398907104, 0.912568306010929),
         support=0.07498877413560844,
         confidence=0.912568306010929,
+        reasons=(
+            "(Seniority > 2 OR missing)",
+            "Income > 99",
+            "(Records = 'no' OR unseen OR missing)",
+            "(Assets > 1800 OR missing)",
+        ),
     ),
     "R22": Rule(
         text="(Records = 'no' OR unseen OR missing) AND (Seniority > 2 OR missing) "
@@ -393,6 +472,11 @@ RULES = {
         probabilities=(0.42857142857142855, 0.5714285714285714),
         support=0.006286484059272564,
         confidence=0.5714285714285714,
+        reasons=(
+            "(Seniority > 2 OR missing)",
+            "(Records = 'no' OR unseen OR missing)",
+            "Income > 73",
+        ),
     ),
     "R23": Rule(
         text="Records = 'yes' AND (Seniority ≤ 6 OR missing) AND (Home IN "
@@ -465,6 +549,7 @@ RULES = {
         probabilities=(0.34782608695652173, 0.6521739130434783),
         support=0.010103277952402335,
         confidence=0.6521739130434783,
+        reasons=("Income > 121", "(Home IN ('owner', 'parents') OR unseen)"),
     ),
     "R29": Rule(
         text="Records = 'yes' AND Seniority > 6 AND (Income ≤ 106 OR missing) AND "
@@ -473,6 +558,7 @@ RULES = {
         probabilities=(0.30303030303030304, 0.696969696969697),
         support=0.005163897620116749,
         confidence=0.696969696969697,
+        reasons=("Amount ≤ 720", "Seniority > 6"),
     ),
     "R30": Rule(
         text="Records = 'yes' AND Seniority > 6 AND (Income ≤ 106 OR missing) AND "
@@ -494,6 +580,11 @@ RULES = {
         probabilities=(0.2072072072072072, 0.7927927927927928),
         support=0.019757521329142345,
         confidence=0.7927927927927928,
+        reasons=(
+            "Seniority > 6",
+            "Income > 106",
+            "(Amount ≤ 1080 OR missing)",
+        ),
     ),
     "R32": Rule(
         text="Records = 'yes' AND Seniority > 6 AND Income > 106 AND Amount > 1080",
@@ -501,6 +592,7 @@ RULES = {
         probabilities=(0.37142857142857144, 0.6285714285714286),
         support=0.014818140996856757,
         confidence=0.6285714285714286,
+        reasons=("Seniority > 6", "Income > 106"),
     ),
 }
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treecompile.data.table import Cells, Table
-from treecompile.rules.figures import severities
-from treecompile.rules.findings import Finding, findings
+from treecompile.rules.findings import Finding, findings, suspect_moves
 from treecompile.rules.measure import labelled, measure
 from treecompile.score.scorer import Scorer
 
@@ -17,7 +16,7 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
     if name in table.cells:
         fresh = measure(scorer, labelled(table, name))
         model = replace(model, evidence={"development": fresh, **model.evidence, "holdout": fresh})
-    severity, reached = np.array(severities(model) or [], float), scorer.rule_indices(table)
+    is_suspect, reached = suspect_moves(model), scorer.rule_indices(table)
 
     def rows(finding: Finding) -> int | None:
         if finding.kind == "gap":
@@ -26,6 +25,9 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
             return None
         blank = Cells.blank(table.cells[finding.column].kind, table.rows)
         moved = scorer.rule_indices(replace(table, cells={**table.cells, finding.column: blank}))
-        return int((severity[moved] < severity[reached]).sum())
+        shape = (model.rule_count, model.rule_count)
+        moves, sizes = np.unique(np.ravel_multi_index((reached, moved), shape), return_counts=True)
+        starts, ends = np.unravel_index(moves, shape)
+        return int(sizes[list(map(is_suspect, starts.tolist(), ends.tolist()))].sum())
 
     return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows)]

@@ -1,4 +1,4 @@
-"""For each row: its rule, the figures, and the adverse reasons."""
+"""For each row: its rule, the figures, and the reasons for its outcome."""
 
 from typing import Any
 

@@ -27,7 +27,7 @@ EDITS = {
     "target": option(str, "COLUMN", "With --refresh: the column of real outcomes."),
 }
 WORDS = {
-    "event": option(str, "CLASS", "The adverse class."),
+    "event": option(str, "CLASS", "The class that is unwanted. It is never guessed."),
     "title": option(str, "TEXT", "The policy's name."),
     "version": option(str, "TEXT", "Its version."),
     "owner": option(str, "TEXT", "Who answers for it."),
@@ -35,7 +35,7 @@ WORDS = {
     "units": option(list[str], "COLUMN=TEXT", "A column's unit.", "--unit"),
     "values": option(list[str], "COLUMN:VALUE=TEXT", "What readers call a value.", "--value-name"),
     "directions": option(
-        list[str], "COLUMN=up|down", "How risk should move as it rises.", "--direction"
+        list[str], "COLUMN=up|down", "How the event's rate should move as it rises.", "--direction"
     ),
 }
 _PARTNERS = {

@@ -69,15 +69,24 @@ def check(
 
     model = api.load(rules)
     found, words = model.check(table_file(data, reading), min_rows), Wording(model.ruleset)
+    limits = [unranked] if (unranked := words.unranked()) else []
+    if not data and not model.ruleset.evidence:
+        limits.append("The rules have no figures, so weak rules were not looked for. Pass --data.")
     if as_json:
         say_json(
             {
                 "ok": not found,
                 "findings": [asdict(f) | {"message": words.finding(f)} for f in found],
+                "limits": limits,
             }
         )
     else:
-        say("\n".join(f"{each.kind}: {words.finding(each)}" for each in found) or "No findings.")
+        lines = [f"{each.kind}: {words.finding(each)}" for each in found]
+        if not found:
+            lines.append(
+                "The checks that could be made found nothing." if limits else "No findings."
+            )
+        say("\n".join([*lines, *limits]))
     if found:
         raise typer.Exit(FINDING)
 
@@ -128,7 +137,7 @@ def explain(
     ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Show the rule for one case, and its adverse reasons."""
+    """Show the rule for one case, and the reasons for its outcome."""
     from treecompile import api
     from treecompile.data.typed import typed_row
 

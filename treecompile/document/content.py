@@ -10,6 +10,7 @@ from treecompile.document.pictures import bar_picture, tree_pictures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.model import Ensemble, Policy
+from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding, findings
 from treecompile.rules.influence import influence
 
@@ -85,6 +86,8 @@ def _of_policy(words: Wording, policy: Policy, merge: bool) -> Iterator[Block]:
     yield Bullets(
         _findings(words, found) or [words("no_findings" if is_checked else "not_checked")]
     )
+    if unranked := words.unranked():
+        yield Paragraph(unranked)
     yield from rules.how_to_apply(words)
     yield Heading(words("table"))
     yield rules.decision_table(words, measures)
@@ -110,8 +113,11 @@ def _findings(words: Wording, found: list[Finding]) -> list[str]:
         for f in found
         if f.kind == "blank" and f.column
     ]
-    others = [words.finding(finding) for finding in found if finding.kind != "blank"]
-    return others + [words("finding_blanks", fields="; ".join(blanks))] * bool(blanks)
+    points = [words.finding(finding) for finding in found if finding.kind != "blank"]
+    if blanks:
+        key = "finding_blanks" if is_ranked(words.model) else "finding_blanks_neutral"
+        points.append(words(key, fields="; ".join(blanks)))
+    return points
 
 
 def sum_summary(words: Wording) -> Paragraph:

@@ -25,8 +25,8 @@ def summary(words: Wording, measures: Measures) -> Iterator[Block]:
     )
     if target.bounds:
         yield Paragraph(bands(words))
-    if target.event is None and measures.event is not None:
-        yield Paragraph(words("event_assumed", event=measures.event_name))
+    if target.event is None and measures.rated is not None:
+        yield Paragraph(words("rated_class", event=measures.rated_name))
     if not model.evidence:
         yield Paragraph(words("no_figures"))
         return
@@ -76,7 +76,7 @@ def evidence_section(words: Wording, measures: Measures) -> Iterator[Block]:
         ]
         yield Grid(["", *map(words, ("cases", "error", "error_without"))], rows, [3, 2, 3, 4], 1)
         return
-    if measures.event is not None:
+    if measures.rated is not None:
         yield gains_picture(words, measures)
     for name, evidence in model.evidence.items():
         yield Heading(words("confusion", sample=words(name)), 2)
@@ -103,9 +103,9 @@ def _by_outcome(words: Wording, measures: Measures) -> Grid:
     header = [
         *map(words, ("outcome", "rules", "cases", "share")),
         measures.name,
-        words("share_of_events", event=measures.event_name),
+        words("share_of_events", event=measures.rated_name),
     ]
-    width = 4 + measures.has_values * (1 + (measures.event is not None))
+    width = 4 + measures.has_values * (1 + (measures.rated is not None))
     return Grid(header[:width], [row[:width] for row in rows], [5, 2, 2, 3, 3, 4][:width], 1)
 
 

@@ -1,13 +1,14 @@
-"""The one figure that a reader follows for each rule: an event's rate, a confidence or a mean."""
+"""The one figure that a reader follows for each rule: a class's rate, a confidence or a mean."""
 
 from dataclasses import dataclass
 from functools import partial
 
 from treecompile.document.wording import Wording
 from treecompile.ir.model import Evidence
-from treecompile.rules.figures import Figures, event_of, figures, severities, wilson
+from treecompile.rules.figures import Figures, figures, rated_class, severities, wilson
 
-_PALETTE = ("#1f6f8b", "#b3541e", "#5b4b8a", "#2e7d4f", "#a23b5e", "#7a6a1f", "#3d5a98", "#555f66")
+# No green, amber or red, which a reader would take for a verdict.
+_PALETTE = ("#1f6f8b", "#5b4b8a", "#555f66", "#2f5fc4", "#8e3f9e", "#17324d", "#6b5d52", "#6a6fb5")
 _MILD, _MIDDLING, _ADVERSE = "#2e7d4f", "#a86a00", "#b3261e"
 
 
@@ -25,16 +26,16 @@ class Measure:
 class Measures:
     def __init__(self, words: Wording) -> None:
         self.words, model = words, words.model
-        self.event, self.is_mean = event_of(model), not model.target.classes
+        self.rated, self.is_mean = rated_class(model), not model.target.classes
         self.by_sample = {name: self._of(evidence) for name, evidence in model.evidence.items()}
         self.has_values = any(
             m.value is not None for sample in self.by_sample.values() for m in sample
         )
-        event = "" if self.event is None else words.outcome(model.target.classes[self.event])
-        self.event_name = event
-        kind = "mean" if self.is_mean else "confidence" if self.event is None else "rate"
-        self.name = words(kind, event=event)
-        self.hits_name = words("correct" if self.event is None else "events", event=event)
+        name = "" if self.rated is None else words.outcome(model.target.classes[self.rated])
+        self.rated_name = name
+        kind = "mean" if self.is_mean else "confidence" if self.rated is None else "rate"
+        self.name = words(kind, event=name)
+        self.hits_name = words("correct" if self.rated is None else "events", event=name)
 
     def format(self, value: float | None, decimals: int = 1) -> str:
         return self.words.rounded(value) if self.is_mean else self.words.percent(value, decimals)
@@ -60,17 +61,17 @@ class Measures:
         return [_ADVERSE if level == worst else _MIDDLING if level else _MILD for level in levels]
 
     def _of(self, evidence: Evidence) -> list[Measure]:
-        rows, counts, event = evidence.rows, evidence.counts, self.event
-        average = 0 if counts is None or event is None else counts[:, event].sum() / rows
+        rows, counts, rated = evidence.rows, evidence.counts, self.rated
+        average = 0 if counts is None or rated is None else counts[:, rated].sum() / rows
 
         def measure(rule: int, each: Figures) -> Measure:
             size = each.covered or 0
             of_rule = partial(Measure, size, size / rows)
             if self.is_mean:
                 return of_rule(None, each.mean, each.low, each.high, each.sd)
-            if counts is None or event is None or not size:
+            if counts is None or rated is None or not size:
                 return of_rule(each.correct, each.confidence, each.low, each.high, each.lift)
-            hits = int(counts[rule, event])
+            hits = int(counts[rule, rated])
             lift = float(hits / size / average) if average else None
             return of_rule(hits, hits / size, *wilson(hits, size), lift)
 

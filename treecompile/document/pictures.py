@@ -122,7 +122,8 @@ def gains_picture(words: Wording, measures: Measures) -> Picture:
             )
         )
     axis = [(70 + 150 * at, 300 - 67.5 * at, words.percent(at / 4, 0)) for at in range(5)]
-    titles = words("gains_x"), words("gains_y", event=measures.event_name)
+    across = "gains_x_neutral" if words.model.target.event is None else "gains_x"
+    titles = [words(key, event=measures.rated_name) for key in (across, "gains_y")]
     svg = _svg(words, "gains", 345, curves=curves, axis=axis, titles=titles, key=_key(words))
     return Picture(svg, words("gains_caption"))
 

@@ -119,9 +119,9 @@ def cards(words: Wording, measures: Measures, found: Sequence[Finding]) -> Itera
         notes = [words("note_blank", fields=words.joined(blank, "or"))] * bool(blank)
         notes += [words("note_new", fields=words.joined(new, "or"))] * bool(new)
         notes += [words("note_reason", reason=visible(rule.reason))] * bool(rule.reason)
-        notes += [words("note_reasons", fields=words("separator").join(reasons))] * (
-            bool(reasons) and not rule.reason
-        )
+        if reasons and not rule.reason:
+            key = "note_reasons_neutral" if model.target.event is None else "note_reasons"
+            notes.append(words(key, fields=words("separator").join(reasons)))
         notes += [
             words(f"note_{f.kind}")
             for f in found

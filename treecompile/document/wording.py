@@ -14,6 +14,7 @@ from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import comparisons
+from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding
 from treecompile.rules.notation import listing
 
@@ -161,11 +162,11 @@ class Wording:
             for name, v in finding.example.items()
         )
         column = columns.get(finding.column or "")
-        kind = (
-            f"direction_{column.direction}"
-            if column and finding.kind == "direction"
-            else finding.kind
-        )
+        kind = finding.kind
+        if column and kind == "direction":
+            kind = f"{'direction' if self.model.target.classes else 'estimate'}_{column.direction}"
+        elif kind == "blank" and not is_ranked(self.model):
+            kind = "blank_neutral"
         text = self(
             f"finding_{kind}",
             rules=self.ids(finding.rules),
@@ -173,6 +174,16 @@ class Wording:
             example=example,
         )
         return text if finding.rows is None else f"{text} {self('finding_rows', rows=finding.rows)}"
+
+    def unranked(self) -> str | None:
+        """Why the checks cannot tell a better outcome from a worse one, if they cannot."""
+        target = self.model.target
+        if not target.classes or is_ranked(self.model):
+            return None
+        is_class_given = any(rule.then in target.classes for rule in self.model.rules)
+        if is_class_given or self.model.has_probabilities:
+            return self("unranked_classes")
+        return self("unranked_decisions")
 
     def _span(self, column: Column, bounds: list[tuple[str, Label]]) -> str:
         prefix = "date_" if column.kind == "date" else ""

@@ -73,14 +73,16 @@ def _of_numbers(covered: int, rows: int, moments: list[float] | None) -> Figures
 
 
 def event_of(model: RuleSet) -> int | None:
-    return rated_class(model)
+    """The index of the adverse class. Only a person can say which it is, so it is never guessed."""
+    target = model.target
+    return None if target.event is None else target.classes.index(target.event)
 
 
 def rated_class(model: RuleSet) -> int | None:
     """The index of the class whose rate is shown: the event, or else the rarer of two."""
     target, evidence = model.target, model.evidence.get("development")
     if target.event is not None:
-        return target.classes.index(target.event)
+        return event_of(model)
     if len(target.classes) != 2 or evidence is None or evidence.counts is None:
         return None
     first, second = evidence.counts.sum(0)
@@ -105,6 +107,11 @@ def severities(model: RuleSet) -> list[float | None] | None:
             for at, decision in enumerate(target.decisions)
         }
     return [levels.get(rule.then) for rule in model.rules]
+
+
+def is_ranked(model: RuleSet) -> bool:
+    """Whether it is known which outcomes are the milder ones."""
+    return any(level is not None for level in severities(model) or ())
 
 
 def wilson(hits: int, rows: int) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.model import Evidence, Policy, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import shown_row
-from treecompile.rules.figures import event_of, figures, severities
+from treecompile.rules.figures import event_of, figures, is_ranked, severities
 
 THIN_ROWS = 30
 _FEWEST_TO_JUDGE = 10
@@ -17,7 +17,7 @@ _FEWEST_TO_JUDGE = 10
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # gap, unreachable, thin, holdout, blank or direction
+    kind: str  # gap, unreachable, thin, holdout, blank, direction or unchecked
     rules: list[str]
     column: str | None = None
     example: dict[str, Any] = field(default_factory=dict)  # a row that shows it
@@ -54,7 +54,25 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
     found += [
         Finding(kind, [rules[rule].id for rule in own]) for kind, own in by_kind.items() if own
     ]
-    return [*found, *_loopholes(model, policy, regions)]
+    found += _loopholes(model, policy, regions)
+    if not is_ranked(model):
+        found += [Finding("unchecked", [], c.name) for c in model.inputs if c.direction]
+    return found
+
+
+def suspect_moves(model: RuleSet) -> Callable[[int, int], bool]:
+    """A test of a row's move from one rule to another: to a milder outcome or, where outcomes have
+    no known order, to any other."""
+    levels = severities(model) if is_ranked(model) else None
+    outcomes = [rule.then for rule in model.rules]
+
+    def is_suspect(start: int, end: int) -> bool:
+        if levels is None:
+            return None not in (outcomes[start], outcomes[end]) and outcomes[start] != outcomes[end]
+        before, after = levels[start], levels[end]
+        return before is not None and after is not None and after < before
+
+    return is_suspect
 
 
 def failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
@@ -76,17 +94,13 @@ def failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
 
 
 def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Finding]:
-    """Ways in which changing one value of a row gives it a milder outcome than it should."""
-    severity = severities(model)
-    if not severity:
-        return
-    mildest = min((level for level in severity if level is not None), default=0)
-    boxes = [
-        (rule, box)
-        for rule, own in enumerate(model.alternatives())
-        for box in own
-        if severity[rule] not in (None, mildest)
-    ]
+    """Ways in which changing one value of a row gives it an outcome that it should not get."""
+    is_suspect, has_order = suspect_moves(model), is_ranked(model)
+    boxes = [(rule, box) for rule, own in enumerate(model.alternatives()) for box in own]
+    if has_order:
+        levels = severities(model) or []
+        mildest = min(level for level in levels if level is not None)
+        boxes = [(rule, box) for rule, box in boxes if levels[rule] not in (None, mildest)]
 
     def search(
         kind: str, name: str, change: Callable[[Condition], Condition | None]
@@ -95,7 +109,7 @@ def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Fin
         for rule, box in boxes:
             if name in box and (moved := change(box[name])):
                 for other, part in regions.meeting({**box, name: moved}):
-                    if severity[other] is None or (severity[other] or 0) >= (severity[rule] or 0):
+                    if not is_suspect(rule, other):
                         continue
                     if (
                         row := _confirmed(model, regions, (rule, box), (other, part), name)
@@ -110,7 +124,7 @@ def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Fin
     for column in model.inputs:
         if model.target.classes:
             yield from search("blank", column.name, _blanked)
-        if column.direction:
+        if column.direction and has_order:
             yield from search(
                 "direction", column.name, _raised if column.direction == "up" else _lowered
             )

@@ -1,70 +1,149 @@
-"""Why an outcome is adverse.
+"""Why a row gets its outcome.
 
 The path is not the reason, since most paths to a decline hold a favourable condition too. Each
-column is credited with how far its splits raised the event's rate on the way down.
+column is credited with how far its splits raised a rate on the way down. With an event that is the
+event's rate, and only adverse outcomes have reasons. With none it is the rate of the rule's own
+outcome.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
-from treecompile.ir.boxes import Box
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.boxes import Box, is_empty, narrowed
+from treecompile.ir.conditions import Condition
+from treecompile.ir.model import Floats, Policy, RuleSet
+from treecompile.ir.tree import Tree
 from treecompile.rules.figures import event_of, severities
 from treecompile.rules.notation import clause
 
 MOST_REASONS = 4
 
+Reason = Sequence[Condition]  # the row meets at least one of them
+
 
 def reason_columns(model: RuleSet) -> list[list[str]]:
-    """For each rule, the columns that count against a row, the strongest first."""
-    policy, severity = model.policy("Reasons"), severities(model)
-    evidence, event = model.evidence.get("development"), event_of(model)
-    if not severity or event is None or evidence is None or evidence.counts is None:
-        return [[] for _ in policy.rules]
-    counts = evidence.counts[len(policy.listed) :]
-    rises = _rises(policy, counts[:, event].tolist(), counts.sum(1).tolist())
-    ranked = [list(boxes[0]) if len(boxes) == 1 else [] for boxes in policy.listed]
-    ranked += [
-        sorted((name for name in rise if rise[name] > 0), key=rise.__getitem__, reverse=True)
-        for rise in rises
-    ]
+    """For each rule, the columns that its reasons test, the strongest first."""
     return [
-        names[:MOST_REASONS] if level else [] for names, level in zip(ranked, severity, strict=True)
+        list(dict.fromkeys(test.column for reason in own for test in reason))
+        for own in _ranked(model)
     ]
 
 
 def reasons(model: RuleSet) -> list[list[str]]:
-    """For each rule, its stated reason or else its adverse conditions."""
+    """For each rule, its stated reason or else the conditions that argue for its outcome."""
 
-    def worded(box: Box, name: str) -> str:
-        column = model.columns[name]
-        return clause(box[name], replace(column, name=column.label or name))
+    @lru_cache(4096)  # neighbouring rules share most
+    def worded(test: Condition) -> str:
+        column = model.columns[test.column]
+        return clause(test, replace(column, name=column.label or column.name))
 
     return [
-        [rule.reason] if rule.reason else [worded(boxes[0], name) for name in names]
-        for rule, boxes, names in zip(
-            model.rules, model.alternatives(), reason_columns(model), strict=True
-        )
+        [rule.reason] if rule.reason else [" OR ".join(map(worded, reason)) for reason in own]
+        for rule, own in zip(model.rules, _ranked(model), strict=True)
     ]
 
 
-def _rises(policy: Policy, events: list[int], rows: list[int]) -> Iterator[dict[str, float]]:
-    tree, children = policy.tree, policy.tree.children()
-    hits, size = (
-        dict(zip(tree.leaves, events, strict=True)),
-        dict(zip(tree.leaves, rows, strict=True)),
-    )
+def _ranked(model: RuleSet) -> list[list[Reason]]:
+    policy, event = model.policy("Reasons"), event_of(model)
+    if not model.target.classes:
+        return [[] for _ in policy.rules]
+    ranked = _for_own_outcome(model, policy) if event is None else _for_event(model, policy, event)
+    return [own[:MOST_REASONS] for own in ranked]
+
+
+def _for_event(model: RuleSet, policy: Policy, event: int) -> list[list[Reason]]:
+    severity, evidence = severities(model), model.evidence.get("development")
+    if not severity or evidence is None or evidence.counts is None:
+        return [[] for _ in policy.rules]
+    rates = _rates(policy.tree, evidence.counts[len(policy.listed) :])
+    ranked = [_each(boxes[0]) if len(boxes) == 1 else [] for boxes in policy.listed]
+    ranked += _raising(policy.tree, rates, [event] * len(policy.tree.leaves))
+    return [own if level else [] for own, level in zip(ranked, severity, strict=True)]
+
+
+def _for_own_outcome(model: RuleSet, policy: Policy) -> list[list[Reason]]:
+    ranked = [_of_listed(boxes) for boxes in policy.listed]
+    ranked += _of_leaves(model, policy) if len(policy.tree) > 1 else [_of_the_rest(policy)]
+    return [[] if rule.then is None else own for rule, own in zip(model.rules, ranked, strict=True)]
+
+
+def _each(box: Box) -> list[Reason]:
+    return [[test] for test in box.values()]
+
+
+def _of_listed(boxes: Sequence[Box]) -> list[Reason]:
+    """Only what holds whichever alternative the row met: what they share, and one of the rest."""
+    shared = {
+        name: test for name, test in boxes[0].items() if all(box.get(name) == test for box in boxes)
+    }
+    rests = [[test for name, test in box.items() if name not in shared] for box in boxes]
+    if not all(rests):
+        return _each(shared)
+    return [*_each(shared), list(dict.fromkeys(rest[0] for rest in rests))]
+
+
+def _of_the_rest(policy: Policy) -> list[Reason]:
+    """The last rule of a list has no conditions. Its rows failed those of every other outcome."""
+    failed = [
+        [~test for test in box.values()]
+        for rule, boxes in zip(policy.rules, policy.listed, strict=False)
+        if rule.then != policy.rules[-1].then
+        for box in boxes
+        if not is_empty(box)
+    ]
+    single = narrowed({}, [tests[0] for tests in failed if len(tests) == 1])
+    return [*_each(single), *(tests for tests in failed if len(tests) > 1)]
+
+
+def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Reason]]:
+    """A class has a rate in the data. For any other outcome, it is how often the rules give it."""
+    tree, first, classes = policy.tree, len(policy.listed), model.target.classes
+    evidence, outcomes = model.evidence.get("development"), model.outcomes
+    given = [outcomes.index(rule.then) for rule in policy.rules[first:]]
+    gives = np.equal.outer(given, range(len(outcomes))).astype(np.int64)
+    if evidence is None:
+        # With no rows to weigh the splits by, only the one that settles the outcome is credited.
+        return list(_raising(tree, np.floor(_rates(tree, gives)), given))
+    rows = np.maximum(evidence.covered[first:], 1)  # a rule that no row reached has reasons too
+    rates = _rates(tree, gives * rows[:, None])
+    if evidence.counts is not None:
+        of_classes = _rates(tree, evidence.counts[first:])
+        for place, outcome in enumerate(outcomes):
+            if outcome in classes and of_classes[0, classes.index(outcome)]:
+                rates[:, place] = of_classes[:, classes.index(outcome)]
+    return list(_raising(tree, rates, given))
+
+
+def _rates(tree: Tree, counts: Any) -> Floats:
+    """From each leaf's counts, each node's shares. A node with no rows has its parent's."""
+    children = tree.children()
+    totals = np.zeros((len(tree), counts.shape[1]), np.int64)
+    totals[tree.leaves] = counts
     for node, branches in reversed(children.items()):
-        hits[node], size[node] = (
-            sum(map(hits.__getitem__, branches)),
-            sum(map(size.__getitem__, branches)),
-        )
-    path: list[tuple[float, dict[str, float]]] = [(hits[0] / max(1, size[0]), {})]
+        totals[node] = totals[branches].sum(0)
+    sizes = totals.sum(1)
+    rates: Floats = totals / np.maximum(sizes, 1)[:, None]
+    for node, branches in children.items():
+        for branch in branches:
+            if not sizes[branch]:
+                rates[branch] = rates[node]
+    return rates
+
+
+def _raising(tree: Tree, rates: Floats, followed: Sequence[int]) -> Iterator[list[Reason]]:
+    """For each leaf, the conditions that raised the rate that it follows, the strongest first."""
+    leaves = dict(zip(tree.leaves, zip(tree.boxes(), followed, strict=True), strict=True))
+    path: list[tuple[Floats, dict[str, Any]]] = [(rates[0], {})]
     for node, depth in enumerate(tree.depth.tolist()):
         if depth:
-            (above, rise), column = path[depth - 1], tree.edge(node).column
-            rate = hits[node] / size[node] if size[node] else above
-            path[depth:] = [(rate, rise | {column: rise.get(column, 0) + rate - above})]
-        if node not in children:
-            yield path[-1][1]
+            (above, rises), column = path[depth - 1], tree.edge(node).column
+            rise = rises.get(column, 0) + rates[node] - above
+            path[depth:] = [(rates[node], rises | {column: rise})]
+        if node in leaves:
+            box, place = leaves[node]
+            own = {name: rise[place] for name, rise in path[-1][1].items() if rise[place] > 0}
+            yield [[box[name]] for name in sorted(own, key=own.__getitem__, reverse=True)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.rules.figures import event_of, figures
+from treecompile.rules.figures import figures, rated_class
 from treecompile.rules.merging import merged
 from treecompile.rules.notation import notation
 from treecompile.rules.reasons import reasons
@@ -30,13 +30,15 @@ def records(
     if "holdout" in evidence:
         samples["holdout_"] = evidence["holdout"]
     names = _FOR_CLASSES if model.target.classes else _FOR_NUMBERS
-    event = event_of(model)
+    rated = rated_class(model)
     for prefix, sample in samples.items():
         for record, measured in zip(table, figures(model, sample), strict=True):
             record.update({prefix + name: getattr(measured, name) for name in names})
-        if model.target.decisions and sample and sample.counts is not None and event is not None:
+        if model.target.decisions and sample and sample.counts is not None and rated is not None:
+            label = model.target.classes[rated]
+            name = f"rate_of_{label}" if model.target.event is None else "event_rate"
             for record, counts in zip(table, sample.counts.tolist(), strict=True):
-                record[prefix + "event_rate"] = counts[event] / sum(counts) if any(counts) else None
+                record[prefix + name] = counts[rated] / sum(counts) if any(counts) else None
     if not isinstance(model.body, Policy):
         adds = (row for values in model.body.values for row in values.tolist())
         for record, rule, row in zip(table, model.rules, adds, strict=True):
