@@ -52,7 +52,7 @@ def figure(name: str, value: Any) -> str:
         return ", ".join(value)
     if isinstance(value, str | bool) or (name in ("then", "old", "new") and isinstance(value, int)):
         return str(value)
-    if name.endswith(_SHARES):
+    if name.endswith(_SHARES) or "rate_of_" in name:
         return f"{value:.1%}"
     if name.endswith("lift"):
         return f"{value:.2f}"
@@ -83,12 +83,22 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns
 def say_rules(records: list[dict[str, Any]], limit: int) -> None:
     if len(records) > limit:
         log.warning("Showing %d of %s rules. For all: show --limit.", limit, f"{len(records):,}")
-    hidden = ("confidence", "support", "lift") if "event_rate" in records[0] else ()
-    names = [name for name in _SHOWN if name in records[0] and not name.endswith(hidden)]
+    headings = _SHOWN | {
+        name: name.replace("holdout_rate_of_", "Holdout\nrate of ").replace("rate_of_", "Rate of\n")
+        for name in records[0]
+        if "rate_of_" in name
+    }
+    has_rate = "event_rate" in records[0] or len(headings) > len(_SHOWN)
+    hidden = ("confidence", "support", "lift") if has_rate else ()
+    names = [
+        name
+        for name in records[0]
+        if name in headings and not (name in _SHOWN and name.endswith(hidden))
+    ]
     rows = [[figure(name, record[name]) for name in names] for record in records[:limit]]
     for row in rows:
         row[1] = row[1].replace(" AND ", "\nAND ")
-    say_table([_SHOWN[name] for name in names], rows, text_columns=3)
+    say_table([headings[name] for name in names], rows, text_columns=3)
 
 
 def summary(model: "RuleSet") -> dict[str, Any]:
