@@ -129,7 +129,7 @@ def test_legacy_sql_gets_figures_python_and_a_document(credit, tmp_path):
     rule = tc.load(tmp_path / "rules.json").rules().iloc[0]
     declined = credit[(credit["Records"] == "yes") | (credit["Income"] < 80)]
     assert (rule["then"], rule["covered"]) == ("decline", len(declined))
-    assert rule["event_rate"] == (declined["Status"] == "bad").mean()
+    assert rule["rate_of_bad"] == (declined["Status"] == "bad").mean()
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

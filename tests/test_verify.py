@@ -19,7 +19,7 @@ MODEL = model_of(
             {"depth": 2, "when": {"column": "t", "not_in": ["a"], "missing": True}, "then": "yes"},
         ]
     }
-)
+).describe(event="yes")  # so that it has no reasons, whose words would repeat the cut-off
 ONE_ULP_UP = repr(math.nextafter(2.5, 3))
 
 

@@ -145,7 +145,7 @@ class Model:
         return self.scorer.ids.take(self.scorer.rule_indices(self.read(data)))
 
     def explain(self, data: Any) -> pd.DataFrame:
-        """For each row: its rule, that rule's figures, and its adverse reasons in rank order."""
+        """For each row: its rule, that rule's figures, and its reasons in rank order."""
         from treecompile.audit.explain import explain
 
         return explain(self.scorer, self.read(data))
