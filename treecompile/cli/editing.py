@@ -18,11 +18,17 @@ if TYPE_CHECKING:
 EDITS = {
     "decide": option(list[str], "OUTCOME=RATE", "An outcome from this rate of the --event up."),
     "otherwise": option(str, "OUTCOME", "With --decide: the outcome below every rate."),
+    "release": option(
+        list[str], "RULES", "With --decide: drop their hand-set outcomes; * for all."
+    ),
     "move": option(list[str], "COLUMN=OLD:NEW", "Move a cut-off in every rule that has it."),
     "outcome": option(list[str], "RULE=OUTCOME", "Change a rule's outcome."),
     "override": option(str, "CONDITION", "A SQL condition, tried before all the rules."),
     "then": option(str, "OUTCOME", "The override's outcome."),
-    "reason": option(str, "TEXT", "The override's reason."),
+    "reason": option(str, "TEXT", "The reason for the override, or the one --outcome."),
+    "new_decision": option(
+        bool, None, "Accept an outcome that looks like a slip.", "--new-decision"
+    ),
     "refresh": option(bool, None, "Measure the rules again, on --data.", "--refresh"),
     "target": option(str, "COLUMN", "With --refresh: the column of real outcomes."),
 }
@@ -43,7 +49,7 @@ _PARTNERS = {
     "decide": "otherwise",
     "then": "override",
     "override": "then",
-    "reason": "override",
+    "release": "decide",
     "target": "refresh",
 }
 
@@ -65,10 +71,12 @@ def edit(
     """Decide by bands, move a cut-off, override, refresh or label."""
     from treecompile import api
 
-    if not edits and not words:
+    if not edits.keys() - {"new_decision"} and not words:
         raise TreecompileError("Name an edit. treecompile edit --help lists them.")
-    for name in (name for name in edits if _PARTNERS.get(name, name) not in edits):
-        raise TreecompileError(f"--{name} needs --{_PARTNERS[name]}.")
+    if alone := [name for name in edits if _PARTNERS.get(name, name) not in edits]:
+        raise TreecompileError(f"--{alone[0]} needs --{_PARTNERS[alone[0]]}.")
+    if "reason" in edits and "override" not in edits and len(edits.get("outcome", ())) != 1:
+        raise TreecompileError("--reason needs --override, or a single --outcome.")
     if "refresh" in edits and not data:
         raise TreecompileError("--refresh needs --data.")
     output = output or rules
@@ -92,10 +100,10 @@ def edit(
         say_json({"fingerprint": new.fingerprint, "changes": changes, "files": [str(output)]})
         return
     for change in changes:
-        say(
-            f"{change.action.capitalize()} {change.what}"
-            + f" ({', '.join(change.rules)})" * bool(change.rules)
-        )
+        line, named = f"{change.action.capitalize()} {change.what}", ", ".join(change.rules)
+        if named:
+            line += f" (keeping {named})" if change.action == "decide" else f" ({named})"
+        say(line)
         if change.changed is not None:
             reached = (
                 "" if change.reached is None else f" {change.reached:,} reach the rules named, and"
@@ -120,23 +128,39 @@ def _described(model: "Model", words: dict[str, Any], is_deciding: bool) -> "Mod
 def _edited(
     model: "Model", edits: dict[str, Any], event: str | None, data: Any, note: str
 ) -> "Model":
-    record = {"data": data, "note": note}
+    record: dict[str, Any] = {"data": data, "note": note}
+    naming: dict[str, Any] = record | {"new_decision": "new_decision" in edits}
+    outcomes = pairs(edits.get("outcome"))
+    reason = None if "override" in edits else edits.get("reason")
     if "decide" in edits:
         bands = {
             name: _number(rate)
             for name, rate in pairs(shared.split_commas(edits["decide"])).items()
         }
-        model = model.decide(bands, edits["otherwise"], event, **record)
+        settled = _settled(model, shared.split_commas(edits.get("release")), outcomes)
+        model = model.decide(bands, edits["otherwise"], event, outcomes=settled, **naming)
+        if reason is None:
+            outcomes = {rule: then for rule, then in outcomes.items() if rule not in settled}
     for move in edits.get("move", ()):
         ((column, ends),) = pairs([move]).items()
         parts = ends.split(":")  # a time of day has colons of its own
         old, new = (":".join(half) for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :]))
         model = model.move_cutoff(column, _number(old), _number(new), **record)
-    for rule, then in pairs(edits.get("outcome")).items():
-        model = model.set_outcome(rule, then, **record)
+    for rule, then in outcomes.items():
+        model = model.set_outcome(rule, then, reason, **naming)
     if "override" in edits:
-        model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **record)
+        model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
     return model.refresh(data, edits.get("target"), note) if "refresh" in edits else model
+
+
+def _settled(model: "Model", released: list[str], outcomes: dict[str, str]) -> dict[str, Any]:
+    """What this command does with the outcomes that were set by hand, as deciding must know."""
+    from treecompile.rules.by_hand import set_by_hand
+
+    chosen = set_by_hand(model.ruleset)
+    if released == ["*"]:
+        released = [rule.id for rule in chosen if rule.probabilities]
+    return dict.fromkeys(released) | {r.id: outcomes[r.id] for r in chosen if r.id in outcomes}
 
 
 def _number(text: str) -> Any:

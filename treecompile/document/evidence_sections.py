@@ -11,6 +11,7 @@ from treecompile.document.measures import Measures
 from treecompile.document.pictures import gains_picture, range_pictures
 from treecompile.document.wording import Wording
 from treecompile.ir.model import Evidence, RuleSet
+from treecompile.rules.by_hand import set_by_hand
 
 MOST_RULES_DRAWN = 400
 _MOST_CLASSES_CROSSED = 6
@@ -25,6 +26,8 @@ def summary(words: Wording, measures: Measures) -> Iterator[Block]:
     )
     if target.bounds:
         yield Paragraph(bands(words))
+        if chosen := [rule.id for rule in set_by_hand(model)]:
+            yield Paragraph(words("bands_except", rules=words.ids(chosen)))
     if target.event is None and measures.rated is not None:
         yield Paragraph(words("rated_class", event=measures.rated_name))
     if not model.evidence:

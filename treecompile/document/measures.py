@@ -9,7 +9,7 @@ from treecompile.rules.figures import Figures, figures, rated_class, severities,
 
 # No green, amber or red, which a reader would take for a verdict.
 _PALETTE = ("#1f6f8b", "#5b4b8a", "#555f66", "#2f5fc4", "#8e3f9e", "#17324d", "#6b5d52", "#6a6fb5")
-_MILD, _MIDDLING, _ADVERSE = "#2e7d4f", "#a86a00", "#b3261e"
+_MILD, _MIDDLING, _ADVERSE, _UNRANKED = "#2e7d4f", "#a86a00", "#b3261e", "#555f66"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,12 @@ class Measures:
             places = {outcome: at for at, outcome in enumerate(model.outcomes)}
             return [_PALETTE[places.get(rule.then, 0) % len(_PALETTE)] for rule in model.rules]
         worst = len(model.target.bounds) or 1
-        return [_ADVERSE if level == worst else _MIDDLING if level else _MILD for level in levels]
+        beside_bands = model.target.decisions[worst + 1 :] if model.target.bounds else ()
+        colours = [_ADVERSE if at == worst else _MIDDLING if at else _MILD for at in levels]
+        return [
+            _UNRANKED if rule.then in beside_bands else colour
+            for rule, colour in zip(model.rules, colours, strict=True)
+        ]
 
     def _of(self, evidence: Evidence) -> list[Measure]:
         rows, counts, rated = evidence.rows, evidence.counts, self.rated

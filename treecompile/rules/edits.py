@@ -1,66 +1,23 @@
 """Edits to a model. Each returns a new one, records itself, and leaves no stale figure behind."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
 
-from treecompile.errors import TreecompileError, some, unknown
+from treecompile.errors import TreecompileError, log, some, unknown
 from treecompile.ir.boxes import Box, is_empty
 from treecompile.ir.conditions import Condition, Ranges, below, spell_cut
 from treecompile.ir.model import Ensemble, Policy, Rule, RuleSet
 from treecompile.ir.schema import Change, Label, find_column, natural, one_kind
 from treecompile.ir.spelling import to_number
 from treecompile.ir.tree import Tree
+from treecompile.rules.by_hand import emptied, is_reachable, say_what_is_overruled, spelled
 from treecompile.rules.notation import literal, notation
-
-
-def decide(
-    model: RuleSet, bands: Mapping[Label, float], otherwise: Label, event: Any, note: str
-) -> RuleSet:
-    """Each decision applies where the event's probability is at least its bound."""
-    if not model.has_probabilities:
-        raise TreecompileError("Deciding by bands needs a model with probabilities.")
-    if (event := model.target.event if event is None else event) is None:
-        raise TreecompileError(f"Name the event whose rate decides: {some(model.target.classes)}.")
-    event = find_label("class", event, model.target.classes)
-    rates = [
-        float(bound)
-        for bound in bands.values()
-        if isinstance(bound, Real) and 0 <= float(bound) <= 1
-    ]
-    if not bands or len(set(rates)) < len(bands):
-        raise TreecompileError(
-            "Each decision needs a rate of its own, from 0 to 1, as in decline=0.5."
-        )
-    decisions = [
-        *map(_plain, sorted(bands, key=bands.__getitem__, reverse=True)),
-        _plain(otherwise),
-    ]
-    if len(set(decisions)) < len(decisions):
-        raise TreecompileError(f"{otherwise!r} cannot be both a band and the rest.")
-    bounds, body, index = sorted(rates, reverse=True), model.body, model.target.classes.index(event)
-    what = ", ".join(f"{d} ≥ {b}" for d, b in zip(decisions, bounds, strict=False))
-    if isinstance(body, Policy):
-        rules = tuple(
-            changed(rule, then=decisions[sum(rule.probabilities[index] < b for b in bounds)])
-            if rule.probabilities
-            else rule
-            for rule in body.rules
-        )
-        body = replace(body, rules=rules)
-        decisions += [rule.then for rule in rules if rule.then is not None]
-    target = changed(
-        model.target, decisions=tuple(dict.fromkeys(decisions)), event=event, bounds=tuple(bounds)
-    )
-    new = _checked(replace(model, target=target, body=body))
-    return _recorded(
-        new, Change("decide", f"{event}: {what}; {otherwise}", model.fingerprint, note)
-    )
+from treecompile.rules.slips import refuse_slip
 
 
 def move_cutoff(model: RuleSet, name: str, old: Any, new: Any, note: str) -> RuleSet:
@@ -69,7 +26,7 @@ def move_cutoff(model: RuleSet, name: str, old: Any, new: Any, note: str) -> Rul
     if column.kind not in ("number", "date"):
         raise TreecompileError(f"{column.name!r} is {column.kind}, so it has no cut-off.")
     start, end = (
-        to_number(column, str(v) if column.kind == "date" else _plain(v)) for v in (old, new)
+        to_number(column, str(v) if column.kind == "date" else plain(v)) for v in (old, new)
     )
     own = [c for c in model.conditions() if c.column == column.name and isinstance(c, Ranges)]
     shown = sorted({spell_cut(cut)[0] for condition in own for cut in condition.cuts})
@@ -109,27 +66,47 @@ def move_cutoff(model: RuleSet, name: str, old: Any, new: Any, note: str) -> Rul
         edited = replace(model, body=Policy(listed, trees[0], body.rules))
         pairs = zip(body.rules, model.alternatives(), edited.alternatives(), strict=True)
         touched = [rule.id for rule, before, after in pairs if before != after]
+    if lost := emptied(model, edited, column.name):
+        raise TreecompileError(
+            f"At {new}, no value could meet what was set by hand: {spelled(lost)}. "
+            "Stop short of the next cut-off, or move that one first."
+        )
     what = f"{column.name}: " + " → ".join(literal(natural(column.kind, at)) for at in (start, end))
-    return _recorded(
+    return recorded(
         replace(edited, evidence={}), Change("move", what, model.fingerprint, note, tuple(touched))
     )
 
 
-def set_outcome(model: RuleSet, rule_id: str, then: Any, note: str) -> RuleSet:
+def set_outcome(
+    model: RuleSet, rule_id: str, then: Any, reason: str | None, note: str, new_decision: bool
+) -> RuleSet:
     """The same rows reach the rule, so its counts stay true."""
     policy = model.policy("Changing an outcome")
     by_id = {rule.id: rule for rule in policy.rules}
     if (old := by_id.get(rule_id)) is None:
         raise unknown("rule", rule_id, by_id)
-    edited, then = _with_outcome(model, then)
-    rules = tuple(changed(rule, then=then) if rule is old else rule for rule in policy.rules)
-    edited = _checked(replace(edited, body=replace(policy, rules=rules)))
-    return _recorded(
-        edited, Change("outcome", f"{old.then} → {then}", model.fingerprint, note, (old.id,))
-    )
+    edited, then = with_outcome(model, then, new_decision)
+    new = changed(old, then=then, reason=old.reason if reason is None else reason)
+    rules = tuple(new if rule is old else rule for rule in policy.rules)
+    change = Change("outcome", f"{old.then} → {then}", model.fingerprint, note, (old.id,))
+    edited = recorded(checked(replace(edited, body=replace(policy, rules=rules))), change)
+    if old.reason and reason is None and then != old.then:
+        log.warning(
+            "%s keeps its reason, %r. To change that too, pass --reason.", old.id, old.reason
+        )
+    if not is_reachable(edited, new):
+        log.warning("No row can reach %s, so its outcome changes nothing.", old.id)
+    return edited
 
 
-def override(model: RuleSet, boxes: Sequence[Box], then: Any, reason: str, note: str) -> RuleSet:
+def override(
+    model: RuleSet,
+    boxes: Sequence[Box],
+    then: Any,
+    reason: str,
+    note: str,
+    new_decision: bool,
+) -> RuleSet:
     """Put a rule before all others. `model` must know the columns of `boxes`."""
     policy, boxes = model.policy("An override"), tuple(box for box in boxes if not is_empty(box))
     if not boxes or not all(boxes):
@@ -138,13 +115,15 @@ def override(model: RuleSet, boxes: Sequence[Box], then: Any, reason: str, note:
     name = (
         f"O{max((int(each[1:]) for each in ids if re.fullmatch('O[0-9]+', each)), default=0) + 1}"
     )
-    edited, then = _with_outcome(model, then)
+    edited, then = with_outcome(model, then, new_decision)
     body = Policy(
         (boxes, *policy.listed), policy.tree, (Rule(name, then, (), reason), *policy.rules)
     )
     (when,) = notation(model, [boxes])
     change = Change("override", f"{when} → {then}", model.fingerprint, note or reason, (name,))
-    return _recorded(_checked(replace(edited, body=body, evidence={})), change)
+    edited = recorded(checked(replace(edited, body=body, evidence={})), change)
+    say_what_is_overruled(edited)
+    return edited
 
 
 def find_label(what: str, value: Any, labels: Sequence[Label]) -> Label:
@@ -155,9 +134,9 @@ def find_label(what: str, value: Any, labels: Sequence[Label]) -> Label:
     raise unknown(what, value, labels)
 
 
-def _with_outcome(model: RuleSet, then: Any) -> tuple[RuleSet, Label]:
+def with_outcome(model: RuleSet, then: Any, new_decision: bool) -> tuple[RuleSet, Label]:
     """An outcome that the model lacks becomes a new decision."""
-    target, then = model.target, _plain(then)
+    target, then = model.target, plain(then)
     if not target.classes:
         try:
             if np.isfinite(number := float(then)):
@@ -166,23 +145,32 @@ def _with_outcome(model: RuleSet, then: Any) -> tuple[RuleSet, Label]:
             pass
         raise TreecompileError(f"This model predicts a number, which {then!r} is not.")
     known = [*target.decisions, *target.classes]
-    if any(str(label).casefold() == str(then).casefold() for label in known):
+    if str(then) in map(str, known):
         return model, find_label("outcome", then, known)
+    check_name(model, then, new_decision)
     return replace(model, target=changed(target, decisions=(*target.decisions, then))), then
 
 
-def _plain(value: Any) -> Any:
+def check_name(model: RuleSet, decision: Label, is_meant: bool) -> None:
+    if not str(decision).strip():
+        raise TreecompileError("An outcome needs a name, as in R1=refer or decline=0.5.")
+    known = [*model.target.decisions, *model.target.classes]
+    if not is_meant and str(decision) not in map(str, known):
+        refuse_slip(decision, known)
+
+
+def plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, Label):
         raise TreecompileError(f"{value!r} must be text, a number or a boolean.")
     return value
 
 
-def _checked(model: RuleSet) -> RuleSet:
+def checked(model: RuleSet) -> RuleSet:
     if not one_kind(outcomes := [each for each in model.outcomes if each is not None]):
         raise TreecompileError(f"The outcomes {some(outcomes)} would mix types. Use decide first.")
     return model
 
 
-def _recorded(model: RuleSet, change: Change) -> RuleSet:
+def recorded(model: RuleSet, change: Change) -> RuleSet:
     return replace(model, history=(*model.history, change))

@@ -25,7 +25,7 @@ def with_effect(old: RuleSet, new: RuleSet, data: Any) -> RuleSet:
     moved = differs(Scorer(old).predict(table), scorer.predict(table))
     reached = (
         int(np.isin(scorer.ids, change.rules)[scorer.rule_indices(table)].sum())
-        if change.rules
+        if change.rules and change.action != "decide"  # whose rules are those that it left alone
         else None
     )
     change = changed(change, rows=table.rows, reached=reached, changed=int(moved.sum()))

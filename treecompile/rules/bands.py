@@ -1,0 +1,129 @@
+"""Deciding by bands of the event's rate, while keeping the outcomes that were set by hand."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from msgspec.structs import replace as changed
+
+from treecompile.errors import TreecompileError, log, some, unknown
+from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.schema import Change, Label, Target, one_kind
+from treecompile.rules.by_hand import band_of, set_by_hand, spelled
+from treecompile.rules.edits import check_name, checked, find_label, plain, recorded, with_outcome
+
+
+def decide(
+    model: RuleSet,
+    bands: Mapping[Label, float],
+    otherwise: Label,
+    event: Any,
+    note: str,
+    new_decision: bool,
+    outcomes: Mapping[str, Label | None],
+) -> RuleSet:
+    """Each decision applies where the event's probability is at least its bound.
+
+    `outcomes` gives rules another outcome in the same step. None hands one back to the bands.
+    """
+    target = _banded(model, bands, otherwise, event)
+    for decision in target.decisions:
+        check_name(model, decision, new_decision or _is_verb_of_class(model, decision))
+    steps = ", ".join(f"{d} ≥ {b}" for d, b in zip(target.decisions, target.bounds, strict=False))
+    change = Change("decide", f"{target.event}: {steps}; {otherwise}", model.fingerprint, note)
+    edited = replace(model, target=target)
+    if not outcomes and not isinstance(model.body, Policy):
+        return recorded(checked(edited), change)
+
+    policy = model.policy("Changing an outcome")
+    by_id = {rule.id: rule for rule in policy.rules}
+    kept = [rule for rule in set_by_hand(model) if rule.id not in outcomes]
+    _refuse_stranded(kept, model.target, target)
+    chosen: dict[str, Label | None] = {}
+    for rule in kept:
+        chosen[rule.id] = None
+        if rule.then is not None:
+            edited, chosen[rule.id] = with_outcome(edited, rule.then, new_decision=True)
+    for name, then in outcomes.items():
+        if name not in by_id:
+            raise unknown("rule", name, by_id)
+        rule = by_id[name]
+        if then is not None:
+            edited, chosen[name] = with_outcome(edited, then, new_decision)
+            what = f"{rule.then} → {chosen[name]}"
+            edited = recorded(edited, Change("outcome", what, model.fingerprint, note, (name,)))
+        elif not rule.probabilities:
+            raise TreecompileError(
+                f"{name} has no rate to decide by. Use --outcome {name}=OUTCOME."
+            )
+
+    rules = tuple(
+        changed(rule, then=chosen[rule.id] if rule.id in chosen else band_of(target, rule))
+        for rule in policy.rules
+    )
+    edited = checked(replace(edited, body=replace(policy, rules=rules)))
+    _say_what_is_kept(kept, target)
+    return recorded(edited, changed(change, rules=tuple(r.id for r in rules if r.id in chosen)))
+
+
+def _banded(model: RuleSet, bands: Mapping[Label, float], otherwise: Label, event: Any) -> Target:
+    if not model.has_probabilities:
+        raise TreecompileError("Deciding by bands needs a model with probabilities.")
+    if (event := model.target.event if event is None else event) is None:
+        raise TreecompileError(f"Name the event whose rate decides: {some(model.target.classes)}.")
+    event = find_label("class", event, model.target.classes)
+    rates = [
+        float(bound)
+        for bound in bands.values()
+        if isinstance(bound, Real) and 0 <= float(bound) <= 1
+    ]
+    if not bands or len(set(rates)) < len(bands):
+        raise TreecompileError(
+            "Each decision needs a rate of its own, from 0 to 1, as in decline=0.5."
+        )
+    decisions = (*map(plain, sorted(bands, key=bands.__getitem__, reverse=True)), plain(otherwise))
+    if len(set(decisions)) < len(decisions):
+        raise TreecompileError(f"{otherwise!r} cannot be both a band and the rest.")
+    bounds = tuple(sorted(rates, reverse=True))
+    return changed(model.target, decisions=decisions, event=event, bounds=bounds)
+
+
+def _is_verb_of_class(model: RuleSet, decision: Label) -> bool:
+    """The first decisions replace the classes, and may well be `approve` for `Approved`."""
+    forms = [str(decision).casefold() + ending for ending in ("", "d", "ed")]
+    classes = [str(label).casefold() for label in model.target.classes]
+    return not model.target.decisions and any(form in classes for form in forms)
+
+
+def _refuse_stranded(kept: list[Rule], old: Target, new: Target) -> None:
+    """A class cannot stay among the decisions, nor a band's old name beside its new one."""
+    replaced = list(old.classes)
+    if old.bounds and not set(new.decisions) <= set(old.decisions):
+        replaced += old.decisions[: len(old.bounds) + 1]
+    stranded = [
+        rule
+        for rule in kept
+        if rule.then is not None
+        and str(rule.then) not in map(str, new.decisions)
+        and (rule.then in replaced or not one_kind([rule.then, *new.decisions]))
+    ]
+    if not stranded:
+        return
+    advice = f"Add --outcome {stranded[0].id}=OUTCOME for each"
+    if rated := [rule.id for rule in stranded if rule.probabilities]:
+        advice += f", or --release {','.join(rated)} to let the bands decide"
+    raise TreecompileError(
+        f"These outcomes were set by hand, and are not among {some(new.decisions)}: "
+        f"{spelled(stranded)}. {advice} (outcomes= in Python)."
+    )
+
+
+def _say_what_is_kept(kept: list[Rule], target: Target) -> None:
+    if rated := [rule for rule in kept if rule.probabilities]:
+        log.warning(
+            "Kept the outcomes that were set by hand: %s. To let the bands decide, use --release.",
+            spelled(rated),
+        )
+    if apart := [r for r in kept if not r.probabilities and r.then not in target.decisions]:
+        log.warning("Kept the overrides whose decision is not a band: %s.", spelled(apart))

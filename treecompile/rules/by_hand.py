@@ -1,0 +1,93 @@
+"""The outcomes that a person chose, which a later edit must not undo without a word."""
+
+from collections.abc import Sequence
+
+from treecompile.errors import log
+from treecompile.ir.boxes import Box
+from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.regions import Regions, witness
+from treecompile.ir.schema import Label, Target
+
+_TIE = 1e-9
+
+
+def set_by_hand(model: RuleSet) -> list[Rule]:
+    """Overrides, rules given an outcome by an edit, and those changed in the file itself."""
+    if not isinstance(model.body, Policy):
+        return []
+    named: set[str] = set()
+    for change in model.history:
+        if change.action == "decide":
+            named = set(change.rules)  # those that it kept
+        elif change.action in ("outcome", "override"):
+            named.update(change.rules)
+    return [rule for rule in model.rules if rule.id in named or _departs(model, rule)]
+
+
+def band_of(target: Target, rule: Rule) -> Label:
+    """The decision that the bands give a rule with probabilities."""
+    rate = rule.probabilities[target.classes.index(target.event)]
+    return target.decisions[sum(rate < bound for bound in target.bounds)]
+
+
+def _departs(model: RuleSet, rule: Rule) -> bool:
+    """Whether a rule's outcome is not the one that its probabilities give."""
+    target = model.target
+    if not rule.probabilities:
+        return model.has_probabilities
+    if target.bounds:
+        return rule.then != band_of(target, rule)
+    if rule.then not in target.classes:
+        return True
+    # Training and importing give the likeliest class. A file with no origin never had to.
+    own = rule.probabilities[target.classes.index(rule.then)]
+    return bool(model.origin) and own < max(rule.probabilities) - _TIE
+
+
+def say_what_is_overruled(model: RuleSet) -> None:
+    """Name the earlier choices from which the first rule, a new override, takes rows."""
+    policy = model.policy("An override")
+    regions, newest, chosen = Regions(policy), policy.rules[0], set(set_by_hand(model))
+    overruled = {
+        rule
+        for box in policy.listed[0]
+        for rule, part in regions.meeting(box)
+        if policy.rules[rule] in chosen
+        and policy.rules[rule].then != newest.then
+        and witness(part, regions.before(rule)[len(policy.listed[0]) :], model.columns) is not None
+    }
+    if overruled:
+        log.warning(
+            "%s comes first, so it overrules what was set by hand wherever both apply: %s.",
+            newest.id,
+            spelled([policy.rules[rule] for rule in sorted(overruled)]),
+        )
+
+
+def emptied(old: RuleSet, new: RuleSet, column: str) -> list[Rule]:
+    """The rules set by hand that some value of the column could meet, and now none can."""
+
+    def takes_values(boxes: Sequence[Box]) -> bool:
+        return any(column not in box or box[column].has_values for box in boxes)
+
+    chosen = set(set_by_hand(old))
+    if not chosen:
+        return []
+    return [
+        rule
+        for rule, before, after in zip(
+            old.rules, old.alternatives(), new.alternatives(), strict=True
+        )
+        if rule in chosen and takes_values(before) and not takes_values(after)
+    ]
+
+
+def is_reachable(model: RuleSet, rule: Rule) -> bool:
+    place = model.rules.index(rule)
+    earlier = Regions(model.policy("An edit")).before(place)
+    boxes = list(model.alternatives())[place]
+    return any(witness(box, earlier, model.columns) is not None for box in boxes)
+
+
+def spelled(rules: list[Rule]) -> str:
+    return ", ".join(f"{rule.id}={rule.then}" for rule in rules)
