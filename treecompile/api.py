@@ -15,6 +15,7 @@ from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
 from treecompile.rules import edits
+from treecompile.rules.bands import decide
 from treecompile.rules.labels import described
 
 if TYPE_CHECKING:
@@ -214,6 +215,7 @@ class Model:
         return monitor(self.scorer, read_all(data, self.ruleset))
 
     # Each edit is recorded with its `note` and, given `data`, with its effect on those rows.
+    # An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
 
     def decide(
         self,
@@ -223,9 +225,16 @@ class Model:
         *,
         data: Any = None,
         note: str = "",
+        new_decision: bool = False,
+        outcomes: Mapping[str, Label | None] | None = None,
     ) -> Model:
-        """Give each outcome to the rows whose probability of the event is at least its bound."""
-        return self._edited(edits.decide(self.ruleset, bands, otherwise, event, note), data)
+        """Give each outcome to the rows whose probability of the event is at least its bound.
+
+        Outcomes that were set by hand stay. `outcomes` gives such a rule another or, with None,
+        hands it back to the bands.
+        """
+        edited = decide(self.ruleset, bands, otherwise, event, note, new_decision, outcomes or {})
+        return self._edited(edited, data)
 
     def move_cutoff(
         self, column: str, old: Any, new: Any, *, data: Any = None, note: str = ""
@@ -233,18 +242,35 @@ class Model:
         """Move a cut-off in every rule that has it."""
         return self._edited(edits.move_cutoff(self.ruleset, column, old, new, note), data)
 
-    def set_outcome(self, rule_id: str, then: Label, *, data: Any = None, note: str = "") -> Model:
-        return self._edited(edits.set_outcome(self.ruleset, rule_id, then, note), data)
+    def set_outcome(
+        self,
+        rule_id: str,
+        then: Label,
+        reason: str | None = None,
+        *,
+        data: Any = None,
+        note: str = "",
+        new_decision: bool = False,
+    ) -> Model:
+        edited = edits.set_outcome(self.ruleset, rule_id, then, reason, note, new_decision)
+        return self._edited(edited, data)
 
     def override(
-        self, condition: str, then: Label, reason: str = "", *, data: Any = None, note: str = ""
+        self,
+        condition: str,
+        then: Label,
+        reason: str = "",
+        *,
+        data: Any = None,
+        note: str = "",
+        new_decision: bool = False,
     ) -> Model:
         """Put a rule, typed as a SQL condition, before all others."""
         from treecompile.readback.cases import read_condition
 
         boxes, columns = read_condition(condition, self.ruleset.columns)
         widened = replace(self.ruleset, columns=columns)
-        return self._edited(edits.override(widened, boxes, then, reason, note), data)
+        return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
 
     def refresh(self, data: Any, target: str | None = None, note: str = "") -> Model:
         """Keep the rules, and measure them on other rows."""
