@@ -6,11 +6,11 @@ Commands import the library only when they run, so that `--help` is instant.
 import atexit
 import gc
 import io
-import signal
 import sys
 
 from treecompile.cli import building, making, running, inspecting, editing, reviewing  # isort: skip (the order of --help)
 from treecompile.cli.app import app
+from treecompile.cli.signals import ending_cleanly
 
 __all__ = ["app", "building", "editing", "inspecting", "main", "making", "reviewing", "running"]
 
@@ -19,7 +19,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     gc.set_threshold(500_000)  # a large model is millions of objects, and they form no cycles
     atexit.register(gc.freeze)  # spares the last collection, of all that the libraries loaded
-    app(prog_name="treecompile")
+    with ending_cleanly():
+        app(prog_name="treecompile")
