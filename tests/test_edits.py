@@ -1,13 +1,18 @@
 """No edit drops or contradicts an earlier one without a word."""
 
 import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import run
+from test_failures import command
 
 import treecompile as tc
+from treecompile.cli import locking
 
 BANDS = ["--event", "late", "--decide", "decline=0.5", "--otherwise", "approve"]
 
@@ -107,3 +112,45 @@ def test_a_reason_changes_with_its_outcome_on_request(rules):
     assert tc.load(rules).explain({"debt": 30})["reasons"][0] == ["Large"]
     run("edit", rules, "--outcome", "O1=early", "--reason", "Secured")
     assert tc.load(rules).explain({"debt": 30})["reasons"][0] == ["Secured"]
+
+
+def test_of_two_edits_at_once_the_later_is_refused(rules, loans):
+    slow = subprocess.Popen(
+        command("edit", rules, "--outcome", "R1=refer", "--data", "-"),
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    # More than a pipe holds, so once it is written the rules have been loaded.
+    slow.stdin.write(pd.concat([loans] * 500).to_csv(index=False).encode())
+    run("edit", rules, "--outcome", "R2=review")
+    assert b"changed while this edit ran" in slow.communicate(timeout=120)[1]
+    assert (slow.returncode, outcomes(rules)) == (2, ["early", "review", "late"])
+    assert list(rules.parent.iterdir()) == [rules]
+
+
+def test_no_edit_can_write_between_the_last_look_and_the_write(rules):
+    seen = locking.content_of(rules)
+
+    def second_edit():
+        with locking.unchanged(rules, seen):
+            rules.write_text("second")
+
+    with ThreadPoolExecutor() as pool:
+        with locking.unchanged(rules, seen):
+            second = pool.submit(second_edit)
+            with pytest.raises(TimeoutError):
+                second.result(timeout=0.2)
+            rules.write_text("first")
+        assert isinstance(second.exception(), tc.TreecompileError)
+    assert rules.read_text() == "first"
+
+
+def test_a_killed_edit_leaves_no_lock(rules):
+    holder = (
+        "import os, pathlib, sys; from treecompile.cli.locking import content_of, unchanged\n"
+        "path = pathlib.Path(sys.argv[1])\n"
+        "with unchanged(path, content_of(path)): os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", holder, rules], check=False).returncode == 9
+    run("edit", rules, "--outcome", "R1=refer")
+    assert list(rules.parent.iterdir()) == [rules]

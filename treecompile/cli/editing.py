@@ -7,6 +7,7 @@ import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
+from treecompile.cli.locking import content_of, unchanged
 from treecompile.cli.options import READING, option, pairs, table_file
 from treecompile.cli.paths import protect, protect_edits
 from treecompile.cli.printing import say, say_json
@@ -80,6 +81,7 @@ def edit(
     if "refresh" in edits and not data:
         raise TreecompileError("--refresh needs --data.")
     output = output or rules
+    seen = content_of(output)  # before anything else reads it
     protect([output], data)
     if output.resolve() != rules.resolve():
         protect_edits(output, force)
@@ -91,7 +93,8 @@ def edit(
         table_file(data, reading),
         note,
     )
-    new.save(output)
+    with unchanged(output, seen):
+        new.save(output)
     changes = new.ruleset.history[len(old.ruleset.history) :]
     if old.ruleset.evidence.keys() - new.ruleset.evidence.keys():
         lost = "holdout figures" if data else "figures"
