@@ -1,6 +1,7 @@
 """No edit drops or contradicts an earlier one without a word."""
 
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -154,3 +155,27 @@ def test_a_killed_edit_leaves_no_lock(rules):
     assert subprocess.run([sys.executable, "-c", holder, rules], check=False).returncode == 9
     run("edit", rules, "--outcome", "R1=refer")
     assert list(rules.parent.iterdir()) == [rules]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--override debt>28 --then late --override debt<2 --then late",
+        "--outcome R1=refer --outcome R1=review",
+        "--event late --decide decline=0.5 --decide decline=0.3 --otherwise approve",
+        "--event late --decide decline=0.5 --otherwise approve --otherwise refer",
+        "--event late --event early",
+        "--title One --title Two",
+        "--label debt=One --label Debt=Two",
+        "--move debt=10:20 --move debt=20:25",
+    ],
+)
+def test_a_repeated_option_does_not_replace_the_first(rules, options):
+    assert re.search("twice|Choose one|Give it first", refused(rules, *options.split()))
+
+
+def test_repeated_options_that_agree_all_land(rules):
+    options = "--move debt=20:25 --move debt=10:20 --note A --note B --title T --title T"
+    run("edit", rules, *options.split())
+    assert list(tc.load(rules).rule_ids({"debt": [20, 25, 26]})) == ["R1", "R2", "R3"]
+    assert tc.load(rules).ruleset.history[0].note == "A; B"

@@ -18,26 +18,26 @@ if TYPE_CHECKING:
 
 EDITS = {
     "decide": option(list[str], "OUTCOME=RATE", "An outcome from this rate of the --event up."),
-    "otherwise": option(str, "OUTCOME", "With --decide: the outcome below every rate."),
+    "otherwise": option(list[str], "OUTCOME", "With --decide: the outcome below every rate."),
     "release": option(
         list[str], "RULES", "With --decide: drop their hand-set outcomes; * for all."
     ),
     "move": option(list[str], "COLUMN=OLD:NEW", "Move a cut-off in every rule that has it."),
     "outcome": option(list[str], "RULE=OUTCOME", "Change a rule's outcome."),
-    "override": option(str, "CONDITION", "A SQL condition, tried before all the rules."),
-    "then": option(str, "OUTCOME", "The override's outcome."),
-    "reason": option(str, "TEXT", "The reason for the override, or the one --outcome."),
+    "override": option(list[str], "CONDITION", "A SQL condition, tried before all the rules."),
+    "then": option(list[str], "OUTCOME", "The override's outcome."),
+    "reason": option(list[str], "TEXT", "The reason for the override, or the one --outcome."),
     "new_decision": option(
         bool, None, "Accept an outcome that looks like a slip.", "--new-decision"
     ),
     "refresh": option(bool, None, "Measure the rules again, on --data.", "--refresh"),
-    "target": option(str, "COLUMN", "With --refresh: the column of real outcomes."),
+    "target": option(list[str], "COLUMN", "With --refresh: the column of real outcomes."),
 }
 WORDS = {
-    "event": option(str, "CLASS", "The class that is unwanted. It is never guessed."),
-    "title": option(str, "TEXT", "The policy's name."),
-    "version": option(str, "TEXT", "Its version."),
-    "owner": option(str, "TEXT", "Who answers for it."),
+    "event": option(list[str], "CLASS", "The class that is unwanted. It is never guessed."),
+    "title": option(list[str], "TEXT", "The policy's name."),
+    "version": option(list[str], "TEXT", "Its version."),
+    "owner": option(list[str], "TEXT", "Who answers for it."),
     "labels": option(list[str], "COLUMN=TEXT", "What readers call a column.", "--label"),
     "units": option(list[str], "COLUMN=TEXT", "A column's unit.", "--unit"),
     "values": option(list[str], "COLUMN:VALUE=TEXT", "What readers call a value.", "--value-name"),
@@ -45,6 +45,11 @@ WORDS = {
         list[str], "COLUMN=up|down", "How the event's rate should move as it rises.", "--direction"
     ),
 }
+# They are parsed as lists only so that a second value is refused, and does not replace the first.
+_SINGLE = (
+    *("otherwise", "override", "then", "reason", "target"),
+    *("event", "title", "version", "owner"),
+)
 _PARTNERS = {
     "otherwise": "decide",
     "decide": "otherwise",
@@ -62,7 +67,9 @@ def edit(
     words: dict[str, Any],
     reading: dict[str, Any],
     data: shared.OptionalData = None,
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
+    notes: Annotated[
+        list[str] | None, typer.Option("--note", metavar="TEXT", help="Why, for the record.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: RULES itself.")
     ] = None,
@@ -72,6 +79,7 @@ def edit(
     """Decide by bands, move a cut-off, override, refresh or label."""
     from treecompile import api
 
+    edits, words, note = _once(edits), _once(words), "; ".join(notes or ())
     if not edits.keys() - {"new_decision"} and not words:
         raise TreecompileError("Name an edit. treecompile edit --help lists them.")
     if alone := [name for name in edits if _PARTNERS.get(name, name) not in edits]:
@@ -115,9 +123,28 @@ def edit(
     say(f"Wrote {output}, fingerprint {new.fingerprint}.")
 
 
+def _once(given: dict[str, Any]) -> dict[str, Any]:
+    if repeated := [name for name in _SINGLE if len(set(given.get(name, ()))) > 1]:
+        raise TreecompileError(
+            f"--{repeated[0]} is given twice. Give it once in each edit command."
+        )
+    return {name: value[0] if name in _SINGLE else value for name, value in given.items()}
+
+
+def _pairs(entries: list[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in entries or ():
+        ((name, value),) = pairs([entry]).items()
+        if found.setdefault(name, value) != value:
+            raise TreecompileError(
+                f"{name!r} is given both {found[name]!r} and {value!r}. Choose one."
+            )
+    return found
+
+
 def _described(model: "Model", words: dict[str, Any], is_deciding: bool) -> "Model":
     given = {
-        name: pairs(value) if isinstance(value, list) else value for name, value in words.items()
+        name: _pairs(value) if isinstance(value, list) else value for name, value in words.items()
     }
     values: dict[str, dict[str, str]] = {}
     for key, name in given.pop("values", {}).items():
@@ -133,27 +160,43 @@ def _edited(
 ) -> "Model":
     record: dict[str, Any] = {"data": data, "note": note}
     naming: dict[str, Any] = record | {"new_decision": "new_decision" in edits}
-    outcomes = pairs(edits.get("outcome"))
+    outcomes = _pairs(edits.get("outcome"))
     reason = None if "override" in edits else edits.get("reason")
     if "decide" in edits:
         bands = {
             name: _number(rate)
-            for name, rate in pairs(shared.split_commas(edits["decide"])).items()
+            for name, rate in _pairs(shared.split_commas(edits["decide"])).items()
         }
         settled = _settled(model, shared.split_commas(edits.get("release")), outcomes)
         model = model.decide(bands, edits["otherwise"], event, outcomes=settled, **naming)
         if reason is None:
             outcomes = {rule: then for rule, then in outcomes.items() if rule not in settled}
-    for move in edits.get("move", ()):
-        ((column, ends),) = pairs([move]).items()
-        parts = ends.split(":")  # a time of day has colons of its own
-        old, new = (":".join(half) for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :]))
-        model = model.move_cutoff(column, _number(old), _number(new), **record)
+    for column, old, new in _moves(model, edits.get("move", [])):
+        model = model.move_cutoff(column, old, new, **record)
     for rule, then in outcomes.items():
         model = model.set_outcome(rule, then, reason, **naming)
     if "override" in edits:
         model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
     return model.refresh(data, edits.get("target"), note) if "refresh" in edits else model
+
+
+def _moves(model: "Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
+    from treecompile.ir.schema import find_column
+
+    moves: list[tuple[str, Any, Any]] = []
+    for entry in entries:
+        ((name, ends),) = pairs([entry]).items()
+        column = find_column(name, model.ruleset.columns)
+        parts = ends.split(":")  # a time of day has colons of its own
+        half = len(parts) // 2
+        old, new = _number(":".join(parts[:half])), _number(":".join(parts[half:]))
+        if any((column, old) == (earlier, end) for earlier, _, end in moves):
+            raise TreecompileError(
+                f"--move {entry} would also move the cut-off that an earlier --move put there. "
+                "Give it first."
+            )
+        moves.append((column, old, new))
+    return moves
 
 
 def _settled(model: "Model", released: list[str], outcomes: dict[str, str]) -> dict[str, Any]:

@@ -30,8 +30,11 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
             event = find_label("class", value, model.target.classes)
             named[model.target.name] = changed(named[model.target.name], event=event)
         elif option in _BY_COLUMN:
+            seen: dict[str, Any] = {}
             for spelling, words in value.items():
                 name = find_column(spelling, named)
+                if seen.setdefault(name, words) != words and option != "values":
+                    raise TreecompileError(f"{name!r} is given two {option}. Choose one.")
                 named[name] = changed(
                     named[name], **{_BY_COLUMN[option]: _words(option, named[name], words)}
                 )
