@@ -47,6 +47,7 @@ def holds_edits(path: PathLike) -> bool:
     named = [*file.columns, file.target]
     has_words = any(each.label or each.unit or each.value_names for each in named)
     has_words |= any(column.direction for column in file.columns) or file.target.event is not None
+    has_words |= any(rule.reason for rule in (*file.rules, *file.tree))
     return (
         has_words
         or bool(file.history)
