@@ -179,3 +179,15 @@ def test_repeated_options_that_agree_all_land(rules):
     run("edit", rules, *options.split())
     assert list(tc.load(rules).rule_ids({"debt": [20, 25, 26]})) == ["R1", "R2", "R3"]
     assert tc.load(rules).ruleset.history[0].note == "A; B"
+
+
+def test_an_edit_is_not_written_over_other_work(rules):
+    other, plain = rules.with_name("other"), rules.read_text()
+    with_reason = plain.replace('"id": "R1"', '"id": "R1", "reason": "Small"')
+    for content in ("debt,paid\n1,late\n", '{"setting": 1}', with_reason):
+        other.write_text(content)
+        assert "--force" in refused(rules, "--title", "T", "-o", other)
+        assert other.read_text() == content
+    run("edit", rules, "--title", "T", "-o", other, "--force")
+    other.write_text(plain)
+    run("edit", rules, "--title", "T", "-o", other)

@@ -92,7 +92,7 @@ def edit(
     seen = content_of(output)  # before anything else reads it
     protect([output], data)
     if output.resolve() != rules.resolve():
-        protect_edits(output, force)
+        _protect_other_file(output, force)
     old = api.load(rules)
     new = _edited(
         _described(old, words, "decide" in edits),
@@ -121,6 +121,21 @@ def edit(
             )
             say(f"  Of {change.rows:,} rows,{reached} {change.changed:,} get another outcome.")
     say(f"Wrote {output}, fingerprint {new.fingerprint}.")
+
+
+def _protect_other_file(output: Path, force: bool) -> None:
+    """Only rules that a new run could make again are written over unasked."""
+    from treecompile.ir.load import load
+
+    protect_edits(output, force)
+    if force or not content_of(output):
+        return
+    try:
+        load(output)
+    except TreecompileError:
+        raise TreecompileError(
+            f"{output} is not a rules file. Choose another output, or pass --force."
+        ) from None
 
 
 def _once(given: dict[str, Any]) -> dict[str, Any]:
