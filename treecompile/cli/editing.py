@@ -95,7 +95,7 @@ def edit(
         _protect_other_file(output, force)
     old = api.load(rules)
     new = _edited(
-        _described(old, words, "decide" in edits),
+        _described(old, words, "decide" in edits or "target" in edits),
         edits,
         words.get("event"),
         table_file(data, reading),
@@ -104,9 +104,7 @@ def edit(
     with unchanged(output, seen):
         new.save(output)
     changes = new.ruleset.history[len(old.ruleset.history) :]
-    if old.ruleset.evidence.keys() - new.ruleset.evidence.keys():
-        lost = "holdout figures" if data else "figures"
-        log.warning("The old %s no longer hold, and were dropped.", lost)
+    _say_lost_figures(old, new)
     if as_json:
         say_json({"fingerprint": new.fingerprint, "changes": changes, "files": [str(output)]})
         return
@@ -121,6 +119,22 @@ def edit(
             )
             say(f"  Of {change.rows:,} rows,{reached} {change.changed:,} get another outcome.")
     say(f"Wrote {output}, fingerprint {new.fingerprint}.")
+
+
+def _say_lost_figures(old: "Model", new: "Model") -> None:
+    before, after = old.ruleset.evidence, new.ruleset.evidence
+    had_outcomes, has_outcomes = (
+        any(each.counts is not None or each.moments is not None for each in samples.values())
+        for samples in (before, after)
+    )
+    if (before and not after) or (had_outcomes and not has_outcomes):
+        log.warning(
+            "The old figures were dropped, with any reasons that rest on them. To get them back, "
+            "use --refresh, with --data that has %r.",
+            new.ruleset.target.name,
+        )
+    elif before.keys() - after.keys():
+        log.warning("The old holdout figures no longer hold, and were dropped.")
 
 
 def _protect_other_file(output: Path, force: bool) -> None:
@@ -157,7 +171,7 @@ def _pairs(entries: list[str] | None) -> dict[str, str]:
     return found
 
 
-def _described(model: "Model", words: dict[str, Any], is_deciding: bool) -> "Model":
+def _described(model: "Model", words: dict[str, Any], event_comes_later: bool) -> "Model":
     given = {
         name: _pairs(value) if isinstance(value, list) else value for name, value in words.items()
     }
@@ -166,7 +180,7 @@ def _described(model: "Model", words: dict[str, Any], is_deciding: bool) -> "Mod
         column, _, value = key.partition(":")
         values.setdefault(column, {})[value] = name
     return model.describe(
-        values=values, **{k: v for k, v in given.items() if k != "event" or not is_deciding}
+        values=values, **{k: v for k, v in given.items() if k != "event" or not event_comes_later}
     )
 
 
@@ -192,7 +206,9 @@ def _edited(
         model = model.set_outcome(rule, then, reason, **naming)
     if "override" in edits:
         model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
-    return model.refresh(data, edits.get("target"), note) if "refresh" in edits else model
+    if "refresh" in edits:
+        model = model.refresh(data, edits.get("target"), note, event)
+    return model
 
 
 def _moves(model: "Model", entries: list[str]) -> list[tuple[str, Any, Any]]:

@@ -26,8 +26,12 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
     for option, value in given.items():
         if option in _CONTROL:
             control = changed(control, **{option: str(value)})
-        elif option == "event" and not model.target.bounds:
+        elif option == "event":
             event = find_label("class", value, model.target.classes)
+            if model.target.bounds and event != model.target.event:
+                raise TreecompileError(
+                    "The decisions rest on the event. To change it, decide again."
+                )
             named[model.target.name] = changed(named[model.target.name], event=event)
         elif option in _BY_COLUMN:
             seen: dict[str, Any] = {}
@@ -38,8 +42,6 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
                 named[name] = changed(
                     named[name], **{_BY_COLUMN[option]: _words(option, named[name], words)}
                 )
-        elif option == "event":
-            raise TreecompileError("The decisions rest on the event. To change it, decide again.")
         else:
             raise unknown("description", option, [*_CONTROL, *_BY_COLUMN, "event"])
     target = named.pop(model.target.name)

@@ -8,20 +8,28 @@ from msgspec.structs import replace as changed
 
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
+from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Policy, RuleSet, certain
 from treecompile.ir.schema import Change, Label, Target
+from treecompile.rules.labels import described
 from treecompile.rules.measure import labelled, measured, read_all
 
 
-def refreshed(model: RuleSet, data: Any, target: str | None, note: str) -> RuleSet:
+def refreshed(
+    model: RuleSet, data: Any, target: str | None, note: str, event: Any = None
+) -> RuleSet:
     """The same rules with the figures of other rows. The outcomes stay as they are."""
     before = model.fingerprint
+    if event is not None and not model.target.bounds:
+        model = replace(model, target=changed(model.target, event=None))
     if target:
         with open_table(data) as source:
             table = source.read({**{c.name: c for c in model.inputs}, target: "apparent"})
         model = for_target(model, labelled(table, target), target)
     else:
         table = read_all(data, model)
+    if event is not None:
+        model = described(model, {"event": event})
     change = Change("refresh", table.name, before, note, rows=table.rows)
     return measured_on(replace(model, history=(*model.history, change)), table)
 
@@ -38,14 +46,24 @@ def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
         or set(labels) <= set(target.classes)
     ):
         return replace(model, target=changed(target, name=name))
+    if target.bounds:
+        raise TreecompileError(
+            f"The decisions rest on the rate of {target.event!r}, and {name!r} has other labels: "
+            f"{some(labels)}. Refresh the rules as they were before --decide."
+        )
     outcomes = tuple(each for each in model.outcomes if each is not None)
     if cells.kind == "number" and len(labels) > 10 and all(type(each) is int for each in outcomes):
-        goal, rules = (
-            Target(name),
-            [changed(r, then=r.then and float(r.then)) for r in policy.rules],
-        )
+        goal = Target(name, label=target.label, unit=target.unit)
+        rules = [changed(r, then=r.then and float(r.then)) for r in policy.rules]
+        if target.event is not None:
+            log.warning("%r is a number, so %r is no longer the event.", name, target.event)
     else:
-        goal = changed(target, name=name, classes=tuple(sorted(labels)), event=None)
+        if target.event not in (None, *labels):
+            raise TreecompileError(
+                f"The event {target.event!r} is not a label of {name!r}. "
+                f"Name the new one with --event: {some(labels)}."
+            )
+        goal = changed(target, name=name, classes=tuple(sorted(labels)))
         goal = changed(goal, decisions=() if set(outcomes) <= set(labels) else outcomes)
         rules = list(policy.rules)
     bare = tuple(changed(rule, probabilities=()) for rule in rules)
