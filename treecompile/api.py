@@ -272,11 +272,13 @@ class Model:
         widened = replace(self.ruleset, columns=columns)
         return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
 
-    def refresh(self, data: Any, target: str | None = None, note: str = "") -> Model:
-        """Keep the rules, and measure them on other rows."""
+    def refresh(
+        self, data: Any, target: str | None = None, note: str = "", event: Label | None = None
+    ) -> Model:
+        """Keep the rules, and measure them on other rows. `event` is a class of the target."""
         from treecompile.rules.refresh import refreshed
 
-        return Model(refreshed(self.ruleset, data, target, note))
+        return Model(refreshed(self.ruleset, data, target, note, event))
 
     def describe(self, **words: Any) -> Model:
         """Set the words that readers see. `docs/documents.md` lists them."""
