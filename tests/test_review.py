@@ -227,6 +227,15 @@ def test_thin_rules_and_rules_that_fail_on_fresh_rows(credit):
     assert (found["holdout"], found["thin"]) == (["R1", "R2"], ["R2"])
 
 
+def test_a_table_does_not_hide_what_the_holdout_found(credit):
+    model = tc.train(credit, "Status", max_rules=6, holdout=0.3).decide(BANDS, "approve", "bad")
+    alone, with_table = (
+        {rule for f in found if f.kind == "holdout" for rule in f.rules}
+        for found in (model.check(), model.check(credit))
+    )
+    assert alone and alone <= with_table
+
+
 def test_reasons_are_the_conditions_that_raised_the_rate(policy, credit):
     explained = policy.explain(credit)
     declined = explained[explained["prediction"] == "decline"]

@@ -11,11 +11,12 @@ from treecompile.score.scorer import Scorer
 
 
 def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
-    """The table stands in for the holdout. The rows that a gap or a blank affects are counted."""
+    """The table is a further holdout. The rows that a gap or a blank affects are counted."""
     model, name = scorer.model, scorer.model.target.name
+    fresh = None
     if name in table.cells:
         fresh = measure(scorer, labelled(table, name))
-        model = replace(model, evidence={"development": fresh, **model.evidence, "holdout": fresh})
+        model = replace(model, evidence={"development": fresh, **model.evidence})
     is_suspect, reached = suspect_moves(model), scorer.rule_indices(table)
 
     def rows(finding: Finding) -> int | None:
@@ -30,4 +31,4 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
         starts, ends = np.unravel_index(moves, shape)
         return int(sizes[list(map(is_suspect, starts.tolist(), ends.tolist()))].sum())
 
-    return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows)]
+    return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows, fresh)]

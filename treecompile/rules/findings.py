@@ -24,7 +24,10 @@ class Finding:
     rows: int | None = None  # of the data, where it could be counted
 
 
-def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
+def findings(
+    model: RuleSet, min_rows: int = THIN_ROWS, fresh: Evidence | None = None
+) -> list[Finding]:
+    """Rules are judged by `fresh` rows as well as by their own holdout."""
     policy = model.policy("Checking")
     regions, rules = Regions(policy), policy.rules
 
@@ -39,7 +42,8 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
         for rule in live
         if rules[rule].then is None
     ]
-    development, holdout = model.evidence.get("development"), model.evidence.get("holdout")
+    development = model.evidence.get("development")
+    holdouts = [each for each in (model.evidence.get("holdout"), fresh) if each]
     by_kind = {
         "unreachable": [
             r for r, row in enumerate(examples) if row is None and rules[r].then is not None
@@ -49,7 +53,7 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
             for r in live
             if development and development.covered[r] < min_rows and rules[r].then is not None
         ],
-        "holdout": list(failing(model, holdout)) if holdout else [],
+        "holdout": sorted({rule for each in holdouts for rule in failing(model, each)}),
     }
     found += [
         Finding(kind, [rules[rule].id for rule in own]) for kind, own in by_kind.items() if own
