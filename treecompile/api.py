@@ -193,7 +193,7 @@ class Model:
         return result
 
     def check(self, data: Any = None, min_rows: int = 30) -> list[Finding]:
-        """Gaps, loopholes and weak rules. Labelled `data` stands in for the holdout."""
+        """Gaps, loopholes and weak rules. Labelled `data` is judged beside the holdout."""
         from treecompile.rules.findings import findings
 
         if data is None:
