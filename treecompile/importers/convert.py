@@ -9,15 +9,15 @@ import numpy as np
 
 from treecompile.data.sources import Source, open_table
 from treecompile.data.table import Cells, Table
-from treecompile.errors import TreecompileError, log, some
+from treecompile.errors import TreecompileError, some
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, assemble
+from treecompile.importers.labels import matched_labels, typed_like
 from treecompile.importers.opening import Reader, open_model, unreadable
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, Target, find_column
 from treecompile.rules.measure import labelled, measured
-from treecompile.score.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -113,37 +113,17 @@ def _compiled(
 def _finished(imported: Imported, target: str | None, classes: Sequence[Label] | None) -> RuleSet:
     model, data = imported.model, imported.data
     rows = labelled(data, target) if data and target else data
-    if (
-        classes is None
-        and rows
-        and target
-        and model.target.classes
-        and not imported.foreign.knows_labels
-    ):
-        classes = _matched_labels(model, rows)
+    is_numbered = bool(model.target.classes) and not imported.foreign.knows_labels
     if classes is not None:
-        if imported.foreign.knows_labels or len(set(classes)) != len(model.target.classes):
+        if rows and target:
+            classes = typed_like(rows.cells[target], classes)
+        if not is_numbered or not len(classes) == len(set(classes)) == len(model.target.classes):
             raise TreecompileError(
                 f"The model's classes are {some(model.target.classes)}. Only numbered ones can be "
                 "named, with one label each."
             )
+    elif is_numbered and rows and target:
+        classes = matched_labels(model, rows)
+    if classes is not None:
         model = replace(model, target=Target(model.target.name, tuple(classes)))
     return measured(model, {"development": rows}, has_target=bool(target)) if rows else model
-
-
-def _matched_labels(model: RuleSet, table: Table) -> list[Label] | None:
-    """A saved booster numbers its classes. Each must clearly belong to one of the data's labels."""
-    cells, numbers = table.cells[model.target.name], model.target.classes
-    if cells.kind == "number" and (cells.codes(numbers) >= 0).all():
-        return None
-    values, shares = np.unique(cells.values), Scorer(model).probabilities(table)
-    if len(values) == len(numbers):
-        likeliest = np.array([shares[cells.values == value].mean(0) for value in values]).argmax(0)
-        if len(set(likeliest)) == len(numbers):
-            labels = [cells.label(value) for value in values[likeliest]]
-            log.warning("By their scores on the data, the model's classes are %s.", some(labels))
-            return labels
-    raise TreecompileError(
-        f"The model numbers its {len(numbers)} classes, and {model.target.name!r} does not show "
-        "which is which. Give their labels in order, with --classes."
-    )
