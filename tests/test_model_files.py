@@ -80,6 +80,39 @@ def test_a_bare_booster_uses_every_tree(credit, inputs):
     assert not np.allclose(expected, source.predict_proba(inputs)[:, 1], atol=1e-3)
 
 
+def as_xgboost_1_5(source, path, settings, **attributes):
+    """That version keeps the width of a forest out of the model, and saves a wrapper's settings."""
+    document = json.loads(source.get_booster().save_raw("json"))
+    model = document["learner"]["gradient_booster"]["model"]
+    del model["gbtree_model_param"]["num_parallel_tree"], model["iteration_indptr"]
+    mark = json.dumps({"_estimator_type": "classifier", **settings})
+    document["learner"]["attributes"] = {"scikit_learn": mark, **attributes}
+    path.write_text(json.dumps(document | {"version": [1, 5, 2]}))
+    return path
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("rounds", [1, 2, 3])
+def test_an_old_xgboost_forest_uses_whole_rounds(tmp_path, classes, rounds):
+    source = xgb.XGBClassifier(n_estimators=3, num_parallel_tree=4, subsample=0.6, n_jobs=1)
+    source.fit(X, pd.qcut(X["a"], classes, labels=False))
+    expected = source.predict_proba(X, iteration_range=(0, rounds))
+    for settings, limit in [
+        ({}, {"best_ntree_limit": str(4 * rounds)}),
+        ({"num_parallel_tree": 4}, {}),
+    ]:
+        path = as_xgboost_1_5(
+            source, tmp_path / "m.json", settings, best_iteration=str(rounds - 1), **limit
+        )
+        np.testing.assert_allclose(tc.from_model(path).predict_proba(X), expected, 1e-5, 1e-5)
+
+
+def test_an_old_xgboost_wrapper_saved_its_labels(tmp_path):
+    source = xgb.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, X["a"] > 0)
+    path = as_xgboost_1_5(source, tmp_path / "m.json", {"classes_": [1, 2]})
+    assert list(tc.from_model(path).predict(X)) == list(source.predict(X) + 1)
+
+
 def test_lightgbm_ordered_categoricals_need_the_frame():
     x = X.assign(size=pd.Categorical(pd.qcut(X["a"], 3, labels=["s", "m", "l"])), a=0)
     booster = lgb.train({"verbose": -1}, lgb.Dataset(x, X["a"]), 3)

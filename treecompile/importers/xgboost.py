@@ -37,6 +37,9 @@ class Reader:
         self.names: list[str] = [*map(str, self.learner.get("feature_names") or ())]
         self.width = int(self.learner["learner_model_param"]["num_feature"])
         self.default_name = "f{}"
+        # A wrapper marks its file. Before 2.0 it also wrote its settings and labels there.
+        mark = self.learner["attributes"].get("scikit_learn", "{}")
+        self.saved_wrapper: dict[str, Any] = json.loads(mark) if self.is_file else {}
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
         booster, settings = self.learner["gradient_booster"], self.learner["learner_model_param"]
@@ -59,15 +62,17 @@ class Reader:
         members = list(zip(model["trees"], model["tree_info"], weights, strict=True))
         trees = [_tree(features, *member) for member in members[: self._trees_used(model, scores)]]
         base = [_margin(link, start) for start in np.ravel(json.loads(settings["base_score"]))]
+        numbers = list(self._classes(objective, link, scores))
+        labels = self.saved_wrapper.get("classes_", numbers)
         return Foreign(
             f"XGBoost {objective}",
             features,
             trees,
-            self._classes(objective, link, scores),
+            labels,
             base * scores if len(base) == 1 and scores <= len(trees) else base,
             link,
             cut=_HALF,
-            knows_labels=False,
+            knows_labels=labels != numbers,
             tolerance=1e-5,  # XGBoost sums in float32
             categories=categories,
         )
@@ -88,15 +93,27 @@ class Reader:
         attributes, count = self.learner["attributes"], len(model["trees"])
         if "best_iteration" not in attributes:
             return count
-        per_round = scores * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
-        best = min(count, (int(attributes["best_iteration"]) + 1) * per_round)
-        if self.wrapper or (self.is_file and "scikit_learn" in attributes):
+        rounds = int(attributes["best_iteration"]) + 1
+        best = min(count, scores * self._trees_for_each_score(model, rounds))
+        if self.wrapper or self.saved_wrapper:
             return best
         if best < count:
             log.warning(
-                "Using all %d trees, as Booster.predict does. The best had %d.", count, best
+                "Using all %d trees, as Booster.predict does. To stop at the best round, "
+                "import booster[:%d].",
+                count,
+                rounds,
             )
         return count
+
+    def _trees_for_each_score(self, model: Any, rounds: int) -> int:
+        """A forest grows many trees in a round. Before 1.6 the model does not say how many."""
+        if width := model["gbtree_model_param"].get("num_parallel_tree"):
+            return rounds * int(width)
+        saved = self.saved_wrapper | self.learner["attributes"]
+        if limit := saved.get("best_ntree_limit"):
+            return int(limit)
+        return rounds * int(saved.get("num_parallel_tree") or 1)
 
     def _features(
         self, matrix: Matrix, model: Any, hints: Hints
