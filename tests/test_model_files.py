@@ -121,6 +121,40 @@ def test_lightgbm_ordered_categoricals_need_the_frame():
     np.testing.assert_allclose(tc.from_model(booster, x).predict(x), booster.predict(x), 1e-12)
 
 
+def shops(grades, branches, ordered):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(
+        {
+            "open": random.integers(0, 2, 300),
+            "grade": pd.Categorical(random.choice(grades, 300), ordered=ordered),
+            "branch": random.integers(0, branches, 300),
+        }
+    )
+    return x, 3.0 * x["grade"].cat.codes + x["branch"] % 2 + x["open"]
+
+
+@pytest.mark.parametrize(
+    ("grades", "branches"), [([2, 4, 6], 3), ([1, 2, 3], 2), ([1, 2, 3], 7), (["a", "b"], 7)]
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_lightgbm_labels_do_not_go_to_a_flagged_column_of_integers(grades, branches, step):
+    x, y = shops(grades, branches, ordered=True)
+    x = x.iloc[:, ::step]
+    source = lgb.LGBMRegressor(n_estimators=9, min_data_per_group=2, verbose=-1, n_jobs=1)
+    source.fit(x, y, categorical_feature=["branch"])
+    with pytest.raises(tc.TreecompileError, match="Pass as data the DataFrame"):
+        tc.from_model(source)
+    np.testing.assert_allclose(tc.from_model(source, x).predict(x), source.predict(x), 1e-12)
+
+
+@pytest.mark.parametrize(("branches", "with_data"), [(7, False), (3, True)])
+def test_lightgbm_labels_that_fit_one_column_need_no_frame(branches, with_data):
+    x, y = shops([2, 4, 6], branches, ordered=False)
+    source = lgb.LGBMRegressor(n_estimators=9, min_data_per_group=2, verbose=-1, n_jobs=1).fit(x, y)
+    model = tc.from_model(source, x.astype(int) if with_data else None)
+    np.testing.assert_allclose(model.predict(x), source.predict(x), 1e-12)
+
+
 @pytest.mark.skipif(
     tuple(map(int, xgb.__version__.split(".")[:2])) >= (3, 4), reason="fixed in 3.4"
 )

@@ -8,6 +8,7 @@ import numpy as np
 
 from treecompile.importers.features import Feature, moved_cuts, replacing, truncated_to
 from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.conditions import Condition, Ranges, below
 from treecompile.ir.model import Link
@@ -91,16 +92,11 @@ class Reader:
         flagged = {at for at, info in enumerate(infos) if info != "none" and info[0] != "["}
         if listed := re.search(r"(?m)^\[categorical_feature: ([\d,]+)\]", self.footer):
             flagged = set(map(int, listed[1].split(",")))
-        cells = {at: hints[f.column] for at, f in enumerate(features) if f.column in hints}
-        declared = {at for at, each in cells.items() if each.declared}
-        text = {at for at, each in cells.items() if each.kind == "text"}
-        for places in (declared, text, text | flagged):
-            if len(places) == len(lists):
-                return dict(zip(sorted(places), lists, strict=True))
-        raise refuse(
-            "LightGBM's ordered or unflagged categoricals, whose columns it does not save,",
-            "Pass as data the DataFrame that it was trained on.",
-        )
+        columns = [
+            Candidate(info, at in flagged, hints.get(feature.column))
+            for at, (feature, info) in enumerate(zip(features, infos, strict=True))
+        ]
+        return labels_by_place(columns, lists)
 
 
 @moved_cuts
