@@ -65,14 +65,19 @@ def from_model(
     target: str | None = None,
     classes: Sequence[Label] | None = None,
     allow_pickle: bool = False,
+    *,
+    missing: float | None = None,
 ) -> Model:
     """Compile a scikit-learn, XGBoost or LightGBM model or its file, and check the result.
 
-    `classes` names the numbered classes of a saved booster.
+    `classes` names the numbered classes of a saved booster. `missing` is the number that XGBoost
+    took for missing: 0 if it was fitted on a sparse matrix, and NaN if there is none.
     """
     from treecompile.audit.source import checked_import
+    from treecompile.importers.foreign import Stated
 
-    return Model(checked_import(source, data, target, classes, allow_pickle).model)
+    stated = Stated(classes, missing)
+    return Model(checked_import(source, data, target, stated, allow_pickle).model)
 
 
 def from_sql(

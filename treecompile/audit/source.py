@@ -1,7 +1,7 @@
 """Checking an imported model against the library's own predictions."""
 
+import copy
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -13,20 +13,24 @@ from treecompile.audit.probes import probe_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, needs
 from treecompile.importers.convert import Imported, convert
-from treecompile.ir.schema import Column, Label
+from treecompile.importers.foreign import Stated
+from treecompile.ir.schema import Column
 from treecompile.score.scorer import Scorer
 
 _MOST_WALKS = 5_000_000  # rows of data x trees
 
 
 def checked_import(
-    source: Any, data: Any, target: str | None, classes: Sequence[Label] | None, allow_pickle: bool
+    source: Any, data: Any, target: str | None, stated: Stated, allow_pickle: bool
 ) -> Imported:
     """Import a model and, if the library's own is at hand, refuse it unless the two agree."""
     log.info("Reading the model")
-    imported = convert(source, data, target, classes, allow_pickle)
+    imported = convert(source, data, target, stated, allow_pickle)
     if imported.live is None:
         return imported
+    if stated.missing is not None:  # a wrapper reads this itself, and a Booster's is passed on
+        imported = replace(imported, live=copy.copy(imported.live))
+        imported.live.missing = stated.missing
     log.info("Checking the rules against the model")
     scorer, tables = Scorer(imported.model), [probe_table(imported.model)]
     if imported.data:
@@ -96,7 +100,9 @@ def _frame(imported: Imported, cells: dict[str, Cells]) -> pd.DataFrame:
 def _library_scores(imported: Imported, frame: pd.DataFrame) -> Any:
     live = imported.live
     if hasattr(live, "save_raw"):
-        matrix = needs("xgboost", "A Booster").DMatrix(frame, enable_categorical=True)
+        matrix = needs("xgboost", "A Booster").DMatrix(
+            frame, missing=getattr(live, "missing", np.nan), enable_categorical=True
+        )
         is_vote = imported.foreign.library.endswith("multi:softmax")
         scores = live.predict(matrix, output_margin=is_vote, validate_features=False)
         if is_vote:  # it gives no probabilities of its own

@@ -107,6 +107,7 @@ def imported(
     reading: dict[str, Any],
 ) -> tuple["RuleSet", "Table | None"]:
     from treecompile.audit.source import checked_import
+    from treecompile.importers.foreign import Stated
     from treecompile.readback.legacy import from_sql
 
     if file_kind(source) == "sql":
@@ -114,9 +115,12 @@ def imported(
         return from_sql(
             text, importing.get("dialect", "postgres"), table_file(data, reading), target
         )
-    classes = shared.split_commas(importing.get("classes")) or None
+    stated = Stated(
+        classes=shared.split_commas(importing.get("classes")) or None,
+        missing=importing.get("missing"),
+    )
     table = table_file(data, reading)
-    result = checked_import(source, table, target, classes, "allow_pickle" in importing)
+    result = checked_import(source, table, target, stated, "allow_pickle" in importing)
     if result.checked_rows:
         log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
     return result.model, result.data

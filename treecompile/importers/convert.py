@@ -11,9 +11,10 @@ from treecompile.data.sources import Source, open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, some
 from treecompile.importers.features import Feature
-from treecompile.importers.foreign import Foreign, assemble
+from treecompile.importers.foreign import Foreign, Stated, assemble
 from treecompile.importers.labels import matched_labels, typed_like
-from treecompile.importers.opening import Reader, open_model, unreadable
+from treecompile.importers.missing import refuse_unstated_missing
+from treecompile.importers.opening import Reader, open_model, state_missing, unreadable
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, Target, find_column
@@ -31,10 +32,12 @@ class Imported:
 
 
 def convert(
-    source: Any, data: Any, target: str | None, classes: Sequence[Label] | None, allow_pickle: bool
+    source: Any, data: Any, target: str | None, stated: Stated, allow_pickle: bool
 ) -> Imported:
     with unreadable(source):
         reader, live = open_model(source, allow_pickle)
+    if stated.missing is not None:
+        state_missing(reader, stated.missing)
     if data is None:
         names = reader.names or [reader.default_name.format(n) for n in range(_width(reader))]
         imported = _compiled(source, reader, live, names, target, None)
@@ -51,7 +54,9 @@ def convert(
         imported = replace(
             imported, data=replace(inputs, cells={**hints.cells, **inputs.cells, **truth})
         )
-    return replace(imported, model=_finished(imported, target, classes))
+        if imported.foreign.unsaved_missing != "nothing":
+            refuse_unstated_missing(imported.model, imported.foreign, inputs)
+    return replace(imported, model=_finished(imported, target, stated.classes))
 
 
 def _readable(table: Source, names: list[str]) -> Table:

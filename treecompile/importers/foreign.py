@@ -1,8 +1,8 @@
 """What every importer makes: binary trees over features. This turns those into the IR."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,15 @@ from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
 
 Hints = Mapping[str, Cells]  # the user's data, where there is any
+Unsaved = Literal["nothing", "zero", "any"]  # the numbers that a model may have taken for missing
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of a model, where its library does not save it."""
+
+    classes: Sequence[Label] | None = None
+    missing: float | None = None
 
 
 class Split(NamedTuple):
@@ -28,7 +37,18 @@ class Split(NamedTuple):
 class ForeignTree(NamedTuple):
     split: Callable[[int], Split | None]  # for a node; None at a leaf. The root is node 0.
     values: Floats  # nodes x scores
+    sizes: Floats  # for each node, the training rows or their weight. Zeros if none were saved.
     first_score: int = 0
+
+    def nodes(self) -> Iterator[tuple[int, Split | None]]:
+        """In preorder, as the rules are. Only for a tree that `assemble` has accepted."""
+        pending = [0]
+        while pending:
+            node = pending.pop()
+            split = self.split(node)
+            yield node, split
+            if split:
+                pending += [split.right, split.left]
 
 
 @dataclass
@@ -43,6 +63,7 @@ class Foreign:
     scale: float = 1.0
     cut: float = 0.0
     knows_labels: bool = True  # else the classes are just 0, 1 and so on
+    unsaved_missing: Unsaved = "nothing"
     tolerance: float = 1e-12  # of its scores, relative plus absolute
     categories: dict[str, Sequence[Any]] = field(default_factory=dict)  # as pandas must give them
     evidence: Callable[[list[int]], Evidence] | None = None  # of a lone tree, from its leaves
@@ -50,6 +71,12 @@ class Foreign:
 
 def refuse(what: str, remedy: str = "") -> TreecompileError:
     return TreecompileError(f"Cannot compile {what} exactly.{' ' * bool(remedy)}{remedy}")
+
+
+def sizes_for(values: Floats, saved: Floats) -> Floats:
+    """No prediction rests on the sizes, so a file that lacks them is still read."""
+    is_usable = saved.shape == values.shape and (np.isfinite(saved) & (saved >= 0)).all()
+    return saved if is_usable else np.zeros_like(values)
 
 
 def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) -> RuleSet:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.importers.features import Feature, moved_cuts, replacing, truncated_to
-from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse, sizes_for
 from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.conditions import Condition, Ranges, below
@@ -144,4 +144,6 @@ def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignT
                 condition = _tiny_to_zero(replacing(0.0, None)(condition))
         return Split(feature, condition, left[node], right[node])
 
-    return ForeignTree(split, np.array([0.0] * splits + leaves)[:, None], score)
+    values = np.array([0.0] * splits + leaves)
+    sizes = np.array(integers("internal_count") + integers("leaf_count"), float)
+    return ForeignTree(split, values[:, None], sizes_for(values, sizes), score)

@@ -1,10 +1,12 @@
 """Finding out what a model or a model file is."""
 
 import io
+import math
 import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any, Protocol
 
 from treecompile.errors import TreecompileError, needs, some
@@ -76,6 +78,16 @@ def open_model(source: Any, allow_pickle: bool) -> tuple[Reader, Any]:
         source = _stored_object(source, content, allow_pickle)
     source = getattr(source, "best_estimator_", source)
     return _booster_reader(source) or _EstimatorReader(source), source
+
+
+def state_missing(reader: Reader, missing: Any) -> None:
+    if not isinstance(missing, Real) or math.isinf(missing):
+        raise TreecompileError(f"missing must be a number or nan, not {missing!r}.")
+    if not isinstance(reader, xgboost.Reader):
+        raise TreecompileError(
+            "--missing is only for an XGBoost model with no pipeline. Other models save it."
+        )
+    reader.state_missing(float(missing))
 
 
 def _booster_reader(model: Any) -> Reader | None:

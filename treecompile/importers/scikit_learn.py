@@ -57,7 +57,7 @@ def _tree(
         condition = Ranges.span(features[place].column, None, threshold, bool(missing_left))
         return Split(features[place], condition, left, right)
 
-    return ForeignTree(split, shrink * tree.value[:, 0], score)
+    return ForeignTree(split, shrink * tree.value[:, 0], tree.n_node_samples, score)
 
 
 def _lone_tree(estimator: Any, matrix: Matrix) -> Foreign:
@@ -136,7 +136,9 @@ def _histogram_boosting(model: Any, matrix: Matrix) -> Foreign:
                 condition = Ranges.span(feature.column, None, float(node["num_threshold"]), missing)
             return Split(feature, condition, int(node["left"]), int(node["right"]))
 
-        return ForeignTree(split, predictor.nodes["value"][:, None], score)
+        return ForeignTree(
+            split, predictor.nodes["value"][:, None], predictor.nodes["count"], score
+        )
 
     trees = [tree(each, score) for stage in model._predictors for score, each in enumerate(stage)]
     link = _LINKS[type(model._loss.link).__name__]

@@ -7,9 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.errors import log
+from treecompile.errors import TreecompileError, log
 from treecompile.importers.features import Feature, replacing, to_float32, truncated_to
-from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.foreign import (
+    Foreign,
+    ForeignTree,
+    Hints,
+    Split,
+    Unsaved,
+    refuse,
+    sizes_for,
+)
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.conditions import Condition, Ranges, below, with_missing
 from treecompile.ir.model import Link
@@ -40,6 +48,7 @@ class Reader:
         # A wrapper marks its file. Before 2.0 it also wrote its settings and labels there.
         mark = self.learner["attributes"].get("scikit_learn", "{}")
         self.saved_wrapper: dict[str, Any] = json.loads(mark) if self.is_file else {}
+        self.missing: float | None = None  # as the user states it
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
         booster, settings = self.learner["gradient_booster"], self.learner["learner_model_param"]
@@ -73,6 +82,7 @@ class Reader:
             link,
             cut=_HALF,
             knows_labels=labels != numbers,
+            unsaved_missing=self._unsaved_missing(matrix),
             tolerance=1e-5,  # XGBoost sums in float32
             categories=categories,
         )
@@ -115,10 +125,27 @@ class Reader:
             return int(limit)
         return rounds * int(saved.get("num_parallel_tree") or 1)
 
+    def state_missing(self, missing: float) -> None:
+        own = self._own_missing()
+        if not math.isnan(own) and own != missing:
+            raise TreecompileError(f"The model says missing={own:g}. Leave out --missing.")
+        self.missing = missing
+
+    def _own_missing(self) -> float:
+        own = getattr(self.wrapper, "missing", self.saved_wrapper.get("missing"))
+        return math.nan if own is None else float(own)
+
+    def _unsaved_missing(self, matrix: Matrix) -> Unsaved:
+        """A wrapper knows its own setting, but not whether it was fitted on a sparse matrix."""
+        is_settled = self.missing is not None or not math.isnan(self._own_missing())
+        if is_settled or any(feature.steps for feature in matrix.features):
+            return "nothing"
+        return "zero" if self.wrapper or "missing" in self.saved_wrapper else "any"
+
     def _features(
         self, matrix: Matrix, model: Any, hints: Hints
     ) -> tuple[list[Feature], dict[str, Any]]:
-        blank = getattr(self.wrapper, "missing", math.nan)
+        blank = self._own_missing() if self.missing is None else self.missing
         kinds = self.learner.get("feature_types") or [""] * self.width
         encodings = model.get("cats", {}).get("enc") or [None] * self.width
         features, categories = [], {}
@@ -129,7 +156,7 @@ class Reader:
             if matrix.is_sparse:  # what a sparse matrix leaves out is missing, and not zero
                 feature = feature.after(replacing(0.0, None))
             feature = feature.after(to_float32)
-            if blank is not None and not math.isnan(blank):
+            if not math.isnan(blank):
                 feature = feature.after(replacing(float(np.float32(blank)), None))
             features.append(feature)
         return features, categories
@@ -192,4 +219,5 @@ def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> Fore
             feature, with_missing(condition, bool(tree["default_left"][node])), left, right
         )
 
-    return ForeignTree(split, numbers[:, None] * float(np.float32(weight)), score)
+    sizes = sizes_for(numbers, np.array(tree.get("sum_hessian", ()), float))
+    return ForeignTree(split, numbers[:, None] * float(np.float32(weight)), sizes, score)
