@@ -66,17 +66,19 @@ def from_model(
     classes: Sequence[Label] | None = None,
     allow_pickle: bool = False,
     *,
+    columns: Sequence[str] | None = None,
     missing: float | None = None,
 ) -> Model:
     """Compile a scikit-learn, XGBoost or LightGBM model or its file, and check the result.
 
-    `classes` names the numbered classes of a saved booster. `missing` is the number that XGBoost
-    took for missing: 0 if it was fitted on a sparse matrix, and NaN if there is none.
+    `classes` names the numbered classes of a saved booster, and `columns` the columns of a model
+    that was fitted on an array, in order. `missing` is the number that XGBoost took for missing:
+    0 if it was fitted on a sparse matrix, and NaN if there is none.
     """
     from treecompile.audit.source import checked_import
     from treecompile.importers.foreign import Stated
 
-    stated = Stated(classes, missing)
+    stated = Stated(classes, columns, missing)
     return Model(checked_import(source, data, target, stated, allow_pickle).model)
 
 

@@ -90,11 +90,9 @@ def _frame(imported: Imported, cells: dict[str, Cells]) -> pd.DataFrame:
         elif each.kind == "text":
             texts = np.array([*each.levels, np.nan], object)
             columns[name] = pd.Series(texts[each.values], dtype=object)
-    frame = pd.DataFrame(columns)
-    named = hasattr(imported.live, "feature_names_in_") or getattr(
-        imported.live, "feature_names", None
-    )
-    return frame if named else frame.set_axis(range(frame.shape[1]), axis=1)
+    live = imported.live  # the rules may spell its names otherwise
+    names = getattr(live, "feature_names_in_", getattr(live, "feature_names", None))
+    return pd.DataFrame(columns).set_axis(range(len(columns)) if names is None else names, axis=1)
 
 
 def _library_scores(imported: Imported, frame: pd.DataFrame) -> Any:

@@ -117,6 +117,7 @@ def imported(
         )
     stated = Stated(
         classes=shared.split_commas(importing.get("classes")) or None,
+        columns=shared.split_commas(importing.get("columns")) or None,
         missing=importing.get("missing"),
     )
     table = table_file(data, reading)

@@ -71,6 +71,7 @@ SQL = {
 
 IMPORTING = {
     "classes": option(list[str], "LABELS", "The labels of a booster's classes 0, 1 and so on."),
+    "columns": option(list[str], "COLUMNS", "The names of a model's unnamed columns, in order."),
     "missing": option(float, "X", "The number that XGBoost took for missing; nan if none."),
     "allow_pickle": option(bool, None, "Load a pickle, which runs code.", "--allow-pickle"),
 }

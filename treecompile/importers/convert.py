@@ -9,7 +9,9 @@ import numpy as np
 
 from treecompile.data.sources import Source, open_table
 from treecompile.data.table import Cells, Table
-from treecompile.errors import TreecompileError, some
+from treecompile.errors import TreecompileError, log, some
+from treecompile.importers.binding import names_in, own_names
+from treecompile.importers.column_order import check_order
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, Stated, assemble
 from treecompile.importers.labels import matched_labels, typed_like
@@ -17,7 +19,7 @@ from treecompile.importers.missing import refuse_unstated_missing
 from treecompile.importers.opening import Reader, open_model, state_missing, unreadable
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Label, Target, find_column
+from treecompile.ir.schema import Label, Target, find_column, has_column
 from treecompile.rules.measure import labelled, measured
 
 
@@ -38,24 +40,35 @@ def convert(
         reader, live = open_model(source, allow_pickle)
     if stated.missing is not None:
         state_missing(reader, stated.missing)
+    names = own_names(reader, stated.columns, target)
+    is_unnamed = not reader.names and stated.columns is None
     if data is None:
-        names = reader.names or [reader.default_name.format(n) for n in range(_width(reader))]
+        if is_unnamed:
+            log.warning(
+                "The model's columns have no names, so the rules call them %s. "
+                "To name them, pass --columns.",
+                some(names, 3),
+            )
         imported = _compiled(source, reader, live, names, target, None)
-    else:
-        with open_table(
-            data, reader.names or [*map(reader.default_name.format, range(_width(reader)))]
-        ) as table:
-            target = target and find_column(target, table.names)
-            names = _names_in(table, reader, target)
-            hints = _readable(table, [name for name in names if name in table.names])
-            imported = _compiled(source, reader, live, names, target, hints)
-            inputs = table.read({column.name: column for column in imported.model.inputs})
-            truth = table.read({target: "categories"}).cells if target else {}
-        imported = replace(
-            imported, data=replace(inputs, cells={**hints.cells, **inputs.cells, **truth})
-        )
-        if imported.foreign.unsaved_missing != "nothing":
-            refuse_unstated_missing(imported.model, imported.foreign, inputs)
+        return replace(imported, model=_finished(imported, target, stated.classes))
+
+    with open_table(data, names) as table:
+        target = target and find_column(target, table.names)
+        names = names_in(table, names, target, is_unnamed)
+        hints = _readable(table, [name for name in names if has_column(name, table.names)])
+        imported = _compiled(source, reader, live, names, target, hints)
+        truth = table.read({target: "categories"}).cells if target else {}
+        if is_unnamed:
+            # A column that could not be typed is left out of the hints. Reading it says why.
+            untyped = {c.name: c for c in imported.model.inputs if c.name not in hints.cells}
+            seen = replace(hints, cells={**hints.cells, **table.read(untyped).cells, **truth})
+            check_order(imported.model, imported.foreign, seen, target)
+            log.warning("The model's unnamed columns are taken to be %s.", some(names, 100))
+        inputs = table.read({column.name: column for column in imported.model.inputs})
+    if imported.foreign.unsaved_missing != "nothing":
+        refuse_unstated_missing(imported.model, imported.foreign, inputs)
+    cells = {**hints.cells, **inputs.cells, **truth}
+    imported = replace(imported, data=replace(inputs, cells=cells))
     return replace(imported, model=_finished(imported, target, stated.classes))
 
 
@@ -69,27 +82,6 @@ def _readable(table: Source, names: list[str]) -> Table:
             with suppress(TreecompileError):
                 cells |= table.read({name: "categories"}).cells
         return replace(table.read({}), cells=cells)
-
-
-def _width(reader: Reader) -> int:
-    if not 0 < reader.width <= 1_000_000 or len(reader.names) not in (0, reader.width):
-        raise TreecompileError(f"Cannot read the model: it claims {reader.width:,} columns.")
-    return reader.width
-
-
-def _names_in(table: Source, reader: Reader, target: str | None) -> list[str]:
-    """The model's columns as the table spells them. A model with no names goes by position."""
-    others = [name for name in table.names if name != target]
-    defaults = [*map(reader.default_name.format, range(reader.width))]
-    if not reader.names and not set(defaults) <= set(others):
-        if len(others) != reader.width:
-            raise TreecompileError(
-                f"The model has {reader.width} unnamed columns, and {table.name} has {len(others)} "
-                "besides the target. Give it just the model's, in order."
-            )
-        return others
-    spelled = {name.replace(" ", "_"): name for name in others} | {name: name for name in others}
-    return [spelled.get(name, name) for name in reader.names or defaults]  # LightGBM drops spaces
 
 
 def _compiled(

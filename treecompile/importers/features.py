@@ -27,6 +27,7 @@ class Feature:
     kind: Kind = "number"  # of the raw column
     levels: tuple[Any, ...] = ()  # the raw column's known categories
     is_filled: bool = False  # an imputer has replaced NaN
+    extent: tuple[float, ...] = ()  # two cuts that held nearly all raw training values, if known
 
     def after(self, step: Pull) -> "Feature":
         return replace(self, steps=(step, *self.steps))
@@ -35,6 +36,15 @@ class Feature:
         for step in self.steps:
             condition = step(condition)
         return condition
+
+    def seen_within(self, low: float, high: float) -> "Feature":
+        """With a range that a step or a model saved, of the values that it got in training."""
+        if self.extent or self.levels or not -math.inf < low <= high < math.inf:
+            return self
+        raw = self.pull(Ranges.span(self.column, below(low), high))
+        if isinstance(raw, Ranges) and len(raw.cuts) == 2:
+            return replace(self, extent=raw.cuts)
+        return self
 
     def encoded(
         self,

@@ -24,6 +24,7 @@ class Stated:
     """What the user says of a model, where its library does not save it."""
 
     classes: Sequence[Label] | None = None
+    columns: Sequence[str] | None = None
     missing: float | None = None
 
 

@@ -62,6 +62,7 @@ class Reader:
             for at, f in enumerate(matrix.features)
             for own in [levels.get(at)]
         ]
+        features = [*map(_with_extent, features, self.header["feature_infos"].split(" "))]
         if not matrix.is_sparse:
             features = [feature.after(_tiny_to_zero) for feature in features]
         is_binary = objective == "binary" and type(self.owner).__name__ != "LGBMRegressor"
@@ -97,6 +98,13 @@ class Reader:
             for at, (feature, info) in enumerate(zip(features, infos, strict=True))
         ]
         return labels_by_place(columns, lists)
+
+
+def _with_extent(feature: Feature, info: str) -> Feature:
+    if not info.startswith("["):
+        return feature
+    low, high = info.strip("[]").split(":")
+    return feature.seen_within(float(low), float(high))
 
 
 @moved_cuts

@@ -107,7 +107,20 @@ def _scaler(scaler: Any, matrix: Matrix) -> Matrix:
 
     count = len(matrix.features)
     settings = (np.broadcast_to(each, count).astype(float).tolist() for each in (shifts, scales))
-    return matrix.typed([*map(scaled, matrix.features, *settings)], dtype, matrix.is_sparse)
+    return matrix.typed(
+        [*map(scaled, _seen_by(scaler, matrix), *settings)], dtype, matrix.is_sparse
+    )
+
+
+def _seen_by(scaler: Any, matrix: Matrix) -> list[Feature]:
+    if hasattr(scaler, "data_min_"):
+        lows, highs = scaler.data_min_, scaler.data_max_
+    elif getattr(scaler, "var_", None) is not None:
+        reach = 4 * np.sqrt(scaler.var_)  # which holds 15 in 16 values of any distribution
+        lows, highs = scaler.mean_ - reach, scaler.mean_ + reach
+    else:
+        return matrix.features
+    return [*map(Feature.seen_within, matrix.features, lows.tolist(), highs.tolist())]
 
 
 def _imputer(imputer: Any, matrix: Matrix) -> Matrix:
