@@ -252,6 +252,16 @@ def test_the_import_checks_itself_at_the_thresholds():
         tc.from_model(source)
 
 
+def test_a_model_that_cannot_be_run_is_not_imported_unchecked():
+    def refusing(rows):
+        raise ValueError("wrong input")
+
+    source = tree.DecisionTreeRegressor(max_depth=3).fit(X, X["a"])
+    source.predict = refusing
+    with pytest.raises(tc.TreecompileError, match=r"Cannot check the rules.*wrong input"):
+        tc.from_model(source, X)
+
+
 def test_a_distilled_tree_says_what_it_is_in_every_output(credit, inputs, tmp_path):
     source = lgb.LGBMClassifier(n_estimators=30, verbose=-1).fit(inputs, credit["Status"])
     tc.from_model(source, credit, "Status").save(tmp_path / "big.json")

@@ -36,11 +36,24 @@ def checked_import(
     if imported.data:
         step = imported.data.rows * len(imported.model.body.trees) // _MOST_WALKS + 1
         tables.append(imported.data.take(slice(None, None, step)))
-    return replace(imported, checked_rows=sum(_check(imported, scorer, table) for table in tables))
+    refusals = [(table, _check(imported, scorer, table)) for table in tables]
+    checked_rows = sum(table.rows for table, refusal in refusals if refusal is None)
+    if not checked_rows:
+        raise TreecompileError(
+            "Cannot check the rules, as the model refuses the rows that it is given: "
+            f"{refusals[-1][1]}. Pass as data some rows that it can predict."
+        )
+    for table, refusal in refusals:
+        if refusal is not None:
+            log.warning("The check left out %s, which the model refuses: %s.", table.name, refusal)
+    return replace(imported, checked_rows=checked_rows)
 
 
-def _check(imported: Imported, scorer: Scorer, table: Table) -> int:
-    """The library may refuse blanks or unseen categories. Then those values are left out."""
+def _check(imported: Imported, scorer: Scorer, table: Table) -> str | None:
+    """Compare the two, or return why the library refuses the rows.
+
+    It may refuse only blanks or unseen categories. Then those values are left out.
+    """
     refusal = None
     for blanks, unseen in product((True, False), repeat=2):
         cells = {
@@ -53,12 +66,11 @@ def _check(imported: Imported, scorer: Scorer, table: Table) -> int:
             with warnings.catch_warnings(action="ignore"):
                 theirs = _library_scores(imported, _frame(imported, cells))
         except (ValueError, TypeError) as error:
-            refusal = str(error).partition("\n")[0]
+            refusal = str(error).partition("\n")[0].removesuffix(".")
         else:
             _compare(imported, scorer, Table(table.name, table.rows, cells), theirs)
-            return table.rows
-    log.warning("The import is unchecked on %s, as the model refuses them: %s", table.name, refusal)
-    return 0
+            return None
+    return refusal
 
 
 def _acceptable(
