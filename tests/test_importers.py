@@ -298,6 +298,19 @@ def test_scalers_compute_in_float32_if_the_data_is(scaler):
     np.testing.assert_array_equal(model.predict(rows), source.predict(rows))
 
 
+@pytest.mark.parametrize("step", [*SCALERS[1:3], SimpleImputer()], ids=str)
+def test_a_step_fitted_on_float32_needs_data(step):
+    x, signal = table(0)
+    x = x[NUMBERS].astype(np.float32)
+    source = make_pipeline(step, xgb.XGBRegressor(n_jobs=1, **SMALL)).fit(x, signal)
+    with pytest.raises(tc.TreecompileError, match="fitted on float32"):
+        tc.from_model(source)
+    for rows in (x, x.astype(float)):
+        np.testing.assert_allclose(
+            tc.from_model(source, rows).predict(rows), source.predict(rows), 1e-5
+        )
+
+
 def test_rules_speak_of_raw_columns(credit):
     credit = credit.assign(dropped=["text", 1] * (len(credit) // 2))
     steps = make_column_transformer(

@@ -102,7 +102,8 @@ def _compiled(
     if len(dtypes) < len(names):
         raise TreecompileError("Two of the model's columns have the same name.")
     with unreadable(source):
-        foreign = reader.read(Matrix([*map(Feature, names)], [*dtypes.values()]), cells)
+        matrix = Matrix([*map(Feature, names)], [*dtypes.values()], has_data=hints is not None)
+        foreign = reader.read(matrix, cells)
         model = assemble(foreign, names, target or "prediction", cells)
     return Imported(model, None, live, foreign, dtypes)
 

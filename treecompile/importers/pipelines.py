@@ -24,13 +24,14 @@ class Matrix:
     features: list[Feature]
     dtypes: list[Any]  # a step computes in float32 if all that it gets fits that
     is_sparse: bool = False
+    has_data: bool = True  # else the raw columns' dtypes are not known
 
     @property
     def arithmetic(self) -> Any:
         return np.float32 if np.result_type(*self.dtypes) == np.float32 else np.float64
 
     def typed(self, features: list[Feature], dtype: Any, is_sparse: bool = False) -> "Matrix":
-        return Matrix(features, [dtype] * len(features), is_sparse)
+        return Matrix(features, [dtype] * len(features), is_sparse, self.has_data)
 
 
 def class_name(estimator: Any) -> str:
@@ -47,7 +48,18 @@ def through(name: str, step: Any, matrix: Matrix) -> Matrix:
         return matrix
     if class_name(step) not in _STEPS:
         raise refuse(f"the step {name!r} ({class_name(step)})", "Apply it to the data beforehand.")
+    if _was_fitted_on_float32(step) and matrix.arithmetic is not np.float32 and not matrix.has_data:
+        raise refuse(
+            f"the step {name!r}, which was fitted on float32 and rounds doubles in another way,",
+            "Pass as data some rows of the type that you score.",
+        )
     return _STEPS[class_name(step)](step, matrix)
+
+
+def _was_fitted_on_float32(step: Any) -> bool:
+    """A StandardScaler keeps no sign of it."""
+    statistics = getattr(step, "data_min_", getattr(step, "center_", None))
+    return bool(getattr(step, "_fit_dtype", getattr(statistics, "dtype", None)) == np.float32)
 
 
 def _pipeline(pipeline: Any, matrix: Matrix) -> Matrix:
@@ -65,10 +77,10 @@ def _column_transformer(transformer: Any, matrix: Matrix) -> Matrix:
         if (transformer.transformer_weights or {}).get(name, 1) != 1:
             raise refuse(f"the transformer_weights of {name!r}")
         own = [matrix.features[i] for i in places], [matrix.dtypes[i] for i in places]
-        part = through(name, step, Matrix(*own, matrix.is_sparse))
+        part = through(name, step, Matrix(*own, matrix.is_sparse, matrix.has_data))
         features += part.features
         dtypes += part.dtypes
-    return Matrix(features, dtypes, transformer.sparse_output_)
+    return Matrix(features, dtypes, transformer.sparse_output_, matrix.has_data)
 
 
 def _scaler(scaler: Any, matrix: Matrix) -> Matrix:
