@@ -113,6 +113,21 @@ def test_an_old_xgboost_wrapper_saved_its_labels(tmp_path):
     assert list(tc.from_model(path).predict(X)) == list(source.predict(X) + 1)
 
 
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_old_xgboost_categories_come_from_a_frame_that_has_them_all(tmp_path, is_saved_again):
+    x = pd.DataFrame({"plan": pd.Categorical([10, 20, 30, 40] * 20)})
+    source = xgb.XGBRegressor(n_estimators=5, enable_categorical=True).fit(x, [1, 5, 2, 9] * 20)
+    document = json.loads(source.get_booster().save_raw("json"))
+    del document["learner"]["gradient_booster"]["model"]["cats"]
+    path = tmp_path / "m.json"
+    path.write_text(json.dumps(document | {"version": [3, 0, 0]}))
+    if is_saved_again:
+        xgb.Booster(model_file=path).save_model(path)
+    np.testing.assert_allclose(tc.from_model(path, x).predict(x), source.predict(x), 1e-5)
+    with pytest.raises(tc.TreecompileError, match="categories of 'plan'"):
+        tc.from_model(path, pd.DataFrame({"plan": pd.Categorical([20, 40])}))
+
+
 def test_lightgbm_ordered_categoricals_need_the_frame():
     x = X.assign(size=pd.Categorical(pd.qcut(X["a"], 3, labels=["s", "m", "l"])), a=0)
     booster = lgb.train({"verbose": -1}, lgb.Dataset(x, X["a"]), 3)

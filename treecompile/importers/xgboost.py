@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -149,8 +150,10 @@ class Reader:
         kinds = self.learner.get("feature_types") or [""] * self.width
         encodings = model.get("cats", {}).get("enc") or [None] * self.width
         features, categories = [], {}
-        for feature, kind, encoding in zip(matrix.features, kinds, encodings, strict=True):
-            if kind == "c" and (levels := self._levels(feature, encoding, hints)):
+        top_codes = _top_codes(model)
+        columns = zip(matrix.features, kinds, encodings, strict=True)
+        for place, (feature, kind, encoding) in enumerate(columns):
+            if kind == "c" and (levels := self._levels(feature, encoding, top_codes[place], hints)):
                 categories[feature.column] = levels
                 feature = feature.encoded(levels, {level: at for at, level in enumerate(levels)})
             if matrix.is_sparse:  # what a sparse matrix leaves out is missing, and not zero
@@ -161,18 +164,21 @@ class Reader:
             features.append(feature)
         return features, categories
 
-    def _levels(self, feature: Feature, encoding: Any, hints: Hints) -> list[Any]:
+    def _levels(self, feature: Feature, encoding: Any, top_code: int, hints: Hints) -> list[Any]:
         """A categorical column's labels in order of code. One given as codes has none."""
         cells = hints.get(feature.column)
-        if encoding is None and self.version < (3, 1):
-            if not (cells and cells.declared):
+        if not encoding or not encoding["values"]:
+            # XGBoost then goes by a frame's own codes, even if a later version saved it again.
+            if cells and cells.declared and len(cells.levels) > top_code:
+                return list(cells.levels)
+            if self.version < (3, 1) or (cells and cells.declared):
                 raise refuse(
                     f"the categories of {feature.column!r}, which XGBoost before 3.1 drops,",
                     "Pass as data the DataFrame that it was trained on.",
                 )
-            return list(cells.levels)
-        if not encoding or "offsets" not in encoding:
-            return list(encoding["values"]) if encoding else []
+            return []
+        if "offsets" not in encoding:
+            return list(encoding["values"])
         packed, offsets = bytes(byte % 256 for byte in encoding["values"]), encoding["offsets"]
         if packed.isascii() or self.version >= (3, 4):
             return [packed[start:end].decode() for start, end in pairwise(offsets)]
@@ -197,13 +203,27 @@ def _margin(link: Link, start: Any) -> float:
     return math.log(start) if link == "exp" else float(start)
 
 
-def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> ForeignTree:
-    with np.errstate(over="ignore"):
-        numbers = np.array(tree["split_conditions"], np.float32).astype(np.float64)
+def _category_sets(tree: Any) -> dict[int, list[int]]:
     sets = zip(
         *(tree.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes")), strict=True
     )
-    codes = {node: tree["categories"][start : start + size] for node, start, size in sets}
+    return {node: tree["categories"][start : start + size] for node, start, size in sets}
+
+
+def _top_codes(model: Any) -> dict[int, int]:
+    """For each column, the greatest category code that a split names."""
+    tops: dict[int, int] = defaultdict(int)
+    for tree in model["trees"]:
+        for node, codes in _category_sets(tree).items():
+            place = tree["split_indices"][node]
+            tops[place] = max([tops[place], *codes])
+    return tops
+
+
+def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> ForeignTree:
+    with np.errstate(over="ignore"):
+        numbers = np.array(tree["split_conditions"], np.float32).astype(np.float64)
+    codes = _category_sets(tree)
 
     def split(node: int) -> Split | None:
         left, right = tree["left_children"][node], tree["right_children"][node]
