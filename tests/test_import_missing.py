@@ -8,6 +8,9 @@ import pytest
 import xgboost as xgb
 from conftest import run
 from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import treecompile as tc
@@ -81,6 +84,16 @@ def test_a_wrapper_fitted_on_a_sparse_matrix():
     expected = source.predict_proba(sparse.csr_matrix(x))
     np.testing.assert_allclose(model.predict_proba(x), expected, 1e-5, 1e-5)
     assert math.isnan(source.missing)
+
+
+def test_a_pipeline_shows_for_itself_that_it_is_sparse():
+    x, y = accounts(0)
+    x["branch"] = np.arange(len(x)) % 30
+    steps = make_column_transformer((OneHotEncoder(), ["branch"]), remainder="passthrough")
+    source = make_pipeline(steps, xgb.XGBClassifier(n_estimators=10, n_jobs=1)).fit(x, y)
+    assert steps.sparse_output_
+    expected = source.predict_proba(x)
+    np.testing.assert_allclose(tc.from_model(source, x).predict_proba(x), expected, 1e-5, 1e-5)
 
 
 def test_missing_on_the_command_line(tmp_path):

@@ -6,6 +6,7 @@ import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Protocol
 
@@ -60,7 +61,8 @@ class _EstimatorReader:
         for name, step in self.steps:
             matrix = through(name, step, matrix)
         if booster := _booster_reader(self.last):
-            return booster.read(matrix, hints)
+            # The steps show whether the booster's input was sparse.
+            return replace(booster.read(matrix, hints), unsaved_missing="nothing")
         return scikit_learn.read(self.last, matrix)
 
 

@@ -83,7 +83,7 @@ class Reader:
             link,
             cut=_HALF,
             knows_labels=labels != numbers,
-            unsaved_missing=self._unsaved_missing(matrix),
+            unsaved_missing=self._unsaved_missing(),
             tolerance=1e-5,  # XGBoost sums in float32
             categories=categories,
         )
@@ -136,10 +136,9 @@ class Reader:
         own = getattr(self.wrapper, "missing", self.saved_wrapper.get("missing"))
         return math.nan if own is None else float(own)
 
-    def _unsaved_missing(self, matrix: Matrix) -> Unsaved:
+    def _unsaved_missing(self) -> Unsaved:
         """A wrapper knows its own setting, but not whether it was fitted on a sparse matrix."""
-        is_settled = self.missing is not None or not math.isnan(self._own_missing())
-        if is_settled or any(feature.steps for feature in matrix.features):
+        if self.missing is not None or not math.isnan(self._own_missing()):
             return "nothing"
         return "zero" if self.wrapper or "missing" in self.saved_wrapper else "any"
 
