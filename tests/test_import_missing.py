@@ -86,6 +86,15 @@ def test_a_wrapper_fitted_on_a_sparse_matrix():
     assert math.isnan(source.missing)
 
 
+def test_a_sparse_matrix_is_not_mistaken_for_another_order():
+    x = pd.DataFrame(np.random.default_rng(0).random((600, 4)) < 0.2, columns=list("abcd")) * 1.0
+    source = xgb.XGBRegressor(n_estimators=5, n_jobs=1).fit(sparse.csr_matrix(x), x @ [1, 2, 3, 4])
+    with pytest.raises(tc.TreecompileError, match="sparse matrix"):
+        tc.from_model(source, x)
+    model = tc.from_model(source, x, missing=0)
+    np.testing.assert_allclose(model.predict(x), source.predict(sparse.csr_matrix(x)), 1e-5)
+
+
 def test_a_pipeline_shows_for_itself_that_it_is_sparse():
     x, y = accounts(0)
     x["branch"] = np.arange(len(x)) % 30

@@ -11,7 +11,7 @@ from treecompile.errors import some
 from treecompile.importers.binding import unsettled_columns
 from treecompile.importers.foreign import Foreign
 from treecompile.importers.ranks import centred_ranks
-from treecompile.importers.traces import Observed, Traces, traces_in
+from treecompile.importers.traces import Observed, Traces, is_of_another_kind, traces_in
 from treecompile.ir.model import Floats, RuleSet
 from treecompile.score.scorer import Scorer
 
@@ -26,14 +26,18 @@ _SIGNIFICANT = 4.5  # standard errors
 _LEAST_GAIN = 0.2  # in skill. A small model may gain a little from any column.
 
 
+def check_kinds(model: RuleSet, table: Table) -> None:
+    for column in model.inputs:
+        cells = table.cells.get(column.name)
+        if cells and is_of_another_kind(cells, column.kind == "text"):
+            needed = "text" if column.kind == "text" else "numbers"
+            raise unsettled_columns(f"The one in the place of {column.name!r} needs {needed}.")
+
+
 def check_order(model: RuleSet, foreign: Foreign, table: Table, target: str | None) -> None:
     """Refuse to take the table's columns in order if its values or its target contradict that."""
     traces = traces_in(foreign)
     names = [name for name in model.columns if name in table.cells]
-    for name in names:
-        if traces[name].is_of_another_kind(table.cells[name]):
-            needed = "text" if traces[name].is_text else "numbers"
-            raise unsettled_columns(f"The one in the place of {name!r} needs {needed}.")
     if not table.rows or not names:
         return
     observed = {name: Observed(table.cells[name]) for name in names}

@@ -11,11 +11,11 @@ from treecompile.data.sources import Source, open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.importers.binding import names_in, own_names
-from treecompile.importers.column_order import check_order
+from treecompile.importers.column_order import check_kinds, check_order
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, Stated, assemble
 from treecompile.importers.labels import matched_labels, typed_like
-from treecompile.importers.missing import refuse_unstated_missing
+from treecompile.importers.missing import suspected_missing, unstated_missing, with_blanks_for
 from treecompile.importers.opening import Reader, open_model, state_missing, unreadable
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.model import RuleSet
@@ -59,16 +59,20 @@ def convert(
         imported = _compiled(source, reader, live, names, target, hints)
         truth = table.read({target: "categories"}).cells if target else {}
         if is_unnamed:
-            # A column that could not be typed is left out of the hints. Reading it says why.
-            untyped = {c.name: c for c in imported.model.inputs if c.name not in hints.cells}
-            seen = replace(hints, cells={**hints.cells, **table.read(untyped).cells, **truth})
-            check_order(imported.model, imported.foreign, seen, target)
-            log.warning("The model's unnamed columns are taken to be %s.", some(names, 100))
+            check_kinds(imported.model, hints)
         inputs = table.read({column.name: column for column in imported.model.inputs})
-    if imported.foreign.unsaved_missing != "nothing":
-        refuse_unstated_missing(imported.model, imported.foreign, inputs)
-    cells = {**hints.cells, **inputs.cells, **truth}
-    imported = replace(imported, data=replace(inputs, cells=cells))
+    rows = replace(inputs, cells={**hints.cells, **inputs.cells, **truth})
+
+    # A wrong order and an unstated missing value both spoil the fit. Name the right cause.
+    model, foreign = imported.model, imported.foreign
+    missing = suspected_missing(model, foreign, inputs)
+    if is_unnamed:
+        seen = rows if missing is None else with_blanks_for(missing, foreign, rows)
+        check_order(model, foreign, seen, target)
+        log.warning("The model's unnamed columns are taken to be %s.", some(names, 100))
+    if missing is not None:
+        raise unstated_missing(missing)
+    imported = replace(imported, data=rows)
     return replace(imported, model=_finished(imported, target, stated.classes))
 
 

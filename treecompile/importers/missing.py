@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecompile.data.table import Table
-from treecompile.errors import TreecompileError, some
+from treecompile.errors import TreecompileError
 from treecompile.importers.foreign import Foreign
 from treecompile.ir.conditions import Ranges, above
 from treecompile.ir.model import Floats, RuleSet
@@ -28,7 +28,6 @@ _MARKER = re.compile(r"-1|-?(9{2,}[78]?|9{2,}\.9+|8{3,}|7{3,})|-10{2,}|-32768|32
 
 @dataclass(frozen=True)
 class _Column:
-    name: str
     values: NDArray[np.float32]  # distinct, and in order
     counts: NDArray[Any]
     has_blanks: bool
@@ -89,8 +88,10 @@ class _Column:
         return not self.has_blanks and bool(goes_both_ways or parts_blanks)
 
 
-def refuse_unstated_missing(model: RuleSet, foreign: Foreign, table: Table) -> None:
-    """Refuse if `table` holds a number that the model seems to take for missing."""
+def suspected_missing(model: RuleSet, foreign: Foreign, table: Table) -> float | None:
+    """A number in `table` that the model seems to take for missing, if there is one."""
+    if foreign.unsaved_missing == "nothing":
+        return None
     columns = _columns(foreign, table)
     suspects = {0.0}
     if foreign.unsaved_missing == "any":
@@ -98,16 +99,29 @@ def refuse_unstated_missing(model: RuleSet, foreign: Foreign, table: Table) -> N
     scorer, sample = Scorer(model), table.take(slice(None, None, table.rows // _MOST_ROWS + 1))
     for value in sorted(suspects):
         holders = [each for each in columns if value in each.values]
-        changed = [each.name for each in holders if each.is_changed_by(value)]
-        if changed and _seems_missing(value, holders, *_misfits(scorer, foreign, sample, value)):
-            shown = _spelled(value)
-            how = "on a sparse matrix or " if value == 0 else ""
-            raise TreecompileError(
-                f"The data has {shown} in {some(changed, 4)}, and the model may take that for "
-                f"missing, which XGBoost does not save. If it was trained {how}with "
-                f"missing={shown}, pass --missing {shown}. If not, pass --missing nan "
-                "(in Python, missing=...)."
-            )
+        if not any(each.is_changed_by(value) for each in holders):
+            continue
+        if _seems_missing(value, holders, *_misfits(scorer, foreign, sample, value)):
+            return value
+    return None
+
+
+def unstated_missing(value: float) -> TreecompileError:
+    shown, how = _spelled(value), "on a sparse matrix or " if value == 0 else ""
+    return TreecompileError(
+        f"The data holds {shown}, and the model may take that for missing, which XGBoost does not "
+        f"save. If it was trained {how}with missing={shown}, pass --missing {shown}. If not, pass "
+        "--missing nan (in Python, missing=...)."
+    )
+
+
+def with_blanks_for(value: float, foreign: Foreign, table: Table) -> Table:
+    blanked = dict(table.cells)
+    for name in {feature.column for feature in foreign.features if not feature.levels}:
+        if (cells := table.cells.get(name)) and cells.kind != "text":
+            is_value = _as_float32(cells.values) == value
+            blanked[name] = replace(cells, values=np.where(is_value, np.nan, cells.values))
+    return replace(table, cells=blanked)
 
 
 def _seems_missing(
@@ -127,12 +141,7 @@ def _seems_missing(
 
 def _misfits(scorer: Scorer, foreign: Foreign, table: Table, value: float) -> Floats:
     """How unlike the training rows the data fills the leaves: as it is, and with `value` blank."""
-    blanked = dict(table.cells)
-    for name, cells in table.cells.items():
-        if cells.kind != "text" and name not in foreign.categories:
-            is_value = _as_float32(cells.values) == value
-            blanked[name] = replace(cells, values=np.where(is_value, np.nan, cells.values))
-    readings = (table, replace(table, cells=blanked))
+    readings = (table, with_blanks_for(value, foreign, table))
     misfits = np.array(
         [[*islice(_leaf_misfits(scorer, foreign, each), _MOST_TREES)] for each in readings]
     )
@@ -141,7 +150,7 @@ def _misfits(scorer: Scorer, foreign: Foreign, table: Table, value: float) -> Fl
 
 
 def _leaf_misfits(scorer: Scorer, foreign: Foreign, table: Table) -> Iterator[float]:
-    """For each tree, the Hellinger distance between its leaves' saved weights and the data's."""
+    """For each tree, how far its leaves' saved weights are from the data's, after Hellinger."""
     margins = np.repeat(np.array(foreign.base)[:, None], table.rows, axis=1)
     first_rule = 0
     for tree, rules in zip(foreign.trees, scorer.leaves_by_tree(table), strict=True):
@@ -187,5 +196,5 @@ def _columns(foreign: Foreign, table: Table) -> list[_Column]:
         values, counts = np.unique(_as_float32(cells.values[~cells.missing]), return_counts=True)
         thresholds = np.array([above(test.cuts[0]) for test in tests], np.float32)
         sides = np.array([test.missing for test in tests])
-        columns.append(_Column(name, values, counts, bool(cells.missing.any()), thresholds, sides))
+        columns.append(_Column(values, counts, bool(cells.missing.any()), thresholds, sides))
     return columns

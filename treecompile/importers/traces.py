@@ -59,24 +59,15 @@ class Traces:
         is_far: NDArray[np.bool_] = gaps > self._error
         return is_far
 
-    def is_of_another_kind(self, cells: Cells) -> bool:
-        if not self.is_tested or cells.missing.all():
-            return False
-        return cells.kind == "date" or self.is_text != (cells.kind == "text")
-
     def misfit(self, column: Observed) -> float:
         """0 for the training column, and about 1 for one that is nothing like it."""
         cells = column.cells
-        if self.is_of_another_kind(cells):
-            return 1.0
+        if is_of_another_kind(cells, self.is_text):  # a pipeline may drop a column of any kind
+            return float(self.is_tested or bool(self.levels or self.extent))
         if cells.missing.all():
             return self._shortfall(column)
         if self.levels:
-            if cells.kind == "date" or self.is_text != (cells.kind == "text"):
-                return 1.0
             return float((cells.codes(self.levels) < 0)[~cells.missing].mean())
-        if cells.kind == "text":
-            return float(bool(self.extent))
         return max(self._beyond_extent(column), self._shortfall(column), self._idle_cuts(column))
 
     def exactness(self, column: Observed) -> float:
@@ -115,6 +106,12 @@ class Traces:
         # A side that few training rows took may well be empty in other data.
         weights = np.minimum(low, high)
         return float(weights[is_idle].sum() / (weights.sum() + 10 / len(column.numbers)))
+
+
+def is_of_another_kind(cells: Cells, needs_text: bool) -> bool:
+    if cells.missing.all():
+        return False
+    return cells.kind == "date" or needs_text != (cells.kind == "text")
 
 
 def traces_in(foreign: Foreign) -> dict[str, Traces]:
