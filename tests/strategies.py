@@ -92,7 +92,7 @@ def random_tree(chance, leaf, columns, depth=4):
 
 def header(classes, columns=COLUMNS):
     return {
-        "format": 1,
+        "format": 2,
         "target": {"name": "y", "classes": classes},
         "columns": [
             {"name": name, "type": kind, **({"blanks": 0.1} if name in ("x", "on") else {})}

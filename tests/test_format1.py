@@ -42,7 +42,8 @@ def test_saving_again_loses_nothing(frozen, saved_again):
     old = json.loads((FOLDER / f"{frozen['name']}.json").read_text())
     new = json.loads(saved_again.read_text())
     assert old.pop("format") == 1
-    for was, now in zip(old.pop("columns"), new["columns"], strict=True):
+    named = [old.pop("target"), *old.pop("columns")]
+    for was, now in zip(named, [new["target"], *new["columns"]], strict=True):
         assert was.items() <= now.items()
     assert old == {key: new[key] for key in old}
 

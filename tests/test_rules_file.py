@@ -61,7 +61,7 @@ def test_figures_do_not_survive_a_change_by_hand(credit_model, tmp_path, caplog)
 @pytest.mark.parametrize(
     ("file", "message"),
     [
-        (stump(format=2), "newer treecompile"),
+        (stump(format=3), "newer treecompile"),
         (stump(LOW | {"<=": 2}), r'">": 1, "<=": 2} goes to two branches - at `\$.tree\[1\]`'),
         (stump(LOW | {"<=": 0}), "goes to no branch"),
         (stump(LOW, HIGH | {"missing": False}), '"missing": true} goes to no branch'),

@@ -16,7 +16,10 @@ def telling(condition: Condition, column: Column) -> list[Any]:
         levels = sorted(condition.levels)
         misses = [miss for level in levels[:2] for miss in _near_misses(level)]
         unseen = "unseen" + "!" * max((len(x) for x in levels if x.startswith("unseen")), default=0)
-        return [*levels, *column.levels[:20], unseen, *misses, None]
+        reading = column.reading
+        others = [key for level in levels[:20] for key in sorted(reading.keys(level) - {level})]
+        misses += [f" {level.upper()}" for level in levels[:20] if reading.tidies]
+        return [*levels, *column.levels[:20], unseen, *misses, *others, *reading.blanks, None]
     if column.kind == "boolean":
         return [0.0, 1.0, None]
     marks = [spell_cut(cut)[0] for cut in condition.cuts]

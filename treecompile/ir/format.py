@@ -6,9 +6,10 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, field
 
 from treecompile.ir.model import Imitation, Link
-from treecompile.ir.schema import Change, Column, Control, Label, Record, Target
+from treecompile.ir.record import Record
+from treecompile.ir.schema import Change, Column, Control, Label, Target
 
-VERSION = 1
+VERSION = 2
 
 Bound = int | float | str  # a date is ISO text
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -99,7 +100,7 @@ class Source(Record, frozen=True):
 class RulesFile(Record, frozen=True, kw_only=True):
     """A treecompile model: `rules`, a `tree`, `rules` before a `tree`, or an `ensemble`."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     fingerprint: str | None = None
     target: Target
     control: Control = field(default_factory=Control)

@@ -14,6 +14,8 @@ from treecompile.files import PathLike, read_bytes
 from treecompile.ir import format as stored
 from treecompile.ir.boxes import narrowed
 from treecompile.ir.conditions import Condition, overlap, union
+from treecompile.ir.keys import check_spellings
+from treecompile.ir.migrate import migrated
 from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet, certain, link_fits
 from treecompile.ir.save import one_line
 from treecompile.ir.schema import Column, Control, Target, one_kind
@@ -46,7 +48,8 @@ def holds_edits(path: PathLike) -> bool:
         return b'"format"' in content
     named = [*file.columns, file.target]
     has_words = any(each.label or each.unit or each.value_names for each in named)
-    has_words |= any(column.direction for column in file.columns) or file.target.event is not None
+    has_words |= any(column.direction for column in file.columns)
+    has_words |= str(file.target.event) != file.origin.get("event", "None")  # not from training
     has_words |= any(rule.reason for rule in (*file.rules, *file.tree))
     return (
         has_words
@@ -79,6 +82,7 @@ def _model(file: stored.RulesFile) -> RuleSet:
     )
     if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
         raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
+    check_spellings(model)
     if file.data and file.fingerprint != model.fingerprint:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model
@@ -91,7 +95,7 @@ def _decode(content: bytes) -> stored.RulesFile:
         version = msgspec.json.decode(content, type=_Header).format
         if version > stored.VERSION:
             raise TreecompileError(f"it has format {version}, so it needs a newer treecompile")
-        return msgspec.json.decode(content, type=stored.RulesFile)
+        return migrated(msgspec.json.decode(content, type=stored.RulesFile))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         message = re.sub(
             r"byte (\d+)",

@@ -1,8 +1,8 @@
 """A model: its columns, its behaviour, and the evidence that was measured on it."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box
-from treecompile.ir.conditions import Condition, Ranges
-from treecompile.ir.schema import Change, Column, Control, Label, Record, Target
+from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.record import Record
+from treecompile.ir.schema import Change, Column, Control, Label, Target
 from treecompile.ir.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "exp", "square"]
@@ -223,11 +224,57 @@ class RuleSet:
         for tree in self.body.trees:
             yield from tree.edges
 
+    def with_conditions(self, change: Callable[[Condition], Condition]) -> "RuleSet":
+        body = self.body
+        trees = tuple(Tree(tree.depth, tuple(map(change, tree.edges))) for tree in body.trees)
+        if isinstance(body, Ensemble):
+            return replace(self, body=replace(body, trees=trees))
+        listed = tuple(
+            tuple({name: change(test) for name, test in box.items()} for box in boxes)
+            for boxes in body.listed
+        )
+        return replace(self, body=Policy(listed, trees[0], body.rules))
+
     @cached_property
     def inputs(self) -> list[Column]:
         """The columns that some condition tests."""
         tested = {condition.column for condition in self.conditions()}
         return [column for column in self.columns.values() if column.name in tested]
+
+    @cached_property
+    def tested_levels(self) -> dict[str, set[str]]:
+        """For each text input, the categories that its conditions name."""
+        levels = {column.name: set[str]() for column in self.inputs if column.kind == "text"}
+        for condition in self.conditions() if levels else ():
+            if isinstance(condition, Categories):
+                levels[condition.column] |= condition.levels
+        return levels
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        """For each text column, all that are known: the tested ones, and then the data's."""
+        known = {}
+        for name, column in self.columns.items():
+            if column.kind == "text":
+                tested = sorted(self.tested_levels.get(name, ()))
+                known[name] = list(dict.fromkeys([*tested, *map(str, column.levels)]))
+        return known
+
+    @cached_property
+    def readers(self) -> dict[str, Callable[[str], str | None]]:
+        """From a cell to its category, for each text input that is not matched as it stands."""
+        readings = {name: self.columns[name].reading for name in self.tested_levels}
+        return {
+            name: reading.reader(self.categories[name])
+            for name, reading in readings.items()
+            if reading.tidies or reading.blanks or reading.spellings or reading.codes
+        }
+
+    def keyed(self, condition: Condition) -> Condition:
+        """The condition on a cell's key. See `Reading.on_keys`."""
+        if isinstance(condition, Categories) and condition.column in self.readers:
+            return self.columns[condition.column].reading.on_keys(condition)
+        return condition
 
     @cached_property
     def fingerprint(self) -> str:
@@ -238,11 +285,14 @@ class RuleSet:
         return digest.hexdigest()[:16]
 
     def _behaviour(self) -> Iterator[object]:
+        def plain(condition: Condition) -> tuple[Any, ...]:
+            return _plain(self.keyed(condition))
+
         body = self.body
         yield self.target.classes
         yield sorted((column.name, column.kind) for column in self.inputs)
         if isinstance(body, Policy):
-            yield [[sorted(map(_plain, box.values())) for box in rule] for rule in body.listed]
+            yield [[sorted(map(plain, box.values())) for box in rule] for rule in body.listed]
             yield [(rule.id, rule.then, rule.probabilities) for rule in body.rules]
         else:
             yield body.first_score, body.base, body.link, body.divisor, body.scale, body.cut
@@ -252,7 +302,10 @@ class RuleSet:
             )
             yield from (values.tolist() for values in body.values)
         for tree in body.trees:
-            yield tree.depth.tolist(), [_plain(edge) for edge in tree.edges]
+            yield tree.depth.tolist(), [plain(edge) for edge in tree.edges]
+        for name in sorted(self.readers):
+            if (reading := self.columns[name].reading).tidies:
+                yield name, reading.trim, reading.ignore
 
 
 def link_fits(link: Link, scores: int, classes: int) -> bool:

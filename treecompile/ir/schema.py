@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
 from treecompile.errors import TreecompileError, unknown
+from treecompile.ir.reading import EXACT, Reading
+from treecompile.ir.record import Record
 
 Label = str | bool | int | float
 Kind = Literal["number", "text", "boolean", "date"]
@@ -15,10 +17,6 @@ Kind = Literal["number", "text", "boolean", "date"]
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _EXACT_WHOLE = 2**53
-
-
-class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """A type that is stored in the rules file as it is."""
 
 
 class Named(Record, frozen=True, kw_only=True):
@@ -37,6 +35,7 @@ class Column(Named, frozen=True):
     levels: tuple[str | int | float, ...] = ()  # the categories that the data had
     blanks: Annotated[float, Meta(ge=0, le=1)] | None = None  # the data's share of missing values
     day_first: bool | None = None  # how the data wrote dates such as 01/02/2024
+    reading: Reading = field(default=EXACT, name="read")
     direction: Literal["up", "down"] | None = None  # how risk is meant to move as this rises
 
 
@@ -46,11 +45,12 @@ class Target(Named, frozen=True):
     decisions: tuple[Label, ...] = ()  # outcomes that are not classes, the most adverse first
     event: Label | None = None  # the adverse class
     bounds: tuple[float, ...] = ()  # the event's rate from which each decision but one applies
+    reading: Reading = field(default=EXACT, name="read")  # of a number that comes as text
 
     def as_column(self) -> Column:
         kinds: dict[type, Kind] = {str: "text", bool: "boolean"}
         kind = kinds.get(type(self.classes[0]), "number") if self.classes else "number"
-        return Column(self.name, kind)
+        return Column(self.name, kind, reading=self.reading)
 
 
 class Control(Record, frozen=True):
@@ -64,7 +64,7 @@ class Control(Record, frozen=True):
 class Change(Record, frozen=True):
     """An edit, and its effect on the rows that were at hand."""
 
-    action: Literal["decide", "move", "outcome", "override", "refresh"]
+    action: Literal["decide", "move", "outcome", "override", "refresh", "read"]
     what: str
     before: str  # the fingerprint
     note: str = ""

@@ -11,10 +11,9 @@ from msgspec.structs import replace as changed
 from treecompile.errors import TreecompileError, log, some, unknown
 from treecompile.ir.boxes import Box, is_empty
 from treecompile.ir.conditions import Condition, Ranges, below, spell_cut
-from treecompile.ir.model import Ensemble, Policy, Rule, RuleSet
+from treecompile.ir.model import Policy, Rule, RuleSet
 from treecompile.ir.schema import Change, Label, find_column, natural, one_kind
 from treecompile.ir.spelling import to_number
-from treecompile.ir.tree import Tree
 from treecompile.rules.by_hand import emptied, is_reachable, say_what_is_overruled, spelled
 from treecompile.rules.notation import literal, notation
 from treecompile.rules.slips import refuse_slip
@@ -53,18 +52,9 @@ def move_cutoff(model: RuleSet, name: str, old: Any, new: Any, note: str) -> Rul
             raise TreecompileError(f"At {new}, that cut-off would pass its neighbour in one rule.")
         return changed(condition, cuts=tuple(cuts))
 
-    body, trees = (
-        model.body,
-        tuple(Tree(t.depth, tuple(map(move, t.edges))) for t in model.body.trees),
-    )
-    if isinstance(body, Ensemble):
-        edited, touched = replace(model, body=replace(body, trees=trees)), []
-    else:
-        listed = tuple(
-            tuple({n: move(c) for n, c in box.items()} for box in boxes) for boxes in body.listed
-        )
-        edited = replace(model, body=Policy(listed, trees[0], body.rules))
-        pairs = zip(body.rules, model.alternatives(), edited.alternatives(), strict=True)
+    edited, touched = model.with_conditions(move), []
+    if isinstance(model.body, Policy):
+        pairs = zip(model.rules, model.alternatives(), edited.alternatives(), strict=True)
         touched = [rule.id for rule, before, after in pairs if before != after]
     if lost := emptied(model, edited, column.name):
         raise TreecompileError(

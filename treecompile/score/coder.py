@@ -1,7 +1,7 @@
 """A value's cell: its place among the cuts or categories that splits mention for its column."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,10 +22,13 @@ class Coder:
     column: str
     marks: list[Any]  # the sorted cuts or categories
 
-    def encoder(self, cells: Cells) -> Any:
+    def encoder(self, cells: Cells, read: Callable[[str], str | None] | None) -> Any:
+        """`read` gives a text's category, unless it is matched as it stands."""
         if cells.kind == "text":
             cell_of = {level: cell for cell, level in enumerate(self.marks, _UNSEEN_CELL + 1)}
-            by_code = [*(cell_of.get(level, _UNSEEN_CELL) for level in cells.levels), _MISSING_CELL]
+            cell_of[None] = _MISSING_CELL
+            levels = map(read, cells.levels) if read else cells.levels
+            by_code = [*(cell_of.get(level, _UNSEEN_CELL) for level in levels), _MISSING_CELL]
             return np.array(by_code, np.uint32).take
         cuts = np.array(self.marks, np.float64)
         return lambda values: (np.searchsorted(cuts, values) + 1) * ~np.isnan(values)

@@ -105,10 +105,10 @@ class Scorer:
         self, nodes: Nodes, table: Table, values: Any, spans: Any, leaves: Any, sums: Any
     ) -> None:
         numeric = [table.cells[name].values for name in self.program.numbers]
-        coded = [
-            (table.cells[coder.column].values, coder.encoder(table.cells[coder.column]))
-            for coder in self.program.coders
-        ]
+        coded = []
+        for coder in self.program.coders:
+            own, read = table.cells[coder.column], self.model.readers.get(coder.column)
+            coded.append((own.values, coder.encoder(own, read)))
         # The odd size keeps the columns from sharing cache sets.
         size = max(2048, _BATCH_CELLS // (len(numeric) + len(coded) + 1)) // BLOCK * BLOCK + 24
 

@@ -1,0 +1,36 @@
+"""A model as code tests it: each category is replaced by the keys of all its spellings."""
+
+from dataclasses import replace
+
+from msgspec.structs import replace as changed
+
+from treecompile.errors import TreecompileError
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Column
+
+
+def on_keys(model: RuleSet) -> RuleSet:
+    """What is left of reading a text column is `Reading.key`."""
+    if not model.readers:
+        return model
+    columns = {name: _with_keys(model.columns[name]) for name in model.readers}
+    return replace(model.with_conditions(model.keyed), columns={**model.columns, **columns})
+
+
+def _with_keys(column: Column) -> Column:
+    reading = column.reading
+    levels = tuple(reading.key(str(level)) for level in column.levels)
+    return changed(column, levels=levels, reading=changed(reading, spellings={}))
+
+
+def check_spellings(model: RuleSet) -> None:
+    """Texts that are read as one value must meet the same conditions."""
+    for name, read in model.readers.items():
+        twins = [(level, read(level)) for level in model.categories[name] if read(level) != level]
+        tests = {test for test in model.conditions() if test.column == name} if twins else set()
+        for level, meant in twins:
+            if any((level in test) != (meant in test) for test in tests):
+                what = "a blank" if meant is None else repr(meant)
+                raise TreecompileError(
+                    f"In {name!r}, {level!r} would be read as {what}, but the rules tell them apart"
+                )
