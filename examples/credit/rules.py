@@ -175,7 +175,7 @@ class Rule(NamedTuple):
     probabilities: tuple[float, ...]
     support: float | None
     confidence: float | None
-    reasons: tuple[str, ...] = ()  # why the outcome is adverse, the strongest first
+    reasons: tuple[str, ...] = ()  # what argues for the outcome, the strongest first
 
 
 RULES = {

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from treecompile.emit.layout import policy_steps
 from treecompile.emit.python_batch import batch_tables
+from treecompile.emit.python_readings import checked_texts, reading_tables
 from treecompile.emit.python_sums import of_ensemble
 from treecompile.emit.python_terms import SLACK, Terms, literal, outcome, variable_names, wrapped
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
+from treecompile.ir.keys import on_keys
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.figures import figures
@@ -28,13 +30,14 @@ class Line(NamedTuple):
 
 
 def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = None) -> str:
-    body, classes = model.body, model.target.classes
+    logic = on_keys(model)
+    body, classes, checked = logic.body, model.target.classes, checked_texts(logic)
     if isinstance(body, Policy):
-        terms = Terms(model.columns, {})
-        template, parts = "python/policy.py.j2", _of_policy(model, body, terms)
+        terms = Terms(model.columns, {}, checked)
+        template, parts = "python/policy.py.j2", _of_policy(model, logic, terms)
     else:
-        terms = Terms(model.columns, variable_names(model.inputs))
-        template, parts = "python/ensemble.py.j2", of_ensemble(model, body, terms)
+        terms = Terms(model.columns, variable_names(model.inputs), checked)
+        template, parts = "python/ensemble.py.j2", of_ensemble(logic, body, terms)
     return Templates(templates).render(
         template,
         fingerprint=literal(model.fingerprint),
@@ -47,15 +50,18 @@ def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = 
         ),
         has_probabilities=model.has_probabilities,
         columns={literal(column.name): column.kind for column in model.inputs},
-        batch=batch_tables(model) if batch else None,
+        batch=batch_tables(logic) if batch else None,
         sets=terms.sets,
         moments=terms.moments,
         converts=terms.converts,
+        **reading_tables(logic),
         **parts,
     )
 
 
-def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
+def _of_policy(model: RuleSet, logic: RuleSet, terms: Terms) -> dict[str, Any]:
+    """The tests come from `logic`, and the words and figures from `model`."""
+
     def lines(rules: RuleSet, results: list[str], notes: list[str]) -> list[Line]:
         steps = policy_steps(rules, results, SLACK)
         return [
@@ -70,10 +76,10 @@ def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
     has_overrides = model.has_probabilities and model.estimator is not model
     return {
         "predict": lines(
-            model, [outcome(r.then) for r in policy.rules], [r.id for r in policy.rules]
+            logic, [outcome(r.then) for r in model.rules], [r.id for r in model.rules]
         ),
-        "find_rule": finder(model),
-        "find_estimate": finder(model.estimator) if has_overrides else [],
+        "find_rule": finder(logic),
+        "find_estimate": finder(logic.estimator) if has_overrides else [],
         "rules": [
             {
                 "id": literal(rule.id),
@@ -85,7 +91,7 @@ def _of_policy(model: RuleSet, policy: Policy, terms: Terms) -> dict[str, Any]:
                 "reasons": [*map(literal, why)],
             }
             for rule, text, each, why in zip(
-                policy.rules,
+                model.rules,
                 notation(model, model.alternatives()),
                 measured,
                 reasons(model),

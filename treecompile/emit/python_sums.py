@@ -18,6 +18,7 @@ def of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, A
     ((sign, bound),) = bounds((ensemble.cut, None))
     return {
         "variables": {literal(name): variable for name, variable in terms.variables.items()},
+        "checked": {*map(literal, terms.checked)},
         "base": dict(zip(suffixes, map(repr, ensemble.base), strict=True)),
         "groups": _groups(ensemble, suffixes, terms),
         "estimate": quick and _groups(quick, suffixes, terms),

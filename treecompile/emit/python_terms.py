@@ -52,9 +52,14 @@ def variable_names(columns: Sequence[Column]) -> dict[str, str]:
 
 
 class Terms:
-    def __init__(self, columns: Mapping[str, Column], variables: Mapping[str, str]) -> None:
-        """`variables` names the columns that the code has cleaned beforehand."""
-        self.columns, self.variables = columns, variables
+    def __init__(
+        self, columns: Mapping[str, Column], variables: Mapping[str, str], checked: set[str]
+    ) -> None:
+        """`variables` names the columns that the code has cleaned beforehand.
+
+        The text columns that are `checked` always go through `_text`.
+        """
+        self.columns, self.variables, self.checked = columns, variables, checked
         self.sets: dict[tuple[str, ...], str] = {}  # the literals of each long set, to its name
         self.moments: dict[str, str] = {}  # the name of each date, to its ISO text
         self.converts = False  # whether some value is made a float before it is compared
@@ -95,6 +100,8 @@ class Terms:
         return " or ".join(map(conjunction, alternatives))
 
     def _read(self, name: str) -> str:
+        if name in self.checked:
+            return f"_text(row[{literal(name)}], {literal(name)})"
         is_date = self.columns[name].kind == "date"
         return f"_moment(row, {literal(name)})" if is_date else f"row[{literal(name)}]"
 
