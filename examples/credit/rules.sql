@@ -12,7 +12,7 @@ WITH inputs_ AS (
   FROM "applications" source_
 )
 SELECT
-  * EXCLUDE (seniority_, time_, expenses_, income_, assets_, amount_),
+  COLUMNS(lambda name: lower(name) NOT IN ('prediction', 'rule_id', 'seniority_', 'time_', 'expenses_', 'income_', 'assets_', 'amount_')),
   CASE
     WHEN "Records" = 'yes' COLLATE C THEN CASE
       WHEN seniority_ > 6 THEN CASE

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from treecompile.errors import unknown
+from treecompile.ir.reading import EXACT, Reading
 
 _NO_LIMIT = 10**12
 
@@ -16,7 +17,7 @@ class Types(NamedTuple):
     integer: str = "BIGINT"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dialect:
     name: str  # as in sqlglot
     types: Types
@@ -43,8 +44,21 @@ class Dialect:
     character: str = "CHR({})"
     joined: tuple[str, str] = ("({})", " || ")
     exact_text: str = "{}"  # ignores the column's collation
+    exact_literal: str = "{}"  # what that is compared with
     end_mark: str = ""  # `exact_text` appends this, as the engine ignores trailing spaces
     empty_is_null: bool = False
+    own_reading: Reading = EXACT  # how the engine itself compares text, by default
+
+    # Columns that are not read as they stand
+    as_text: str = "CAST({} AS VARCHAR)"
+    is_text: str = ""
+    trim: str = "TRIM({})"  # of spaces alone
+    trim_end: str = "RTRIM({})"
+    lower: str = "LOWER({})"
+    lowers_every_letter: bool = False  # and one by one; otherwise only ASCII is left to `lower`
+    translate: str = "TRANSLATE"
+    keeps_text: bool = False  # a column of numbers may hold text, which compares without an error
+    guesses_types: bool = False  # it loads a file's yes and no as booleans
 
     # Booleans and dates
     booleans: tuple[str, str] = ("FALSE", "TRUE")
@@ -62,6 +76,7 @@ class Dialect:
 
     # Statements. A form that is empty does not exist.
     all_but: str = ""
+    all_others: str = ""  # the same for names as texts, which the table need not have
     fence: str = ""  # ends a subquery, so that its expressions are worked out only once
     pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
     long_sum: str = "({})"
@@ -90,7 +105,10 @@ _SPARK = Dialect(
     nan="greatest",
     without_nan="NANVL(CAST({} AS DOUBLE), NULL)",
     apostrophe="\\'",  # before Spark 4.1 a doubled one is dropped
-    exact_text="CAST({} AS STRING)",
+    # A schema may give every string a collation, and before Spark 4 there is no COLLATE.
+    exact_text="BINARY(STRING({}))",
+    exact_literal="BINARY({})",
+    as_text="STRING({})",
     random="RAND({seed})",
 )
 
@@ -100,10 +118,15 @@ _DIALECTS = (
         Types("REAL", "TEXT", "INTEGER", "TEXT", "INTEGER"),
         quotes=("`", "`"),  # an unknown name in double quotes would silently be a string
         double="{}",
+        without_nan="NULLIF({}, '')",  # which is how .import stores a blank
         as_double="CAST({} AS REAL)",
         extremes=("MIN", "MAX"),
         character="char({})",
         exact_text="{} COLLATE BINARY",
+        as_text="CAST({} AS TEXT)",
+        is_text="typeof({}) = 'text'",
+        translate="",
+        keeps_text=True,
         booleans=("0", "1"),
         date="'{}'",
         timestamp="'{}'",
@@ -126,7 +149,14 @@ _DIALECTS = (
         opaque="TRY({})",  # a Parquet file's do
         as_double="{}::DOUBLE",
         exact_text="{}::TEXT COLLATE C",
+        as_text="{}::TEXT",
+        is_text="typeof({}) = 'VARCHAR'",
+        trim="TRIM({}, ' ')",
+        trim_end="RTRIM({}, ' ')",
+        lowers_every_letter=True,
+        guesses_types=True,
         all_but="* EXCLUDE ({})",
+        all_others="COLUMNS(lambda name: lower(name) NOT IN ({}))",
         # TRY stops a search for repeated terms that takes quadratic time.
         long_sum="COALESCE(TRY({}), error('A column has a type that the rules do not expect'))",
         takes_shortcuts=True,
@@ -145,6 +175,8 @@ _DIALECTS = (
         without_nan="NULLIF({}::float8, 'NaN')",
         as_double="{}::float8",
         exact_text='{}::text COLLATE "C"',
+        as_text="{}::text",
+        lower='LOWER({} COLLATE "C")',
         most_name_bytes=63,
         most_parameters=100,
         fence="LIMIT ALL",  # OFFSET 0 would also rule out parallel workers
@@ -164,6 +196,11 @@ _DIALECTS = (
         character="CHAR({} USING utf8mb4)",
         joined=("CONCAT({})", ", "),
         exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
+        own_reading=Reading(trim="end", ignore="case and accents"),
+        as_text="CONVERT({} USING utf8mb4)",
+        is_text="CHARSET({}) <> 'binary'",
+        lowers_every_letter=True,
+        translate="",
         most_bytes=12_000_000,  # MariaDB's default packet is 16 MiB
         fence="LIMIT 18446744073709551615",
         function="CREATE FUNCTION {name}({parameters})\n"
@@ -184,6 +221,8 @@ _DIALECTS = (
         "toFloat64(toString({})), toFloat64({}))",
         character="char({})",
         exact_text="toString({})",
+        as_text="toString({})",
+        translate="translateUTF8",
         date="toDate32('{}')",
         timestamp="toDateTime64('{}', 6)",
         most_arms=8_000,  # max_ast_elements is 50,000
@@ -205,6 +244,7 @@ _DIALECTS = (
         nan="greatest",
         without_nan="NULLIF({}::DOUBLE, 'NaN'::DOUBLE)",
         exact_text="COLLATE({}, 'utf8')",
+        as_text="COLLATE({}::VARCHAR, '')",
         most_in_list=16_384,
         most_name_bytes=255,
         all_but="* EXCLUDE ({})",
@@ -223,6 +263,9 @@ _DIALECTS = (
         as_double="CAST({} AS FLOAT64)",
         apostrophe="\\'",
         exact_text="COLLATE({}, '')",
+        as_text="COLLATE(CAST({} AS STRING), '')",
+        trim="TRIM({}, ' ')",
+        trim_end="RTRIM({}, ' ')",
         date="'{}'",
         timestamp="DATETIME '{}'",
         as_timestamp="CAST({} AS DATETIME)",
@@ -241,6 +284,8 @@ _DIALECTS = (
         as_double="{}::float8",
         exact_text="COLLATE({} || '|', 'case_sensitive')",
         end_mark="|",
+        own_reading=Reading(trim="end"),
+        as_text="COLLATE({}::VARCHAR(65535), 'case_sensitive')",
         most_bytes=16_000_000,
         most_name_bytes=127,
         function="",
@@ -253,6 +298,8 @@ _DIALECTS = (
         nan="erratic",
         without_nan="IF(is_nan(CAST({} AS DOUBLE)), NULL, {})",
         exact_text="CAST({} AS VARCHAR)",
+        trim="TRIM({}, ' ')",
+        trim_end="RTRIM({}, ' ')",
         most_bytes=1_000_000,
     ),
     Dialect(
@@ -266,6 +313,8 @@ _DIALECTS = (
         joined=("({})", " + "),
         exact_text="({} + N'|') COLLATE Latin1_General_BIN2",
         end_mark="|",
+        own_reading=Reading(trim="end", ignore="case"),
+        as_text="CAST({} AS NVARCHAR(4000)) COLLATE Latin1_General_BIN2",
         booleans=("0", "1"),
         date="CAST('{}' AS DATE)",
         timestamp="CAST('{}' AS DATETIME2)",
@@ -291,9 +340,12 @@ _DIALECTS = (
         nan="greatest",
         without_nan="NANVL(CAST({} AS BINARY_DOUBLE), NULL)",
         as_double="CAST({} AS BINARY_DOUBLE)",
-        exact_text="({} || '|') COLLATE BINARY",
+        # NULL || '|' is '|' there.
+        exact_text="(CASE WHEN {} IS NOT NULL THEN {} || '|' END) COLLATE BINARY",
         end_mark="|",
         empty_is_null=True,
+        own_reading=Reading(blanks=("",)),
+        as_text="TO_CHAR({})",
         booleans=("0", "1"),
         most_arms=32_000,
         most_in_list=1_000,

@@ -3,13 +3,18 @@
 import re
 from typing import NamedTuple
 
+from msgspec.structs import replace as changed
+
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.layout import Step, Test, policy_steps
 from treecompile.emit.sql_cases import SLACK, Cases
+from treecompile.emit.sql_literals import Literals
 from treecompile.emit.sql_sums import Columns, Sums
 from treecompile.emit.sql_terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, some
+from treecompile.ir.conditions import Categories, Condition
+from treecompile.ir.keys import on_keys
 from treecompile.ir.model import Ensemble, Policy, RuleSet
 from treecompile.rules.figures import figures
 from treecompile.rules.table import output_values
@@ -44,9 +49,11 @@ class Writer:
         fold_names: bool = False,
     ) -> None:
         self.model, self.dialect, self.is_flat = model, find_dialect(dialect), is_flat
-        self.templates = templates or Templates(None)
+        self.logic, self.templates = on_keys(model), templates or Templates(None)
+        if self.dialect.empty_is_null:
+            self.logic = self.logic.with_conditions(self._without_empty_text)
         may_negate = model.rule_count > _READ_BY_EYE and not is_flat
-        self.terms = Terms(self.dialect, model.columns, fold_names, may_negate)
+        self.terms = Terms(self.dialect, self.logic, fold_names, may_negate)
         _check_distinct([column.name for column in model.inputs])
 
     def statement(self, request: Request) -> str:
@@ -66,14 +73,15 @@ class Writer:
         _check_distinct([*keep, *columns])
         if source and dialect.aliases_shadow:
             _check_distinct([*(column.name for column in model.inputs), *columns])
-        helpers = ", ".join(name for stage in stages for name in stage.columns)
-        everything = dialect.all_but.format(helpers) if stages else "*"
+        helpers = [name for stage in stages for name in stage.columns]
+        everything = self._everything_but(list(columns), helpers) if "*" in keep else ""
         advice = [dialect.advice * cases.are_many, _ON_NEGATION * terms.has_negated]
         text = self.templates.render(
             "sql/select.sql.j2" if source else "sql/expression.sql.j2",
             fingerprint=model.fingerprint,
             caveat=model.caveat,
             dialect=dialect.name,
+            output=outputs[0],
             outputs={terms.name(name): sql for name, sql in columns.items()},
             stages=stages,
             advice=" ".join(filter(None, advice)),
@@ -82,6 +90,25 @@ class Writer:
         )
         cases.check(text)
         return text
+
+    def _without_empty_text(self, condition: Condition) -> Condition:
+        if not isinstance(condition, Categories) or "" not in condition.levels:
+            return condition
+        if ("" in condition) != condition.missing:
+            what = f"the category '' of {condition.column!r} is NULL there"
+            raise Literals(self.dialect).refusal(what)
+        return changed(condition, levels=condition.levels - {""})
+
+    def _everything_but(self, outputs: list[str], helpers: list[str]) -> str:
+        """The table's own columns. An output replaces the column that an earlier scoring left."""
+        dialect, terms, names = self.dialect, self.terms, [name.lower() for name in outputs]
+        if dialect.all_others:
+            return dialect.all_others.format(", ".join(map(terms.text, names + helpers)))
+        old = [name for name in self.model.columns if name.lower() in names]
+        if old and not dialect.all_but:
+            raise terms.refusal(f"the table has a column {old[0]!r}, so name the ones to keep")
+        left_out = [*map(terms.name, old), *helpers]
+        return dialect.all_but.format(", ".join(left_out)) if left_out else "*"
 
     def columns(self, outputs: list[str]) -> Columns:
         """For each output column, an expression that stands alone."""
@@ -102,7 +129,7 @@ class Writer:
         self, cases: Cases, outputs: list[str], margin: str
     ) -> tuple[Columns, dict[str, Columns]]:
         """The outputs, and the stages of an ensemble's sums that they refer to."""
-        model, columns = self.model, {}
+        model, columns = self.logic, {}
         if isinstance(model.body, Ensemble):
             sums = Sums(model, cases)
             if sums.is_staged and self.dialect.shares_tests:
@@ -110,7 +137,7 @@ class Writer:
             columns = sums.columns(outputs)
             tests = {name: sql for sql, name in cases.shared.items()}
             return columns, {"tests_": tests, **sums.stages}
-        for name, values in output_values(model, outputs).items():
+        for name, values in output_values(self.model, outputs).items():
             own = model.estimator if name.startswith("probability") else model
             steps = self._steps(own, [*map(self.terms.value, values)])
             columns[name] = cases.write(steps, margin, self._comments(own, name))

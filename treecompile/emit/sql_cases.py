@@ -9,6 +9,7 @@ import sqlglot
 
 from treecompile.emit.layout import Step, Test, flattened
 from treecompile.emit.names import plain_name
+from treecompile.emit.recursion import room_to_recurse
 from treecompile.emit.sql_terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
@@ -18,7 +19,7 @@ SLACK = 8  # levels of CASE that may be spent on keeping NULL in the ELSE
 _ARMS_PARSED = 500  # sqlglot reads only a few thousand a second
 _MOST_SHARED = 1_000
 _NO_NUMBERS = str.maketrans("", "", "0123456789.-")
-_WHOLE_CASE = re.compile(r"CASE\n( *)  WHEN (?:.*\n)+?\1END")  # it ends at its own indentation
+WHOLE_CASE = re.compile(r"CASE\n( *)  WHEN (?:.*\n)+?\1END")  # it ends at its own indentation
 
 
 class Arm(NamedTuple):
@@ -60,11 +61,12 @@ class Cases:
                 result,
                 comments[rule] if comments and rule is not None else "",
             )
-            for depth, when, result, rule in flattened(steps, self.terms.dialect.most_nesting)
+            for depth, when, result, rule in flattened(steps, self.terms.most_nesting)
         ]
         self._written.append((arms, self._render(arms, margin)))
         return self._written[-1][1]
 
+    @room_to_recurse()
     def check(self, statement: str) -> None:
         """sqlglot checks the syntax only. Its own rendering can change meaning, and is not used."""
         dialect = self.terms.dialect
@@ -104,4 +106,4 @@ class Cases:
                     shapes.add(shape)
                     fresh.append(Arm(0, arm.test or "1 = 0", arm.result or "NULL", arm.comment))
             short.setdefault(case, self._render([*fresh, arms[-1]], ""))
-        return _WHOLE_CASE.sub(lambda found: short.get(found[0], found[0]), statement)
+        return WHOLE_CASE.sub(lambda found: short.get(found[0], found[0]), statement)

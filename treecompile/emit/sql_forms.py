@@ -93,8 +93,8 @@ def _parameters(writer: Writer) -> str:
         dialect.parameter.format(name=names[c.name], type=getattr(dialect.types, c.kind))
         for c in inputs
     ]
-    writer.terms.aliases.update(
-        (c.name, text.split()[0]) for c, text in zip(inputs, declared, strict=True)
+    writer.terms.use_parameters(
+        {c.name: text.split()[0] for c, text in zip(inputs, declared, strict=True)}
     )
     return ", ".join(declared)
 
@@ -124,6 +124,7 @@ def _for_dbt(
         f"sql/{form}.sql.j2",
         fingerprint=writer.model.fingerprint,
         caveat=writer.model.caveat,
+        dialect=writer.dialect.name,
         name=name,
         table=json.dumps(table),
         keep=[each if each == "*" else inert(writer.terms.name(each)) for each in keep or ["*"]],

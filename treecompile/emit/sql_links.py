@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from treecompile.emit.sql_terms import Terms
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import EXP_LIMIT, Ensemble, RuleSet
+from treecompile.rules.table import probability_names
 
 
 def output_formulas(
@@ -16,7 +17,7 @@ def output_formulas(
     shares = [f"1 - {shares[0]}", *shares] if classes and len(scores) == 1 else shares
     for output in outputs:
         if output == "probability":
-            columns |= {f"probability_{label}": p for label, p in zip(classes, shares, strict=True)}
+            columns |= dict(zip(probability_names(classes), shares, strict=True))
         elif output != "prediction":
             raise TreecompileError(f"A sum of trees has no one rule for a row, and so no {output}.")
         elif (target := model.target).bounds:

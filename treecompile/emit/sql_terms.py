@@ -1,20 +1,25 @@
 """Conditions in one SQL dialect, each meaning exactly what the IR means."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 from treecompile.emit.dialects import Dialect, applied
 from treecompile.emit.layout import Test
 from treecompile.emit.names import plain_name
 from treecompile.emit.sql_literals import Literals
+from treecompile.emit.sql_readings import FALSE_WORDS, TRUE_WORDS, as_read, glob, is_globbed
 from treecompile.ir.conditions import Condition, Ranges, bounds, spell_cut
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import comparisons, members
 
 _FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
 _DOUBLE_WHOLE = 2**53
 _MINUS = "minus__"
-_TRUTH_WORDS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
+_LOADED_OTHERWISE = re.compile(  # by DuckDB: as a boolean, as a number or as a time
+    rf"(?i){'|'.join(FALSE_WORDS + TRUE_WORDS)}|0\d+|\d\d?:\d\d"
+)
 
 
 def aliases(columns: Sequence[Column], taken: Iterable[str]) -> dict[str, str]:
@@ -29,26 +34,38 @@ def aliases(columns: Sequence[Column], taken: Iterable[str]) -> dict[str, str]:
 
 class Terms(Literals):
     def __init__(
-        self,
-        dialect: Dialect,
-        columns: Mapping[str, Column],
-        fold_names: bool = False,
-        may_negate: bool = False,
+        self, dialect: Dialect, model: RuleSet, fold_names: bool = False, may_negate: bool = False
     ) -> None:
-        """With `may_negate`, `x > 5` is written `-x < -5` where NaN would pass it."""
+        """`model` is on keys. With `may_negate`, `x > 5` is `-x < -5` where NaN would pass it."""
         super().__init__(dialect, fold_names)
-        self.columns, self.may_negate = columns, may_negate and dialect.takes_shortcuts
+        self.columns, self.keys = model.columns, model.tested_levels
+        self.may_negate = may_negate and dialect.takes_shortcuts and not dialect.keeps_text
         self.aliases: dict[str, str] = {}  # columns that go by another name
         self.helpers: dict[str, str] | None = None  # the columns that a subquery must work out
         self.are_clean = self.has_negated = False
+        self.rewritten = {c.name for c in model.inputs if self._as_read(c, "x") != "x"}
+        self._values: dict[str, str] = {}
 
     def on_helpers(self, inputs: Sequence[Column], are_clean: bool) -> "Terms":
-        """Terms that test doubles from a subquery. If those `are_clean`, NaN is NULL in them."""
+        """Terms that test values from a subquery. If those `are_clean`, NaN is NULL in them."""
         terms = copy.copy(self)
         terms.helpers, terms.are_clean = {}, are_clean or not self.may_negate
-        numbers = [c for c in inputs if c.kind == "number" and self.dialect.nan != "absent"]
-        terms.aliases = aliases(numbers, [*self.columns, "source_"])
+        worked_out = [c for c in inputs if self._nan(c) != "absent" or c.name in self.rewritten]
+        terms.aliases = aliases(worked_out, [*self.columns, "source_"])
         return terms
+
+    def use_parameters(self, names: dict[str, str]) -> None:
+        """A function's parameters have their types, so only text is left to be read."""
+        for name, parameter in names.items():
+            column = self.columns[name]
+            is_text = column.kind == "text"
+            self.aliases[name] = self._as_read(column, parameter) if is_text else parameter
+
+    @property
+    def most_nesting(self) -> int:
+        """Reading a column takes some of the levels that an engine allows."""
+        levels = self.dialect.most_nesting
+        return max(1, levels - 4) if self.rewritten else levels
 
     def sorted_helpers(self) -> dict[str, str]:
         used = self.helpers or {}
@@ -72,8 +89,7 @@ class Terms(Literals):
     def _options(self, test: Test) -> list[str]:
         """Comparisons, of which any one is enough. NULL fails all but a test for it."""
         condition, column = test.condition, self.columns[test.condition.column]
-        has_nan = column.kind == "number" and self.dialect.nan != "absent"
-        may_be_nan = has_nan and not test.is_present and not self.are_clean
+        may_be_nan = self._nan(column) != "absent" and not test.is_present and not self.are_clean
         listed = members(condition, column)
         needs_guard = may_be_nan and self._nan_would_pass(condition, bool(listed and listed[1]))
         if needs_guard and self.may_negate and (negated := self._negated(condition, column)):
@@ -87,6 +103,8 @@ class Terms(Literals):
             return [f"{present} IS NOT NULL", *blank]
         if isinstance(condition, Ranges):
             operand = self._comparable(name, condition, column)
+        if self.dialect.keeps_text and column.kind == "number":
+            return [*self._as_numbers(name, operand, condition, needs_guard), *blank]
         if needs_guard:
             operand = applied(self.dialect.without_nan, operand)
         elif may_be_nan and self.helpers is None:
@@ -101,14 +119,55 @@ class Terms(Literals):
             for span in comparisons(condition, column)
         ] + blank
 
-    def _named(self, column: Column) -> str:
-        alias, dialect = self.aliases.get(column.name), self.dialect
-        if alias and self.helpers is not None and alias not in self.helpers:
-            value = applied(dialect.from_decimal, self.name(column.name))
-            self.helpers[alias] = (
-                applied(dialect.without_nan, value) if self.are_clean else self._opaque(value)
+    def _as_numbers(self, name: str, operand: str, condition: Condition, guard: bool) -> list[str]:
+        """SQLite takes the text '10' for a number only when it is compared with a cast."""
+        assert isinstance(condition, Ranges)
+        column, dialect = self.columns[condition.column], self.dialect
+        listed = members(condition, column)
+        if listed or operand != name or guard:
+            present = applied(dialect.without_nan, name)
+            operand = applied(dialect.as_double, present) if listed or operand != name else present
+        if listed:
+            return self._membership(operand, column, *listed, True)
+        return [
+            " AND ".join(
+                f"{operand} {sign} {applied(dialect.as_double, self._bound(column, at, True))}"
+                for sign, at in span
             )
-        return alias or self.name(column.name)
+            for span in comparisons(condition, column)
+        ]
+
+    def _as_read(self, column: Column, value: str) -> str:
+        return as_read(self, column, value, self.keys.get(column.name, ()))
+
+    def _nan(self, column: Column) -> str:
+        """Where the engine sorts the blank that is not NULL, if the column can hold one."""
+        if column.kind != "number":
+            return "absent"
+        if self.dialect.keeps_text and column.name not in self.rewritten:
+            return "greatest" if column.blanks or column.reading.takes_text else "absent"
+        return self.dialect.nan
+
+    def operand(self, column: Column) -> str:
+        """The table's column, as the model reads it."""
+        if column.name not in self._values:
+            self._values[column.name] = self._as_read(column, self.name(column.name))
+        return self._values[column.name]
+
+    def _named(self, column: Column) -> str:
+        alias = self.aliases.get(column.name)
+        if alias and self.helpers is not None and alias not in self.helpers:
+            value = self.operand(column)
+            is_number = self._nan(column) != "absent"
+            self.helpers[alias] = self._as_double(column, value) if is_number else value
+        return alias or self.operand(column)
+
+    def _as_double(self, column: Column, value: str) -> str:
+        dialect = self.dialect
+        if column.name in self.rewritten and dialect.nan == "greatest":  # it is a double by now
+            return f"NULLIF({value}, {dialect.as_double.format(self.text('NaN'))})"
+        value = applied(dialect.from_decimal, value)
+        return applied(dialect.without_nan, value) if self.are_clean else self._opaque(value)
 
     def _negated(self, condition: Condition, column: Column) -> str | None:
         """Minus NaN is NaN, which is below no number."""
@@ -120,7 +179,7 @@ class Terms(Literals):
         if self.helpers is None:
             operand = f"-{self._opaque(self._named(column))}"
         elif (operand := _MINUS + self.aliases[column.name]) not in self.helpers:
-            self.helpers[operand] = f"-{self._opaque(self.name(column.name))}"
+            self.helpers[operand] = f"-{self._opaque(self.operand(column))}"
         return f"{operand} {sign.replace('>', '<')} {self._bound(column, -bound, True)}"
 
     def _opaque(self, value: str) -> str:
@@ -129,7 +188,7 @@ class Terms(Literals):
     def _nan_would_pass(self, condition: Condition, is_negated: bool) -> bool:
         if self.dialect.nan == "erratic" or is_negated:
             return True
-        return self.dialect.nan == "greatest" and float("inf") in condition
+        return self._nan(self.columns[condition.column]) == "greatest" and float("inf") in condition
 
     def _comparable(self, operand: str, condition: Ranges, column: Column) -> str:
         if column.kind == "date" and not _are_whole_days(condition, column):
@@ -147,16 +206,16 @@ class Terms(Literals):
     def _membership(
         self, operand: str, column: Column, values: list[Label], all_but: bool, is_cast: bool
     ) -> list[str]:
+        keys = self.keys.get(column.name, ())
+        if is_globbed(self, column.reading, keys):
+            test = f"{operand} {'NOT GLOB' if all_but else 'GLOB'}"
+            tests = [f"{test} {self.text(glob(column.reading, str(value)))}" for value in values]
+            return [" AND ".join(tests)] if all_but else tests
         literals = [self._bound(column, value, is_cast) for value in values]
-        if (
-            column.kind == "text"
-            and self.dialect.name == "duckdb"
-            and _is_yes_or_no(column, values)
-        ):
-            # DuckDB loads such a CSV column as BOOLEAN, which as text would be 'true'.
+        if column.kind == "text" and self._is_left_to_its_type(column, values):
             literals[0] += " COLLATE C"
         elif column.kind == "text":
-            operand = self.dialect.exact_text.format(operand)
+            operand = applied(self.dialect.exact_text, operand)
         if len(literals) == 1:
             return [f"{operand} {'<>' if all_but else '='} {literals[0]}"]
         size = self.dialect.most_in_list
@@ -167,23 +226,23 @@ class Terms(Literals):
         ]
         return [" AND ".join(lists)] if all_but else lists
 
+    def _is_left_to_its_type(self, column: Column, values: list[Label]) -> bool:
+        """DuckDB may have loaded 'yes' as true, or '007' as 7. It then reads our text likewise."""
+        if not self.dialect.guesses_types or column.name in self.rewritten or "" in values:
+            return False
+        return not column.reading.codes and any(_LOADED_OTHERWISE.fullmatch(str(v)) for v in values)
+
     def _bound(self, column: Column, value: Label, is_cast: bool) -> str:
         if column.kind == "date":  # where it is text, both sides are padded to one length
             return self.moment(f"{value}" + " 00:00:00.000000"[len(str(value)) - 10 :] * is_cast)
         if column.kind == "text":
-            if not value and self.dialect.empty_is_null:
-                raise self.refusal(f"the category '' of {column.name!r} is NULL there")
-            return self.text(f"{value}{self.dialect.end_mark}")
+            return applied(self.dialect.exact_literal, self.text(f"{value}{self.dialect.end_mark}"))
         is_bare = column.kind == "boolean" or _is_small_whole(float(value))
         return self.value(value if is_bare else float(value))
 
 
 def _is_small_whole(number: float) -> bool:
     return number.is_integer() and abs(number) <= _FLOAT32_WHOLE
-
-
-def _is_yes_or_no(column: Column, values: list[Label]) -> bool:
-    return all(str(level).lower() in _TRUTH_WORDS for level in (*values, *column.levels))
 
 
 def _are_whole_days(condition: Ranges, column: Column) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.schema import Label
 from treecompile.rules.figures import figures, rated_class
 from treecompile.rules.merging import merged
 from treecompile.rules.notation import notation
@@ -55,6 +56,17 @@ def merged_records(model: RuleSet) -> list[dict[str, Any]]:
     ]
 
 
+def probability_names(classes: Sequence[Label]) -> list[str]:
+    """SQL cannot tell names apart by letter case, so a later twin also gets its number."""
+    names: dict[str, str] = {}
+    for number, label in enumerate(classes, 1):
+        name = f"probability_{label}"
+        while name.lower() in names:
+            name += f"_{number}"
+        names[name.lower()] = name
+    return list(names.values())
+
+
 def output_values(model: RuleSet, outputs: Sequence[str]) -> dict[str, list[Any]]:
     """For each column that some of `OUTPUTS` make, its value under each rule of a policy.
 
@@ -63,10 +75,8 @@ def output_values(model: RuleSet, outputs: Sequence[str]) -> dict[str, list[Any]
     columns: dict[str, list[Any]] = {}
     for output in outputs:
         if output == "probability":
-            for index, label in enumerate(model.target.classes):
-                columns[f"probability_{label}"] = [
-                    rule.probabilities[index] for rule in model.estimator.rules
-                ]
+            for index, name in enumerate(probability_names(model.target.classes)):
+                columns[name] = [rule.probabilities[index] for rule in model.estimator.rules]
         elif output == "reasons":
             columns[output] = ["; ".join(own) or None for own in reasons(model)]
         elif output in ("support", "confidence"):
