@@ -275,7 +275,7 @@ class Model:
         """Put a rule, typed as a SQL condition, before all others."""
         from treecompile.readback.cases import read_condition
 
-        boxes, columns = read_condition(condition, self.ruleset.columns)
+        boxes, columns = read_condition(condition, self.ruleset)
         widened = replace(self.ruleset, columns=columns)
         return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
 

@@ -1,47 +1,35 @@
 """A CASE expression as a policy: a tree if each WHEN tests one column, and else a rule list."""
 
 import difflib
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import sqlglot
+from msgspec.structs import replace as changed
 from sqlglot import exp
 
 from treecompile.emit.dialects import find_dialect
+from treecompile.emit.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.conditions import Categories, Condition
-from treecompile.ir.model import Policy, Rule
+from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.reading import FROM_TEXT
 from treecompile.ir.schema import Column, Label, one_kind
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
 from treecompile.readback.predicates import MOST_BOXES, Predicates, any_of
+from treecompile.readback.sources import Sources
 from treecompile.readback.values import NotConstant, constant
 
 MOST_CHARACTERS = 5_000_000
-MOST_NESTING = 300
 
 
 class _Step(NamedTuple):
     depth: int
     when: list[Box] | None  # None for ELSE
     then: Any  # a CASE opens a block
-
-
-@contextmanager
-def _room_to_recurse() -> Iterator[None]:
-    """sqlglot recurses, and by default stops at 50 levels of CASE. Other exporters nest deeper."""
-    usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(usual, 25 * MOST_NESTING))
-    try:
-        yield
-    except RecursionError:
-        raise TreecompileError(f"The SQL is past the limit of {MOST_NESTING} levels.") from None
-    finally:
-        sys.setrecursionlimit(usual)
 
 
 def parse(text: str, dialect: str) -> Any:
@@ -66,10 +54,12 @@ def parse(text: str, dialect: str) -> Any:
     return statements[0]
 
 
-@_room_to_recurse()
-def read_condition(text: str, columns: Mapping[str, Column]) -> tuple[list[Box], dict[str, Column]]:
+@room_to_recurse()
+def read_condition(text: str, model: RuleSet) -> tuple[list[Box], dict[str, Column]]:
     """The rows that meet it, and the columns with any new ones."""
-    predicates, tree = Predicates(find_dialect("duckdb"), columns), parse(text, "duckdb")
+    columns, tree = model.columns, parse(text, "duckdb")
+    predicates = Predicates(find_dialect("duckdb"), columns, model.categories)
+    tree = Sources(predicates.dialect, tree).inlined(tree)
     predicates.learn_types(tree)
     boxes = predicates.boxes(tree)
     for name in sorted(predicates.columns.keys() - columns.keys()):
@@ -78,6 +68,8 @@ def read_condition(text: str, columns: Mapping[str, Column]) -> tuple[list[Box],
         ):
             raise unknown("column", name, columns)
         log.warning("%r is a new column, which every table to be scored will need.", name)
+        if any(column.reading.takes_text for column in columns.values()):
+            predicates.columns[name] = changed(predicates.columns[name], reading=FROM_TEXT)
     for test in (test for box in boxes for test in box.values() if isinstance(test, Categories)):
         known = predicates.columns[test.column].levels
         for level in sorted(test.levels.difference(known)) if known else ():
@@ -85,27 +77,22 @@ def read_condition(text: str, columns: Mapping[str, Column]) -> tuple[list[Box],
     return boxes, predicates.columns
 
 
-@_room_to_recurse()
+@room_to_recurse()
 def read_case(
     text: str, dialect: str, columns: Mapping[str, Column], output: str = "prediction"
 ) -> tuple[Policy, dict[str, Column], str]:
     """The policy, its columns, and its name. Of a SELECT, it is `output` or else the only CASE."""
-    predicates = Predicates(find_dialect(dialect), columns)
+    predicates = Predicates(find_dialect(dialect), columns, {})
     root = parse(text, predicates.dialect.name)
+    select, sources = None, Sources(predicates.dialect, root)
     if isinstance(root, exp.Select):
-        predicates.aliases = {
-            each.alias: each.this
-            for stage in root.ctes
-            for each in stage.this.expressions
-            if isinstance(each, exp.Alias)
-            and each.alias not in {c.name for c in each.find_all(exp.Column)}
-        }
+        select = root
         named = [each for each in root.expressions if each.alias.lower() == output]
         cases = named or [each for each in root.expressions if _is_case(each.unalias())]
         if len(cases) != 1:
             raise TreecompileError(f"The SELECT has {len(cases)} CASE columns. Give just one.")
         root = cases[0]
-    name, root = root.alias or output, root.unalias()
+    name, root = root.alias or output, sources.inlined(root.unalias(), select)
     for case in list(root.find_all(exp.Case)):
         for arm in case.args["ifs"] if case.this else ():
             arm.set("this", exp.EQ(this=case.this.copy(), expression=arm.this))

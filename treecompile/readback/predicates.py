@@ -10,14 +10,17 @@ from itertools import product
 from typing import Any
 
 import sqlglot
+from msgspec.structs import replace as changed
 from sqlglot import exp
 
 from treecompile.emit.dialects import Dialect, applied
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
+from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Column, Kind, find_column, has_column
 from treecompile.ir.spelling import one_of, to_number
+from treecompile.readback.collations import reading_of
 from treecompile.readback.values import NotConstant, constant, refusal
 
 MOST_BOXES = 2_000
@@ -27,9 +30,13 @@ _KINDS: dict[type, Kind] = {str: "text", bool: "boolean", datetime: "date"}
 
 
 class Predicates:
-    def __init__(self, dialect: Dialect, columns: Mapping[str, Column]) -> None:
+    def __init__(
+        self, dialect: Dialect, columns: Mapping[str, Column], categories: Mapping[str, list[str]]
+    ) -> None:
+        """`categories` has the known spellings, which a text in the SQL is brought to."""
         self.dialect, self.columns = dialect, dict(columns)
-        self.aliases: dict[str, Any] = {}  # a subquery's columns
+        self.categories = {name: list(levels) for name, levels in categories.items()}
+        self._collated: dict[str, Reading] = {}
 
     def learn_types(self, tree: Any) -> None:
         """A new column takes its type from the first constant that it is compared with."""
@@ -82,15 +89,22 @@ class Predicates:
             met = met if fill is None else with_missing(met, value is not None and fill in met)
             return met if truth else ~met
         operand, sign, values = self._comparison(node)
-        known = [value for value in values if value is not None]
-        operand = self._resolved(operand)
+        is_null = (None, "") if self.dialect.empty_is_null else (None,)
+        known = [value for value in values if value not in is_null]
+        operand = operand.unnest()
         if isinstance(operand, exp.Neg) and all(type(value) in (int, float) for value in known):
             operand, sign, known = operand.this, _MIRRORED.get(sign, sign), [-x for x in known]
         column, fill, mark = self._operand(
             operand, _KINDS.get(type(known[0]), "number") if known else "number"
         )
+        stored, has_blank = [_as_stored(column, value, mark) for value in known], False
+        if column.kind == "text":
+            column = self._with_collation(column, node, mark)
+            meant = [self._spellings(column, value) for value in stored]
+            stored, has_blank = [text for texts in meant for text in texts], not all(meant)
+            fill = fill and next(iter(self._spellings(column, fill)), None)
         try:
-            met = _compared(column, sign, [_as_stored(column, value, mark) for value in known])
+            met = _compared(column, sign, stored)
         except TreecompileError as error:
             raise self.refusal(node, str(error)) from None
         if sign == "<>":
@@ -98,25 +112,48 @@ class Predicates:
         if len(known) < len(values) and (not truth or not known):  # a NULL leaves it unknown
             return one_of(column, [])
         met = met if truth else ~met
-        return with_missing(met, fill is not None and fill in met)
+        return with_missing(met, has_blank and truth if fill is None else fill in met)
+
+    def _with_collation(self, column: Column, node: Any, mark: str) -> Column:
+        """A column has one reading, so all its comparisons must match text alike."""
+        reading = EXACT if mark else reading_of(node, self.dialect)
+        if self._collated.setdefault(column.name, reading) != reading:
+            raise self.refusal(node, f"{column.name!r} is compared under two collations")
+        if reading != EXACT:
+            column = self.columns[column.name] = changed(column, reading=reading)
+        return column
+
+    def _spellings(self, column: Column, text: Any) -> list[Any]:
+        """The known categories that a text stands for. A blank stands for none."""
+        reading, known = column.reading, self.categories.setdefault(column.name, [])
+        if not isinstance(text, str) or reading == EXACT:
+            return [text]
+        if reading.key(text) in map(reading.key, reading.blanks):
+            return []
+        if same := [level for level in known if reading.keys(level) & reading.keys(text)]:
+            return same
+        known.append(text)
+        return [text]
 
     def _comparison(self, node: Any) -> tuple[Any, str, list[Any]]:
         if isinstance(node, exp.In) and node.expressions:
-            return node.this, "=", [*map(constant, node.expressions)]
+            return node.this, "=", [*map(self._constant, node.expressions)]
         if (sign := _SIGNS.get(type(node))) is None:
             return node, "=", [True]
         try:
-            return node.this, sign, [constant(node.expression)]
+            return node.this, sign, [self._constant(node.expression)]
         except NotConstant:
-            return node.expression, _MIRRORED.get(sign, sign), [constant(node.this)]
+            return node.expression, _MIRRORED.get(sign, sign), [self._constant(node.this)]
 
-    def _resolved(self, node: Any) -> Any:
-        node = node.unnest()
-        return self.aliases.get(node.name, node) if isinstance(node, exp.Column) else node
+    def _constant(self, node: Any) -> Any:
+        is_real = isinstance(node, exp.Cast) and node.to.is_type("float")
+        if is_real and self.dialect.name == "sqlite":  # its REAL is a double
+            node = exp.cast(node.this, "double")
+        return constant(node)
 
     def _operand(self, node: Any, kind: Kind) -> tuple[Column, Any, str]:
         """The column, the value that COALESCE puts for NULL, and the text that a guard appends."""
-        node = self._resolved(node)
+        node = node.unnest()
         if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
             column, fill, mark = self._operand(node.this, kind)
             value = _as_stored(column, constant(node.expressions[0]), "")
@@ -132,9 +169,9 @@ class Predicates:
             raise NotConstant
         shape = node.transform(lambda part: exp.column("x") if part == name else part)
         if node is not name and shape not in _guards(self.dialect):
+            if isinstance(node, exp.Collate):
+                return self._operand(node.this, kind)
             raise NotConstant
-        if name.name in self.aliases:
-            return self._operand(self.aliases[name.name], kind)
         if not has_column(name.name, self.columns):
             self.columns[name.name] = Column(name.name, kind)
         column = self.columns[find_column(name.name, self.columns)]
@@ -143,20 +180,26 @@ class Predicates:
             "number" * (column.kind == "boolean"),
         ):
             raise NotConstant
-        return column, None, self.dialect.end_mark * (node is not name and column.kind == "text")
+        return column, None, self.dialect.end_mark if shape == _exact_text(self.dialect) else ""
+
+
+@cache
+def _exact_text(dialect: Dialect) -> Any:
+    return sqlglot.parse_one(applied(dialect.exact_text, "x"), read=dialect.name)
 
 
 @cache
 def _guards(dialect: Dialect) -> dict[Any, Kind]:
     """The wrappings of a column that change no value: casts, and those that treecompile writes."""
+    nan_as_null = "NULLIF({}, " + dialect.as_double.format("'NaN'") + ")"
     numbers = product(
-        (dialect.without_nan, "NULLIF({}, 'NaN')", "{}"),
+        (dialect.without_nan, "NULLIF({}, 'NaN')", nan_as_null, "{}"),
         (dialect.as_double, dialect.from_decimal, "{}"),
         {dialect.opaque, "{}"},
-        {dialect.as_double, "{}"},
+        {dialect.as_double, dialect.without_nan, "{}"},
     )
     patterns: dict[str, Kind] = {reduce(applied, layers): "number" for layers in numbers}
-    patterns |= {dialect.exact_text: "text", dialect.as_timestamp: "date"}
+    patterns |= {dialect.exact_text: "text", dialect.as_text: "text", dialect.as_timestamp: "date"}
     return {
         sqlglot.parse_one(applied(p, "x"), read=dialect.name): kind for p, kind in patterns.items()
     }

@@ -9,6 +9,7 @@ from treecompile.errors import TreecompileError
 
 _DATE_FUNCTIONS = ("todate", "todate32", "todatetime", "todatetime64")
 _TYPES = exp.DataType.Type
+BINARY_TYPES = (_TYPES.BINARY, _TYPES.VARBINARY)
 
 
 class NotConstant(Exception):
@@ -62,13 +63,16 @@ def _cast(value: Any, to: Any) -> Any:
             return float(value)
     except ValueError:
         raise NotConstant from None
-    if to.is_type(*exp.DataType.TEXT_TYPES) and isinstance(value, str) and not to.expressions:
+    is_text = to.is_type(*exp.DataType.TEXT_TYPES, *BINARY_TYPES)
+    if is_text and isinstance(value, str) and not to.expressions:
         return value
     raise NotConstant
 
 
 def _function(node: Any) -> Any:
     name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
+    if name == "binary" and len(node.expressions) == 1:
+        return _joined(node.expressions)
     if isinstance(node, exp.Concat):
         return _joined(node.expressions)
     if (isinstance(node, exp.Chr) or name == "nchar") and len(node.expressions) == 1:

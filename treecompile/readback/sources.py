@@ -1,0 +1,130 @@
+"""Following the columns of a CASE back through subqueries, to the tables that hold them."""
+
+from typing import Any
+
+from sqlglot import exp
+
+from treecompile.emit.dialects import Dialect
+from treecompile.readback.values import refusal
+
+Path = tuple[str, ...]  # the names of the sources on the way to a table
+
+
+class Sources:
+    """The rules see one row of one table, so a name must mean the same column wherever it is."""
+
+    def __init__(self, dialect: Dialect, statement: Any) -> None:
+        self.dialect = dialect
+        self.ctes = {cte.alias.lower(): cte for cte in statement.find_all(exp.CTE)}
+        self.origins: dict[str, Path] = {}
+        self._known: dict[tuple[Path, str, str], Any] = {}
+
+    def inlined(self, node: Any, select: Any = None, path: Path = ()) -> Any:
+        """The expression, with what each subquery works out in place of its name."""
+
+        def traced(part: Any) -> Any:
+            if not isinstance(part, exp.Column):
+                return part
+            key = path, part.table.lower(), part.name.lower()
+            if key not in self._known:
+                self._known[key] = self._traced(part, select, path)
+            return self._known[key].copy()
+
+        return node.transform(traced, copy=bool(path))
+
+    def _traced(self, column: Any, select: Any, path: Path) -> Any:
+        name, qualifier = column.name.lower(), column.table.lower()
+        if self.dialect.aliases_shadow and select and not qualifier and not path:
+            own = _definition(select, name)
+            if isinstance(own, exp.Alias):
+                raise self._refusal(column, "an alias of the same SELECT hides that column")
+        sources = [each for each in _sources(select) if qualifier in ("", _name(each))]
+        if len(sources) > 1:  # of a join's sources, the one that lists it
+            listing = [each for each in sources if _definition(self._query(each), name)]
+            if len(listing) != 1 and any(self._is_worked_out(each, name) for each in sources):
+                raise self._refusal(column, "say which table of the join it is in")
+            if len(listing) != 1:
+                return exp.Column(this=column.this.copy())
+            sources = listing
+        if not sources:
+            return self._stored(column, (*path, qualifier) if qualifier else ())
+        result = self._in_source(column, sources[0], (*path, _name(sources[0])))
+        if result.find(exp.Coalesce) and any(join.side for join in select.args.get("joins") or ()):
+            raise self._refusal(column, "an outer join can make it NULL again")
+        return result
+
+    def _in_source(self, column: Any, source: Any, path: Path) -> Any:
+        name, query = column.name.lower(), self._query(source)
+        if query is None and not _renames(source):
+            return self._stored(column, path)
+        if _renames(source) or _renames(self._cte(source)) or not isinstance(query, exp.Select):
+            if self._is_worked_out(source, name):
+                raise self._refusal(column, "it cannot be followed back to one column")
+            return self._stored(column, path)
+        if definition := _definition(query, name):
+            return self.inlined(definition.unalias(), query, path)
+        for star in (each for each in query.expressions if each.is_star):
+            if any(alias.alias.lower() == name for alias in star.find_all(exp.Alias)):
+                raise self._refusal(column, "a * replaces or renames it")
+        stars = [each.table if isinstance(each, exp.Column) else "" for each in _stars(query)]
+        table = stars[0] if len(stars) == 1 else None
+        return self._traced(exp.column(column.this.copy(), table or None), query, path)
+
+    def _stored(self, column: Any, origin: Path) -> Any:
+        if origin and self.origins.setdefault(column.name.lower(), origin) != origin:
+            raise self._refusal(
+                column, "two tables have a column of this name. Join them first, with two names"
+            )
+        return exp.Column(this=column.this.copy())
+
+    def _cte(self, source: Any) -> Any:
+        if not isinstance(source, exp.Table) or source.db:
+            return None
+        cte = self.ctes.get(source.name.lower())
+        if cte is None or source.find_ancestor(exp.CTE) is cte:  # within it, that is the table
+            return None
+        return cte
+
+    def _query(self, source: Any) -> Any:
+        if isinstance(source, exp.Subquery):
+            return source.unnest()
+        cte = self._cte(source)
+        return cte.this.unnest() if cte else None
+
+    def _is_worked_out(self, source: Any, name: str) -> bool:
+        """Whether anything in the source, or in a CTE that it may read, is given this name."""
+        if self._query(source) is None:
+            return _renames(source)
+        for part in (source, *self.ctes.values()):
+            aliases = [alias.alias for alias in part.find_all(exp.Alias)]
+            aliases += [c.name for each in part.find_all(exp.TableAlias) for c in each.columns]
+            if name in map(str.lower, aliases):
+                return True
+        return False
+
+    def _refusal(self, column: Any, why: str) -> Exception:
+        return refusal(column, why, self.dialect.name)
+
+
+def _sources(select: Any) -> list[Any]:
+    parts = select.iter_expressions() if select else ()
+    return [part.this for part in parts if isinstance(part, exp.From | exp.Join)]
+
+
+def _name(source: Any) -> str:
+    return str(source.alias_or_name).lower()
+
+
+def _renames(source: Any) -> bool:
+    """As `t(a, b)` does."""
+    return bool(source and source.alias_column_names)
+
+
+def _stars(query: Any) -> list[Any]:
+    return [each for each in query.expressions if each.is_star]
+
+
+def _definition(query: Any, name: str) -> Any:
+    listed = query.expressions if isinstance(query, exp.Select) else ()
+    named = (each for each in listed if isinstance(each, exp.Alias | exp.Column))
+    return next((each for each in named if each.alias_or_name.lower() == name), None)
