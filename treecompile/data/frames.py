@@ -1,4 +1,4 @@
-"""Columns that already have types: DataFrames and Parquet. Their values are never tidied."""
+"""Columns that already have types: DataFrames and Parquet. Their values are taken as they are."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from treecompile.data.table import Cells, Reading, Table, Wanted
+from treecompile.data.table import Cells, Table, Typing, Wanted
+from treecompile.data.typed import from_text
 from treecompile.errors import TreecompileError
 from treecompile.ir.schema import Column, find_column, from_moment
 
@@ -34,7 +35,7 @@ class FrameSource:
         return Table(self.name, len(self.frame), cells)
 
 
-def typed_cells(name: str, series: "pd.Series[Any]", column: Reading) -> Cells:
+def typed_cells(name: str, series: "pd.Series[Any]", column: Typing) -> Cells:
     cells = _cells(name, series)
     if not isinstance(column, Column) or cells.kind == column.kind:
         return cells
@@ -42,6 +43,10 @@ def typed_cells(name: str, series: "pd.Series[Any]", column: Reading) -> Cells:
         return Cells.blank(column.kind, len(series))
     if {cells.kind, column.kind} == {"number", "boolean"} and _are_flags(cells):
         return replace(cells, kind=column.kind)
+    if cells.kind == "text" and column.reading.takes_text:
+        return from_text(name, series, column)
+    if cells.kind == "number" and column.reading.codes and (codes := _as_codes(series)):
+        return codes
     if (cells.kind, column.kind) == ("text", "date"):
         with suppress(ValueError, TypeError):  # ISO text is how JSON and SQLite hold a date
             moments = [from_moment(datetime.fromisoformat(level)) for level in cells.levels]
@@ -51,6 +56,15 @@ def typed_cells(name: str, series: "pd.Series[Any]", column: Reading) -> Cells:
         f"{cells.label(cells.values[~cells.missing][0])!r}, but the rules need "
         f"{_DESCRIBED[column.kind]}. Convert it first."
     )
+
+
+def _as_codes(series: "pd.Series[Any]") -> Cells | None:
+    """Whole numbers as digits, unless a float may have rounded them."""
+    codes, distinct = pd.factorize(series)
+    numbers = distinct.tolist()
+    if any(x % 1 or (isinstance(x, float) and abs(x) >= 2**53) for x in numbers):
+        return None
+    return Cells("text", codes, tuple(str(int(number)) for number in numbers))
 
 
 def _are_flags(cells: Cells) -> bool:

@@ -13,6 +13,7 @@ from treecompile.errors import TreecompileError
 DELIMITERS = "\t;|,"  # a comma is last, since it is common inside the cells of other files
 MOST_COLUMNS = 10_000
 _SAMPLE_ROWS = 200
+_RULING = re.compile(r"[-=_–—+: ]*|[(\[]\D*[^\W\d].*[)\]]|[(\[][%$€£][)\]]")
 
 Record = tuple[int, list[str]]  # the lines before it, and its cells
 
@@ -23,7 +24,9 @@ class Layout:
     titles: int  # lines above the table
     first_row: int  # lines above the first row of data
     header: list[str] | None
-    marks: list[str | None]  # each column's decimal mark, if the file shows one
+    marks: list[str | None]  # each column's decimal mark, if its own numbers show one
+    rule_line: int = 0  # the number of a line of dashes or units under the header
+    has_spaced_quotes: bool = False  # as in `a, "b"`
 
 
 def sniff(head: str, delimiters: str) -> Layout:
@@ -49,7 +52,16 @@ def sniff(head: str, delimiters: str) -> Layout:
         columns = [[cell, *cells] for cell, cells in zip(top, columns, strict=True)]
         return Layout(delimiter, titles, titles, None, _marks(columns))
     first_row = titles + 1 + sum(cell.count("\n") for cell in top)
-    return Layout(delimiter, titles, first_row, top, _marks(columns))
+    rule_line = 0
+    if len(records) > 2 and len(top) > 1 and _is_ruling(records[1][1]):
+        first_row = rule_line = records[1][0] + 1
+    spaced = f'{delimiter} "' in head
+    return Layout(delimiter, titles, first_row, top, _marks(columns), rule_line, spaced)
+
+
+def _is_ruling(cells: list[str]) -> bool:
+    """Whether a row is dashes, or units in brackets. Other units fail as numbers do."""
+    return all(_RULING.fullmatch(cell) for cell in cells)
 
 
 def _records(head: str, delimiter: str) -> list[Record]:
@@ -109,5 +121,4 @@ def _is_numeric(cell: str) -> bool:
 
 def _marks(columns: list[list[str]]) -> list[str | None]:
     votes = [mark_votes(set(cells)) for cells in columns]
-    overall = sum(votes, Counter[str]())
-    return [max(own or overall, key=(own or overall).__getitem__, default=None) for own in votes]
+    return [max(own, key=own.__getitem__, default=None) for own in votes]

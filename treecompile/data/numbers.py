@@ -3,12 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
+
+from treecompile.ir.reading import Percent
 
 BLANKS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "\\n", "<na>")
 INFINITIES = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 
 _UNIT = r"(?:[$€£¥₫₹₩₽đ%]|US\$|R\$|USD|EUR|GBP|VND|CHF)"
 _DRESSED = re.compile(rf"([-+]?)\s*{_UNIT}?\s*([-+]?)([0-9.,][0-9.,'’\seE+-]*?)\s*{_UNIT}?(-?)")
+_SYMBOL = re.compile(rf"{_UNIT}|[.,'’()−\s]")
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -28,15 +32,24 @@ def _patterns(mark: str, group: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
 _PATTERNS = {".": _patterns(".", ","), ",": _patterns(",", ".")}
 
 
-def parse_number(text: str, mark: str) -> float | None:
-    """The number that `text` shows, given the decimal mark. `12%` is 12, as printed."""
+def parse_number(text: str, mark: str, percent: Percent = "points") -> float | None:
+    """The number that `text` shows, given the decimal mark."""
     plain, grouped = _PATTERNS[mark]
     sign, digits = (1, text) if plain.fullmatch(text) else _undressed(text)
     if grouped.fullmatch(digits):
         digits = re.sub(rf"[^0-9{mark}]", "", digits)
     elif not plain.fullmatch(digits):
         return None
-    return sign * float(digits.replace(",", "."))
+    digits = digits.replace(",", ".")
+    if percent == "fraction" and "%" in text:  # dividing by 100 would round twice
+        return sign * float(Decimal(digits).scaleb(-2))
+    return sign * float(digits)
+
+
+def symbols_in(texts: Iterable[str], mark: str) -> tuple[str, ...]:
+    """What some numbers have beside their digits, sign and decimal mark."""
+    found = {symbol for text in texts for symbol in _SYMBOL.findall(text)}
+    return tuple(sorted(found - {mark}))
 
 
 def is_ambiguous(text: str, marks: str) -> bool:

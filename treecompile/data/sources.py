@@ -21,12 +21,15 @@ import pandas as pd
 
 from treecompile.data import workbooks
 from treecompile.data.frames import FrameSource
-from treecompile.data.layout import DELIMITERS, sniff
-from treecompile.data.stored import FileSource, ParquetSource, TextSource
+from treecompile.data.layout import DELIMITERS, Layout, sniff
+from treecompile.data.sheets import Sheet
+from treecompile.data.stored import FileSource, ParquetSource
 from treecompile.data.table import Table, Wanted
+from treecompile.data.text import TextSource
 from treecompile.data.typed import Spelling
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike, explained
+from treecompile.ir.reading import Percent
 
 _HEAD = 2**20  # how much of a file shows its encoding and layout
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -40,6 +43,7 @@ class File:
     decimal: str | None = None
     day_first: bool | None = None
     sheet: str | None = None
+    percent: Percent = ""  # "fraction" if 12% is 0.12, or "points" if it is 12
 
 
 class Source(Protocol):
@@ -58,8 +62,10 @@ def open_table(data: Any, names: Sequence[str] = ()) -> Iterator[Source]:
     if isinstance(data, str | os.PathLike | File):
         with open_file(data) as source:
             yield source
+    elif isinstance(data, Table | FrameSource | FileSource):
+        yield data
     else:
-        yield data if isinstance(data, Table | FrameSource) else FrameSource(_frame(data, names))
+        yield FrameSource(_frame(data, names))
 
 
 def _frame(data: Any, names: Sequence[str]) -> pd.DataFrame:
@@ -85,7 +91,9 @@ def open_file(data: PathLike | File) -> Iterator[FileSource]:
     file = data if isinstance(data, File) else File(data)
     if file.decimal not in (None, ".", ","):
         raise TreecompileError(f"The decimal mark must be '.' or ',', not {file.decimal!r}.")
-    path = Path(file.path)
+    if file.percent not in ("", "fraction", "points"):
+        raise unknown("meaning of percent", file.percent, ("fraction", "points"))
+    path, sheet = Path(file.path), Sheet(is_sheet=False)
     name = "standard input" if file.path == "-" else path.name
     with tempfile.TemporaryDirectory(prefix="treecompile-") as folder:
         scratch = Path(folder)
@@ -95,13 +103,15 @@ def open_file(data: PathLike | File) -> Iterator[FileSource]:
             with path.open("rb") as stream:
                 magic = stream.read(4)
             if magic in workbooks.MAGIC:
-                workbooks.write_as_csv(path, name, file.sheet, path := scratch / "sheet.csv")
+                sheet = workbooks.write_as_csv(path, name, file.sheet, scratch / "sheet.csv")
+                path = scratch / "sheet.csv"
         source = ParquetSource(name, scratch) if magic == b"PAR1" else TextSource(name, scratch)
         try:
             if isinstance(source, ParquetSource):
                 source.open(path)
             else:
-                _open_text(source, path, magic, Spelling(file.decimal, file.day_first))
+                layout = _copy_rows(path, magic, name, source.body)
+                source.open(layout, Spelling(file.decimal, file.day_first, file.percent), sheet)
             yield source
         except duckdb.Error as error:
             raise source.explain(error) from None
@@ -120,9 +130,9 @@ def _spooled(path: PathLike, copy: Path) -> Path:
     return copy
 
 
-def _open_text(source: TextSource, path: Path, magic: bytes, spelling: Spelling) -> None:
+def _copy_rows(path: Path, magic: bytes, name: str, body: Path) -> Layout:
+    """Write the table's rows alone to `body`, in UTF-8."""
     opener: Any = gzip.open if magic[:2] == b"\x1f\x8b" else open
-    body = source.scratch / "rows.csv"
     try:
         with opener(path, "rb") as stream:
             encoding = _encoding(stream.read(_HEAD))
@@ -136,11 +146,11 @@ def _open_text(source: TextSource, path: Path, magic: bytes, spelling: Spelling)
                     out.write(empty_row.sub("\n", f"\n{lines}")[1:])
     except UnicodeError:
         raise TreecompileError(
-            f"Cannot read {source.name}: its text encoding is unclear. Save it as UTF-8."
+            f"Cannot read {name}: its text encoding is unclear. Save it as UTF-8."
         ) from None
     except (TreecompileError, OSError, EOFError, zlib.error) as error:
-        raise TreecompileError(f"Cannot read {source.name}: {error}.") from None
-    source.open(body, layout, spelling)
+        raise TreecompileError(f"Cannot read {name}: {error}.") from None
+    return layout
 
 
 def _encoding(head: bytes) -> str:

@@ -1,24 +1,17 @@
-"""Tables in files, read through DuckDB: Parquet as it is typed, and text as people typed it."""
+"""Tables in files, read through DuckDB. Parquet comes as it is typed."""
 
 import glob
-import re
-import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import numpy as np
 import pandas as pd
 
 from treecompile.data.frames import typed_cells
-from treecompile.data.layout import Layout
-from treecompile.data.numbers import plain_pattern
-from treecompile.data.table import Cells, Reading, Table, Wanted
-from treecompile.data.typed import Spelling, TypedColumn, with_integers
-from treecompile.errors import TreecompileError, log
-from treecompile.ir.schema import Column, find_column
+from treecompile.data.table import Cells, Table, Typing, Wanted
+from treecompile.errors import TreecompileError
+from treecompile.ir.schema import find_column
 
 _VECTOR_ROWS = 2048  # DuckDB hands over rows in multiples of this
 _BATCH_CELLS = 4_000_000
@@ -60,7 +53,7 @@ class FileSource:
     def explain(self, error: duckdb.Error) -> TreecompileError:
         return TreecompileError(f"Cannot read {self.name}: {str(error).splitlines()[0]}")
 
-    def _plan(self, columns: list[tuple[int, Reading]]) -> list[tuple[str, Reader]]:
+    def _plan(self, columns: list[tuple[int, Typing]]) -> list[tuple[str, Reader]]:
         """For each column, the SQL that fetches it and the function that types it."""
         raise NotImplementedError
 
@@ -87,92 +80,11 @@ class ParquetSource(FileSource):
         aliases = ", ".join(f"c{index}" for index in range(len(self.names)))
         self.connection.execute(f"CREATE VIEW source({aliases}) AS FROM {scan}")
 
-    def _plan(self, columns: list[tuple[int, Reading]]) -> list[tuple[str, Reader]]:
-        def reader(name: str, column: Reading) -> Reader:
+    def _plan(self, columns: list[tuple[int, Typing]]) -> list[tuple[str, Reader]]:
+        def reader(name: str, column: Typing) -> Reader:
             return lambda series, _: typed_cells(name, series, column)
 
         return [(f"c{place}", reader(self.names[place], column)) for place, column in columns]
-
-
-class TextSource(FileSource):
-    def open(self, body: Path, layout: Layout, spelling: Spelling) -> None:
-        """`body` is the rows alone, in UTF-8."""
-        self.layout, self.spelling, self.delimiter = layout, spelling, layout.delimiter
-        self.decimal = spelling.decimal or ("," if "," in layout.marks else ".")
-        self.names = [
-            unicodedata.normalize("NFC", name) or f"column{number}"
-            for number, name in enumerate(layout.header or [""] * len(layout.marks), 1)
-        ]
-        self._said: set[str] = set()
-        if layout.titles:
-            log.warning("The table in %s starts on line %d.", self.name, layout.titles + 1)
-        if not layout.header:
-            log.warning("%s has no header: its columns are column1, column2 and so on.", self.name)
-        columns = [f"c{index}" for index in range(len(self.names))]
-        self.connection.execute(
-            f"""CREATE VIEW source AS FROM read_csv(
-                {quoted(glob.escape(str(body)))}, auto_detect = false, header = false,
-                delim = {quoted(self.delimiter)}, quote = '"', escape = '"',
-                columns = {dict.fromkeys(columns, "VARCHAR")}
-            ) {"WHERE c0 IS NOT NULL" if len(columns) == 1 else ""}"""
-        )  # with more columns, DuckDB skips empty lines itself
-
-    def explain(self, error: duckdb.Error) -> TreecompileError:
-        line = re.search(r"CSV Error on Line: (\d+)", str(error))
-        if not line:
-            return super().explain(error)
-        found = re.search(r"Found: (\d+)", str(error))
-        problem = "has a quote that is not closed, or is too long"
-        if found:
-            more = "more" if int(found[1]) > len(self.names) else "fewer"
-            problem = f"has {more} cells than the {len(self.names)} columns"
-        place = int(line[1]) + self.layout.first_row
-        return TreecompileError(f"Cannot read {self.name}: line {place:,} {problem}.")
-
-    def _plan(self, columns: list[tuple[int, Reading]]) -> list[tuple[str, Reader]]:
-        """DuckDB converts the columns of plain numbers. Python looks at the rest."""
-        tests = [
-            f"bool_and(regexp_full_match(c{place}, {quoted(self._plain(place))}))"
-            if not isinstance(column, Column) or column.kind == "number"
-            else "false"
-            for place, column in columns
-        ]
-        query = f"SELECT {', '.join([*tests, 'count(*)'])} FROM source"
-        are_plain = self.connection.execute(query).fetchall()[0]
-        return [
-            (self._as_number(place), _numbers) if plain else (f"c{place}", self._typed(place, kind))
-            for (place, kind), plain in zip(columns, are_plain, strict=False)
-        ]
-
-    def _spelling(self, place: int) -> Spelling:
-        mark = self.spelling.decimal or self.layout.marks[place]
-        doubtful = "" if mark else {",": "", ";": ".,"}.get(self.delimiter, ",")
-        return replace(self.spelling, decimal=mark, doubtful=doubtful)
-
-    def _plain(self, place: int) -> str:
-        spelling = self._spelling(place)
-        if "." in spelling.doubtful:
-            return "-?(0|[1-9][0-9]{0,14})"
-        return plain_pattern(spelling.decimal or ".")
-
-    def _as_number(self, place: int) -> str:
-        commas = self._spelling(place).decimal == ","
-        return f"replace(c{place}, ',', '.')::DOUBLE" if commas else f"c{place}::DOUBLE"
-
-    def _typed(self, place: int, column: Reading) -> Reader:
-        def read(raw: Any, rows_before: int) -> Cells:
-            typed = TypedColumn(self.names[place], raw, self._spelling(place), rows_before)
-            cells = typed.cells(column)
-            if typed.notes and typed.name not in self._said:
-                self._said.add(typed.name)
-                log.warning(" ".join(typed.notes))
-            return cells
-
-        return read
-
-
-def _numbers(series: Any, _: int) -> Cells:
-    return with_integers(Cells("number", series.to_numpy(np.float64)))
 
 
 def quoted(text: str, quote: str = "'") -> str:

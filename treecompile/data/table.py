@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Column, Kind, Label, from_moment, natural, to_moment
 
 # How to type a column: as a model's column, by its cells, or by its cells with any word welcome.
-Reading = Column | Literal["apparent", "categories"]
-Wanted = Mapping[str, Reading]
+Typing = Column | Literal["apparent", "categories"]
+Wanted = Mapping[str, Typing]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +27,16 @@ class Cells:
     ordered: bool = False
     integers: bool = False  # the user's numbers were integers, though blanks made them floats
     day_first: bool | None = None
+    reading: Reading = EXACT  # what a text file showed of how the column is written
 
     @classmethod
     def blank(cls, kind: Kind, rows: int) -> "Cells":
         return cls(kind, np.full(rows, -1 if kind == "text" else np.nan))
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether these are categories from a text file or a sheet, still as they were typed."""
+        return self.kind == "text" and self.reading.takes_text
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -84,6 +91,9 @@ class Table:
     def read(self, wanted: Wanted) -> "Table":
         """A table can stand in for its source."""
         return Table(self.name, self.rows, {name: self.cells[name] for name in wanted})
+
+    def with_cells(self, cells: Mapping[str, Cells]) -> "Table":
+        return replace(self, cells={**self.cells, **cells})
 
     def row(self, index: int) -> dict[str, Label | None]:
         cells = {name: column.take(slice(index, index + 1)) for name, column in self.cells.items()}

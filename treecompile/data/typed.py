@@ -1,18 +1,19 @@
-"""Giving a type to a column of text that people typed, and saying what was tidied."""
+"""Giving a type to a column of text that people typed, and noting how its numbers are written."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace as changed
 
+from treecompile.data.categories import neat, respelled
 from treecompile.data.dates import parse_date
-from treecompile.data.numbers import BLANKS, INFINITIES, is_ambiguous, parse_number
-from treecompile.data.table import Cells, Reading, Table
+from treecompile.data.numbers import BLANKS, INFINITIES, is_ambiguous, parse_number, symbols_in
+from treecompile.data.table import Cells, Table, Typing
 from treecompile.errors import TreecompileError, some
+from treecompile.ir.reading import EXACT, FROM_TEXT, Percent, Reading, is_digits
 from treecompile.ir.schema import Column, Kind, find_column, from_moment
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
@@ -27,6 +28,7 @@ class Spelling:
 
     decimal: str | None = None
     day_first: bool | None = None
+    percent: Percent = ""
     doubtful: str = ""  # marks that are refused in numbers such as 1.234
 
 
@@ -34,33 +36,35 @@ class TypedColumn:
     def __init__(self, name: str, raw: Any, spelling: Spelling, rows_before: int) -> None:
         self.name, self.spelling, self.rows_before = name, spelling, rows_before
         self.codes, distinct = pd.factorize(raw)
-        self.texts = [unicodedata.normalize("NFC", text).strip() for text in distinct]
-        self.tidied = self.texts != list(distinct)
+        self.typed: list[str] = distinct.tolist()
+        self.texts = [*map(neat, self.typed)]
         self.words = [i for i, text in enumerate(self.texts) if text.lower() not in BLANKS]
         self.notes: list[str] = []
 
-    def cells(self, reading: Reading) -> Cells:
-        column = reading if isinstance(reading, Column) else None
+    def cells(self, typing: Typing) -> Cells:
+        column = typing if isinstance(typing, Column) else None
         kind = column.kind if column else self._apparent_kind()
         if kind == "text":
-            return self._text(column.levels if column else ())
+            return self._text(column.reading if column else EXACT)
         day_first = self._day_first(column) if kind == "date" else None
-        parsed = self._parse(kind, self.words, bool(day_first))
+        percent = self._percent(column) if kind == "number" else ""
+        parsed = self._parse(kind, self.words, bool(day_first), percent)
         strays = [word for word, value in zip(self.words, parsed, strict=True) if value is None]
-        if strays and reading == "categories":
-            return self._text(())
+        if strays and typing == "categories":
+            return self._text(EXACT)
         if strays and not column and not self._are_slips(strays):
             self.notes.append(
                 f"Column {self.name!r} is read as text, because of "
                 f"{some([self.texts[word] for word in strays], 3)}."
             )
-            return self._text(())
+            return self._text(EXACT)
         if strays:
             remedy = "" if column else ", or name the column as categorical"
             raise self._error(strays[0], f"is not {_NEEDED[kind]}. Correct or clear it{remedy}")
         numbers = np.full(len(self.texts) + 1, np.nan)
         numbers[self.words] = np.array(parsed, np.float64)
-        cells = Cells(kind, numbers[self.codes], day_first=day_first)
+        reading = Reading(blanks=self._blanks(), percent=percent)
+        cells = Cells(kind, numbers[self.codes], day_first=day_first, reading=reading)
         return self._checked_numbers(cells) if kind == "number" else cells
 
     def _apparent_kind(self) -> Kind:
@@ -80,7 +84,9 @@ class TypedColumn:
                 return "number" if kind == "number" else "date"
         return "text"
 
-    def _parse(self, kind: str, words: list[int], day_first: bool) -> list[float | None]:
+    def _parse(
+        self, kind: str, words: list[int], day_first: bool, percent: Percent = ""
+    ) -> list[float | None]:
         texts = [self.texts[word] for word in words]
         if kind == "boolean":
             return [_FLAGS.get(text.lower()) for text in texts]
@@ -89,7 +95,7 @@ class TypedColumn:
             return [
                 float(text) if _is_code(text) or INFINITIES.fullmatch(text) else number
                 for text in texts
-                for number in [parse_number(text, mark)]
+                for number in [parse_number(text, mark, percent)]
             ]
         moments = [parse_date(text, day_first) for text in texts]
         for word, moment in zip(words, moments, strict=True):
@@ -111,6 +117,32 @@ class TypedColumn:
         word = next(w for w, a, b in zip(self.words, by_day, by_month, strict=True) if a != b)
         raise self._error(word, "could be day or month first. Pass --day-first or --month-first")
 
+    def _percent(self, column: Column | None) -> Percent:
+        """What a percent sign means, if the column has one: as the model says, or as stated."""
+        signed = [word for word in self.words if "%" in self.texts[word]]
+        if not signed:
+            return ""
+        stated, known = self.spelling.percent, column.reading if column else EXACT
+        if stated and known.percent not in ("", stated):
+            raise self._error(signed[0], f"is in {known.percent} for these rules. Drop --percent")
+        if meaning := stated or known.percent:
+            return meaning
+        if known.as_format_1:
+            return "points"
+        if column:
+            raise self._error(
+                signed[0],
+                "is a percentage, and the rules do not say if 12% is 0.12 or 12. "
+                "Pass --percent fraction or --percent points",
+            )
+        return "fraction"
+
+    def _blanks(self) -> tuple[str, ...]:
+        """A cell of spaces counts apart from an empty one, as it makes loaders keep text."""
+        pairs = zip(self.typed, self.texts, strict=True)
+        blanks = {typed.strip(" ") or " " for typed, text in pairs if text.lower() in BLANKS}
+        return tuple(sorted({"", *blanks}))
+
     def _are_slips(self, strays: list[int]) -> bool:
         """Whether these are a few slips among numbers, and not levels such as 3+."""
         cells, slips = np.isin(self.codes, self.words).sum(), np.isin(self.codes, strays).sum()
@@ -122,32 +154,24 @@ class TypedColumn:
                 raise self._error(
                     word, "could have decimals or thousands. Pass --decimal . or --decimal ,"
                 )
-        for word in self.words:
-            text = self.texts[word]
-            if not text.lstrip("-").replace(self.spelling.decimal or ".", "").isdigit():
+        mark, texts = self.spelling.decimal or ".", [self.texts[word] for word in self.words]
+        if cells.reading.percent == "fraction":
+            for word in self.words:
+                if "%" not in self.texts[word] and parse_number(self.texts[word], mark):
+                    raise self._error(word, "has no percent sign, as others do. Write them alike")
+        symbols = symbols_in(texts, mark)
+        for word, text in zip(self.words, texts, strict=True) if symbols else ():
+            if any(symbol in text for symbol in symbols):
                 number = cells.values[np.argmax(self.codes == word)]
                 self.notes.append(f"Column {self.name!r}: {text!r} is read as {number:.15g}.")
                 break
-        return with_integers(cells)
+        return as_written(replace(cells, reading=changed(cells.reading, symbols=symbols)), mark)
 
-    def _text(self, known: tuple[Any, ...]) -> Cells:
-        levels = sorted(set(self.texts) - {""})
-        if self.tidied and levels:
-            self.notes.append(
-                f"Column {self.name!r}: spaces were trimmed or accents composed. "
-                "Generated code matches the tidied text."
-            )
-        spellings = defaultdict(list)
-        for level in sorted({*levels, *known}):
-            spellings[level.casefold()].append(level)
-        if twins := next((same for same in spellings.values() if len(same) > 1), None):
-            self.notes.append(
-                f"Column {self.name!r}: {some(twins)} differ only by letter case, "
-                "and are separate categories."
-            )
-        code = {level: index for index, level in enumerate(levels)}
-        codes = np.array([*(code.get(text, -1) for text in self.texts), -1], np.int32)
-        return Cells("text", codes[self.codes], tuple(levels))
+    def _text(self, reading: Reading) -> Cells:
+        cells = Cells("text", self.codes, tuple(self.typed))
+        if reading.as_format_1:
+            return respelled(cells, lambda text: neat(text) or None)
+        return replace(respelled(cells, lambda text: text or None), reading=FROM_TEXT)
 
     def _error(self, word: int, problem: str) -> TreecompileError:
         row = self.rows_before + int(np.argmax(self.codes == word)) + 1
@@ -156,13 +180,24 @@ class TypedColumn:
         )
 
 
-def with_integers(cells: Cells) -> Cells:
-    """Text does not tell 1 from 1.0, so whole numbers count as integers."""
-    return replace(cells, integers=not (np.floor(cells.values) < cells.values).any())
+def as_written(cells: Cells, mark: str) -> Cells:
+    """Text does not tell 1 from 1.0, so whole numbers are integers, and show no decimal mark."""
+    are_whole = not (np.floor(cells.values) < cells.values).any()
+    reading = cells.reading
+    if not are_whole or reading.symbols or mark == ",":
+        reading = changed(reading, decimal=mark)
+    return replace(cells, integers=are_whole, reading=reading)
+
+
+def from_text(name: str, series: Any, column: Column) -> Cells:
+    """A column that its loader left as text, read as the rules' own file was."""
+    mark = column.reading.decimal
+    spelling = Spelling(mark or None, doubtful="" if mark else ".,")
+    return replace(TypedColumn(name, series, spelling, 0).cells(column), reading=EXACT)
 
 
 def _is_code(text: str) -> bool:
-    return text.isascii() and text.isdigit() and (len(text) > 15 or text[0] == "0" != text)
+    return is_digits(text) and (len(text) > 15 or text[0] == "0" != text)
 
 
 def typed_row(
@@ -174,7 +209,7 @@ def typed_row(
     """One row, typed by hand. The columns that it leaves out are blank."""
     given, spelling = (
         {find_column(name, columns): text for name, text in texts.items()},
-        Spelling(decimal, day_first, "" if decimal else ","),
+        Spelling(decimal, day_first, doubtful="" if decimal else ","),
     )
     cells = {
         name: TypedColumn(name, np.array([given.get(name, "")], object), spelling, 0).cells(column)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecompile.data.sources import open_table
-from treecompile.data.table import Reading, Table
+from treecompile.data.table import Table, Typing
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Floats
 from treecompile.ir.schema import Target, find_column
@@ -102,7 +102,7 @@ def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options
             options = replace(options, task="classification")
         coded = {*options.categorical, *options.ordinal}
         coded |= {target} if options.task == "classification" else set()
-        wanted: dict[str, Reading] = {
+        wanted: dict[str, Typing] = {
             name: "categories" if name in coded else "apparent"
             for name in source.names
             if name not in options.exclude or name == _weights_name(options)
