@@ -14,9 +14,11 @@ from strategies import header, model_of
 
 import treecompile as tc
 from treecompile.data import stored
+from treecompile.data.categories import neat, respelled
 from treecompile.data.sources import open_table
 
 ROWS = 30
+JOBS = ["temp", "fixed", "TEMP", "fixed", "temp", "fixed"]
 CLEAN = pd.DataFrame(
     {
         "amount": [None if n == 4 else 250.5 * n - 1000 for n in range(ROWS)],
@@ -31,7 +33,8 @@ CLEAN = pd.DataFrame(
 def read(source, **options):
     with open_table(tc.File(source, **options) if options else source) as table:
         cells = table.read(dict.fromkeys(table.names, "apparent")).cells
-    return {name: column.objects() for name, column in cells.items()}
+    tidy = {name: respelled(c, neat) if c.is_typed else c for name, c in cells.items()}
+    return {name: column.objects() for name, column in tidy.items()}
 
 
 def csv(sep=",", amount=str, since="%Y-%m-%d", blank=""):
@@ -56,7 +59,7 @@ FORMS = {
     "thousands by spaces": csv(";", lambda x: european(x).replace(".", "\u202f")),
     "dollars": csv(amount=lambda x: f"(${-x:,.2f})" if x < 0 else f"${x:,.2f}"),
     "euros": csv(";", lambda x: f"{european(x)} €"),
-    "percent": csv(amount="{}%".format),
+    "percent": csv(amount=lambda x: f"{100 * x}%"),
     "BOM": csv().encode("utf-8-sig"),
     "UTF-16": csv("\t").encode("utf-16"),
     "cp1252": csv().encode("cp1252"),
@@ -115,7 +118,7 @@ def test_workbooks_parquet_and_standard_input(tmp_path):
         read(tmp_path / "t.xlsx", sheet="loan")
     sheet["XFD1048576"] = 1
     book.save(tmp_path / "t.xlsx")
-    with pytest.raises(tc.TreecompileError, match="past the limit"):
+    with pytest.raises(tc.TreecompileError, match="reach column XFD and row 1,048,576"):
         read(tmp_path / "t.xlsx")
     assert (
         "30 rows of data"
@@ -150,11 +153,10 @@ def test_a_frame_is_never_tidied(dtype):
 
 
 def test_what_was_tidied_is_said(tmp_path, caplog):
-    read(saved(tmp_path, "Report\na,b,c\n x,$1,Yes\ny,$2,YES\n"))
-    assert all(
-        part in caplog.text
-        for part in ("line 2", "trimmed", "'$1' is read as 1", "only by letter case")
-    )
+    rows = "".join(f" {job},${n},{'ab'[job.lower() == 'temp']}\n" for n, job in enumerate(JOBS))
+    tc.train(saved(tmp_path, f"Report\njob,pay,y\n{rows}"), "y", prune="none")
+    for part in ("line 2", "'$0' is read as 0", "spaces around the values of 'job'", "letter case"):
+        assert part in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -281,3 +283,66 @@ def test_the_public_raw_files(reference):
     for name, cause in (("auto-mpg.data", "separated by spaces"), ("hypothyroid.arff", "ARFF")):
         with pytest.raises(tc.TreecompileError, match=cause):
             read(raw / name)
+
+
+SALES = "".join(f"{'NS'[n % 2]},{50 + 7 * n % 90},{1000 + 37 * n % 500}\n" for n in range(40))
+AREAS, PRICES = ([int(row.split(",")[at]) for row in SALES.split()] for at in (1, 2))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        SALES + f"Total,{sum(AREAS)},{sum(PRICES)}\n",
+        SALES + f'GRAND TOTAL:,,"${sum(PRICES):,}"\n',
+        SALES + f",{sum(AREAS)},{sum(PRICES)}\n",
+        SALES + f"Average,{sum(AREAS) / 40},{sum(PRICES) / 40}\n",
+        (SALES + f"North total,{sum(AREAS)},{sum(PRICES)}\n") * 2,
+        SALES * 200 + f"Tổng cộng,{200 * sum(AREAS)},{200 * sum(PRICES)}\n",
+    ],
+    ids=lambda rows: rows.splitlines()[-1][:9],
+)
+def test_a_row_of_totals_is_refused(tmp_path, rows):
+    with pytest.raises(tc.TreecompileError, match="row of totals"):
+        read(saved(tmp_path, "region,area,price\n" + rows))
+
+
+def test_a_category_may_be_called_total_or_average(tmp_path):
+    rows = SALES.replace("N", "average").replace("S", "Total")
+    assert read(saved(tmp_path, "loss,area,price\n" + rows))["area"] == AREAS
+
+
+@pytest.mark.parametrize("line", ["-,-,-", "------,====,---", "(name),[m2],($)"])
+def test_a_line_under_the_header_is_skipped_with_a_note(tmp_path, caplog, line):
+    assert read(saved(tmp_path, f"region,area,price\n{line}\n{SALES}"))["area"] == AREAS
+    assert "Skipped line 2" in caplog.text
+
+
+def test_a_row_of_units_is_refused(tmp_path):
+    with pytest.raises(tc.TreecompileError, match="row 1: 'm2' is not a number"):
+        read(saved(tmp_path, f"region,area,price\n,m2,EUR\n{SALES}"))
+
+
+@pytest.mark.parametrize("sep", [",", "\t"])
+def test_a_list_in_another_column_does_not_set_the_decimal_mark(tmp_path, sep):
+    text = f'pay{sep}tags\n"1,500"{sep}"1,2"\n"45,000"{sep}"3,4"\n'
+    with pytest.raises(tc.TreecompileError, match="'1,500' could have decimals or thousands"):
+        read(saved(tmp_path, text))
+    assert read(saved(tmp_path, text), decimal=".")["pay"] == [1500, 45000]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        ("A5", "#DIV/0!", "row 4: '#DIV/0!' is not a number"),
+        ("A5", "=1+1", "formula in A5 has no saved value"),
+        ("CM1048576", "note", "reach column CM and row 1,048,576"),
+    ],
+)
+def test_cells_of_a_workbook_that_hold_no_data(tmp_path, place, value, message):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], *([n, n % 2] for n in range(20))]:
+        book.active.append(row)
+    book.active[place] = value
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(tc.TreecompileError, match=message):
+        read(tmp_path / "t.xlsx")

@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-FINGERPRINT = "112634fbcb4ba586"
+FINGERPRINT = "437de75f933accb1"
 TARGET = "Status"
 CLASSES = ("bad", "good")
 COLUMNS: dict[str, str] = {
@@ -36,7 +36,7 @@ def predict(row: Mapping[str, Any]) -> str:
                 if row["Amount"] <= 720:
                     return "good"  # R29
                 return "bad"  # R30
-            if (home := row["Home"]) not in {"ignore", "other", "priv", "rent"} and not _is_missing(home):
+            if (home := row["Home"]) not in {"", "ignore", "other", "priv", "rent"} and not _is_missing(home):
                 if seniority <= 1:
                     return "bad"
                 if (income := row["Income"]) is not None and income > 121:
@@ -109,7 +109,7 @@ def rule_id(row: Mapping[str, Any]) -> str:
                 if row["Amount"] <= 720:
                     return "R29"
                 return "R30"
-            if (home := row["Home"]) not in {"ignore", "other", "priv", "rent"} and not _is_missing(home):
+            if (home := row["Home"]) not in {"", "ignore", "other", "priv", "rent"} and not _is_missing(home):
                 if seniority <= 1:
                     if row["Job"] == "fixed":
                         return "R25"
@@ -608,7 +608,41 @@ def _number(value: Any, name: str) -> float:
         return float(value)
     if _is_missing(value):
         return math.nan
+    if isinstance(value, str) and name in _WRITTEN:
+        number = _parsed(value, *_WRITTEN[name])
+        if number is not None:
+            return number
     raise ValueError(f"{name!r} must be a number, not {value!r}") from None
+
+
+def _parsed(text: str, mark: str, blanks: set[str], symbols: dict[str, str]) -> float | None:
+    """Return the number in a cell of a text file, or None if it is unclear."""
+    text = text.strip().lower()
+    if text in blanks:
+        return math.nan
+    for symbol, meaning in symbols.items():
+        text = text.replace(symbol, meaning)
+    whole, point, fraction = text.partition(mark or ".")
+    groups = whole.split("." if mark == "," else ",")
+    if len(groups) > 1 and (not mark or len(groups[-1].partition("e")[0]) != 3):
+        return None
+    if not mark and len(fraction) == 3 and whole.strip("-0"):  # 1.500 may mean 1500
+        return None
+    try:
+        return float("".join(groups) + ("." + fraction if point else ""))
+    except ValueError:
+        return None
+
+
+# How the data wrote each column: its decimal mark, its blanks, and what its symbols stand for.
+_WRITTEN: dict[str, tuple[str, set[str], dict[str, str]]] = {
+    "Seniority": ("", {""}, {}),
+    "Time": ("", {""}, {}),
+    "Expenses": ("", {""}, {}),
+    "Income": ("", {""}, {}),
+    "Assets": ("", {""}, {}),
+    "Amount": ("", {""}, {}),
+}
 
 
 def _text(value: object, name: str) -> str | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from treecompile.audit.probes import as_cells, probe_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError
+from treecompile.ir.keys import on_keys
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label
@@ -38,8 +39,9 @@ class Difference:
 def diff(old: RuleSet, new: RuleSet, data: Any = None) -> Difference:
     columns = _shared_columns(old, new)
     scorers = Scorer(old), Scorer(new)
-    if isinstance(old.body, Policy) and isinstance(new.body, Policy):
-        row = counterexample(old, new, columns)
+    if isinstance(old.body, Policy) and isinstance(new.body, Policy) and _have_one_key(old, new):
+        keyed = on_keys(old), on_keys(new)
+        row = counterexample(*keyed, _shared_columns(*keyed))
         result = Difference(True) if row is None else _refuted(scorers, _as_table(row, columns))
     elif old.fingerprint == new.fingerprint:
         result = Difference(True)
@@ -61,6 +63,13 @@ def counterexample(old: RuleSet, new: RuleSet, columns: dict[str, Column]) -> di
                 if row is not None:
                     return row
     return None
+
+
+def _have_one_key(old: RuleSet, new: RuleSet) -> bool:
+    """Whether they trim and fold each shared column alike, as a proof needs."""
+    names = old.tested_levels.keys() & new.tested_levels.keys()
+    pairs = ((old.columns[name].reading, new.columns[name].reading) for name in names)
+    return all((a.trim, a.ignore) == (b.trim, b.ignore) for a, b in pairs)
 
 
 def _shared_columns(old: RuleSet, new: RuleSet) -> dict[str, Column]:

@@ -15,7 +15,7 @@ from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Evidence, Policy, RuleSet
 from treecompile.rules.figures import figures, rated_class
-from treecompile.rules.measure import coverage, labelled, measure
+from treecompile.rules.measure import as_read, coverage, labelled, measure
 from treecompile.score.scorer import Scorer
 
 PSI_LIMIT = 0.1
@@ -62,7 +62,7 @@ def monitor(scorer: Scorer, table: Table) -> Drift:
     model, name = scorer.model, scorer.model.target.name
     is_policy = isinstance(model.body, Policy)
     has_outcomes = is_policy and name in table.cells and not table.cells[name].missing.all()
-    cells = {column.name: table.cells[column.name] for column in model.inputs}
+    cells = as_read(model, table).read({column.name: column for column in model.inputs}).cells
     unseen = {
         column.name: int(
             ((cells[column.name].codes(column.levels) < 0) & ~cells[column.name].missing).sum()

@@ -15,6 +15,7 @@ from treecompile.errors import TreecompileError, log, needs
 from treecompile.importers.convert import Imported, convert
 from treecompile.importers.foreign import Stated
 from treecompile.ir.schema import Column
+from treecompile.rules.measure import as_read, without_identifiers
 from treecompile.score.scorer import Scorer
 
 _MOST_WALKS = 5_000_000  # rows of data x trees
@@ -26,8 +27,12 @@ def checked_import(
     """Import a model and, if the library's own is at hand, refuse it unless the two agree."""
     log.info("Reading the model")
     imported = convert(source, data, target, stated, allow_pickle)
-    if imported.live is None:
-        return imported
+    if imported.live is not None:
+        imported = _checked(imported, stated)
+    return replace(imported, model=without_identifiers(imported.model))
+
+
+def _checked(imported: Imported, stated: Stated) -> Imported:
     if stated.missing is not None:  # a wrapper reads this itself, and a Booster's is passed on
         imported = replace(imported, live=copy.copy(imported.live))
         imported.live.missing = stated.missing
@@ -36,7 +41,7 @@ def checked_import(
     if imported.data:
         step = imported.data.rows * len(imported.model.body.trees) // _MOST_WALKS + 1
         tables.append(imported.data.take(slice(None, None, step)))
-    refusals = [(table, _check(imported, scorer, table)) for table in tables]
+    refusals = [(table, _check(imported, scorer, as_read(scorer.model, table))) for table in tables]
     checked_rows = sum(table.rows for table, refusal in refusals if refusal is None)
     if not checked_rows:
         raise TreecompileError(

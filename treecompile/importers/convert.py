@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from treecompile.data.categories import LOADED_AS_BLANK
 from treecompile.data.sources import Source, open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
@@ -21,6 +22,7 @@ from treecompile.importers.pipelines import Matrix
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, Target, find_column, has_column
 from treecompile.rules.measure import labelled, measured
+from treecompile.rules.readings import with_file_readings
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ def _compiled(
 
 def _finished(imported: Imported, target: str | None, classes: Sequence[Label] | None) -> RuleSet:
     model, data = imported.model, imported.data
+    if data:  # the model was fitted on the file as pandas loads it
+        model = with_file_readings(model, data, LOADED_AS_BLANK)
     rows = labelled(data, target) if data and target else data
     is_numbered = bool(model.target.classes) and not imported.foreign.knows_labels
     if classes is not None:

@@ -23,7 +23,7 @@ from treecompile.learn.thresholds import date_cut, midpoint
 from treecompile.rules.notation import clause
 
 OPTIONS = (
-    *("criterion", "branching", "task", "exclude", "categorical", "ordinal", "weights"),
+    *("criterion", "branching", "task", "exclude", "categorical", "exact", "ordinal", "weights"),
     *("bins", "binning"),
 )
 _MOST_LEVELS_IN_FULL = 10

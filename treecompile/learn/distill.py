@@ -14,7 +14,7 @@ from treecompile.ir.model import Imitation, Rule, RuleSet
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.rules.holdout import held_out
-from treecompile.rules.measure import labelled, measured, read_all
+from treecompile.rules.measure import as_read, labelled, measured, read_all
 from treecompile.score.scorer import Scorer
 
 _USUAL: dict[str, Any] = {"max_rules": 16, "holdout": 0.25}
@@ -31,12 +31,12 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
         raise TreecompileError(f"The model gives every row of {table.name} the same outcome.")
     held = held_out(pd.factorize(answers, sort=True)[0], checked.holdout, checked.seed)
     series = pd.Series(pd.Categorical(answers, model.outcomes) if model.outcomes else answers)
-    lesson = replace(table, cells={**table.cells, name: typed_cells(name, series, "apparent")})
+    lesson = as_read(model, table).with_cells({name: typed_cells(name, series, "apparent")})
     options |= {"holdout": 0, "task": "classification" if model.target.classes else "regression"}
     options["categorical"] = [*checked.categorical, *(c.name for c in model.inputs if c.levels)]
     pupil = train(lesson.take(~held), name, options)[0]
 
-    expected, found = answers[held], Scorer(pupil).predict(table.take(held))
+    expected, found = answers[held], Scorer(pupil).predict(lesson.take(held))
     if model.target.classes:
         agreement = float((found == expected).mean())
     else:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treecompile.data.table import Cells
 from treecompile.errors import TreecompileError
+from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Label, natural
 from treecompile.learn.options import Options
 
@@ -31,7 +32,7 @@ class Feature:
         return not ((np.floor(head) < head).any() or (np.floor(self.values) < self.values).any())
 
 
-def as_feature(name: str, cells: Cells, options: Options) -> Feature:
+def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> Feature:
     categorical, order = name in options.categorical, options.ordinal.get(name)
     blanks = cells.blank_share
     if cells.kind == "number" and np.isinf(cells.values).any():
@@ -41,9 +42,9 @@ def as_feature(name: str, cells: Cells, options: Options) -> Feature:
         )
     is_coded = cells.kind in ("text", "boolean") or cells.levels or categorical or order
     if not is_coded:
-        column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first)
+        column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first, reading=reading)
         return Feature(column, "numeric", cells.values)
-    levels = _levels(name, cells) if order is None else _stated_levels(name, cells, order)
+    levels = _levels(name, cells) if order is None else _stated_levels(name, cells, reading, order)
     if options.algorithm == "c45" and order is None and not cells.declared:
         # J48 breaks ties by the order of levels, which in a plain table is as they first appear.
         levels = [levels[code] for code in pd.unique(cells.codes(levels)) if code >= 0]
@@ -53,7 +54,7 @@ def as_feature(name: str, cells: Cells, options: Options) -> Feature:
         raise TreecompileError(f"Column {name!r} holds {stray!r}, which its ordinal levels lack.")
     values = np.where(codes < 0, np.float32(np.nan), codes.astype(np.float32))
     shown: Any = tuple(levels) if cells.kind in ("text", "number") else ()
-    column = Column(name, cells.kind, shown, blanks, cells.day_first)
+    column = Column(name, cells.kind, shown, blanks, cells.day_first, reading)
     is_ordered = order is not None or (cells.ordered and not categorical)
     return Feature(column, "ordinal" if is_ordered else "nominal", values, levels)
 
@@ -83,7 +84,10 @@ def _levels(name: str, cells: Cells) -> list[Label]:
     return [natural(cells.kind, float(number)) for number in numbers]
 
 
-def _stated_levels(name: str, cells: Cells, order: Sequence[Any]) -> list[Label]:
+def _stated_levels(name: str, cells: Cells, reading: Reading, order: Sequence[Any]) -> list[Label]:
+    if cells.kind == "text":  # in the data's own spelling, and without what is read as a blank
+        read = reading.reader([*cells.levels, *map(str, order)])
+        order = [level for level in map(read, map(str, order)) if level is not None]
     try:
         if cells.kind not in ("text", "number"):
             raise ValueError

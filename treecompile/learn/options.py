@@ -52,6 +52,8 @@ class Options:
     rebin: bool = False
     exclude: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    exact: Sequence[str] = ()
+    event: Any = None
     ordinal: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     weights: Any = None  # a column's name, or a number for each row
     holdout: float = 0
@@ -105,6 +107,8 @@ class Options:
             for each in fields(self)
             if each.name != "weights" and getattr(self, each.name) != getattr(usual, each.name)
         }
+        if self.event is not None:
+            settings["event"] = str(self.event)
         if self.ordinal:
             settings["ordinal"] = {name: list(map(str, v)) for name, v in self.ordinal.items()}
         if self.weights is not None:
@@ -126,7 +130,7 @@ def _checked(name: str, value: Any) -> Any:
             limit = " and below 1" if name == "holdout" else ""
             raise TreecompileError(f"{name} must be a number from 0 up{limit}.")
         return float(value)
-    if name in ("exclude", "categorical"):
+    if name in ("exclude", "categorical", "exact"):
         return tuple(map(str, [value] if isinstance(value, str | int) else value))
     if name == "ordinal":
         if not isinstance(value, Mapping) or any(isinstance(v, str) for v in value.values()):

@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treecompile.data.categories import learn_labels
+from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table, Typing
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Floats
+from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import Target, find_column
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.features import Feature, as_feature, is_id
 from treecompile.learn.options import Options
 from treecompile.learn.presort import MAX_CASES
-from treecompile.learn.target import infer_target
+from treecompile.learn.readings import with_readings
+from treecompile.learn.target import infer_target, with_event
 from treecompile.rules.holdout import dealt, held_out
 from treecompile.rules.measure import labelled, target_values
 
@@ -45,19 +49,16 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     table = whole
     if table.rows >= MAX_CASES:
         raise TreecompileError(f"The limit for training is {MAX_CASES - 1:,} rows. Take a sample.")
-    named = {target, *options.categorical, *options.ordinal}
-    candidates = [name for name in table.cells if name not in (target, _weights_name(options))]
-    ids = [name for name in candidates if name not in named and is_id(table.cells[name])]
-    if ids and len(ids) < len(candidates):
-        log.warning("Left out as ids: %s.", some(ids))
-        candidates = [name for name in candidates if name not in ids]
-    if not candidates:
-        raise TreecompileError(f"{table.name} has no column to split on besides {target!r}.")
-
+    candidates = _candidates(table, target, options)
+    if table.cells[target].is_typed and target not in options.exact:
+        table = table.with_cells({target: learn_labels(table.cells[target])})
+    elif table.cells[target].is_typed:
+        table = table.with_cells({target: replace(table.cells[target], reading=EXACT)})
     weights = _weights(table, options)[~table.cells[target].missing]
     table = labelled(table, target)
-    goal = infer_target(target, table.cells[target], options.task)
+    goal = with_event(infer_target(target, table.cells[target], options.task), options.event)
     y = target_values(table, goal)
+    table, readings = with_readings(table, candidates, y, options.exact)
     tables = {"development": table}
     grown_on = weights > 0
     if options.holdout:
@@ -70,13 +71,28 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
         table, y, weights = table.take(grown_on), y[grown_on], weights[grown_on]
 
     features = map_in_parallel(
-        lambda name: as_feature(name, table.cells[name], options),
+        lambda name: as_feature(name, table.cells[name], readings[name], options),
         candidates,
         work=table.rows * len(candidates) // 10,
     )
     options = options.for_task(not goal.classes)
     # C4.5 counts a weight as that many rows, so shares of 1 would stop it at the root.
     return Sample(goal, options, features, y, weights / min(1, weights.mean())), whole, tables
+
+
+def _candidates(table: Table, target: str, options: Options) -> list[str]:
+    """The columns to split on."""
+    named = {*options.categorical, *options.ordinal}
+    names = [name for name in table.cells if name not in (target, _weights_name(options))]
+    private = [n for n in names if n not in named and is_identifier(n, table.cells[n])]
+    names = [name for name in names if name not in private]
+    ids = [name for name in names if name not in named and is_id(table.cells[name])]
+    left_out = private + ids if len(ids) < len(names) else private
+    if left_out:
+        log.warning("Left out as ids: %s. To use one, name it as categorical.", some(left_out))
+    if not names:
+        raise TreecompileError(f"{table.name} has no column to split on besides {target!r}.")
+    return [name for name in names if name not in left_out]
 
 
 def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options]:
@@ -91,6 +107,7 @@ def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options
             options,
             exclude=tuple(map(spelled, options.exclude)),
             categorical=tuple(map(spelled, options.categorical)),
+            exact=tuple(map(spelled, options.exact)),
             ordinal={spelled(name): levels for name, levels in options.ordinal.items()},
             weights=spelled(options.weights) if _weights_name(options) else options.weights,
         )

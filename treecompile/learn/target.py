@@ -1,10 +1,15 @@
 """Deciding what a target column is: classes or a number."""
 
+from typing import Any
+
 import numpy as np
+from msgspec.structs import replace
 
 from treecompile.data.table import Cells
 from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import Target
+from treecompile.rules.edits import find_label
 
 MAX_CLASSES = 1_000
 _FEW_NUMBERS = 10
@@ -17,8 +22,9 @@ def infer_target(name: str, cells: Cells, task: str) -> Target:
             f"The target {name!r} holds {cells.label(cells.values[0])!r} and the like, "
             f"which cannot be predicted{' as a number' if cells.kind == 'text' else ''}."
         )
+    number = Target(name, reading=cells.reading if cells.reading.percent else EXACT)
     if task == "regression":
-        return Target(name)
+        return number
     distinct = np.unique(cells.values)
     if len(distinct) < 2:
         raise TreecompileError(
@@ -26,7 +32,7 @@ def infer_target(name: str, cells: Cells, task: str) -> Target:
         )
     if cells.kind == "number" and not task and not cells.levels:
         if len(distinct) > _FEW_NUMBERS or (distinct % 1).any():
-            return Target(name)
+            return number
         log.warning(
             "The values of %r are taken as classes: %s. To predict a number, set task to "
             "regression.",
@@ -42,3 +48,11 @@ def infer_target(name: str, cells: Cells, task: str) -> Target:
             f"The target {name!r} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}."
         )
     return Target(name, classes)
+
+
+def with_event(target: Target, event: Any) -> Target:
+    if event is None:
+        return target
+    if not target.classes:
+        raise TreecompileError(f"An event is one of the classes, and {target.name!r} is a number.")
+    return replace(target, event=find_label("class", event, target.classes))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from treecompile.data.table import Table
 from treecompile.errors import log
+from treecompile.ir.conditions import Categories
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import Column
 from treecompile.learn import budget, complexity, error_pruning
@@ -14,6 +15,7 @@ from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
+from treecompile.learn.readings import say_readings
 from treecompile.learn.sample import Sample, prepare
 from treecompile.rules.measure import MOST_LEVELS_KEPT, measured
 
@@ -29,6 +31,7 @@ def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, 
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary()}
     model = RuleSet(sample.target, _columns(sample, policy), policy, {}, origin)
+    say_readings(model)
     return measured(model, tables), table
 
 
@@ -54,12 +57,19 @@ def _learn(grower: Grower) -> Grown:
 
 
 def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
-    """Levels are kept only to word the rules. Long or unused lists may be people's names."""
-    used = {edge.column for edge in policy.tree.edges}
-    columns = [feature.column for feature in sample.features]
-    return {
-        column.name: column
-        if column.name in used and len(column.levels) <= MOST_LEVELS_KEPT
-        else replace(column, levels=())
-        for column in columns
-    }
+    """Only what words or reads the rules is kept. Long or unused lists may be people's names."""
+    tested: dict[str, set[str]] = {}
+    for edge in policy.tree.edges:
+        levels = tested.setdefault(edge.column, set())
+        if isinstance(edge, Categories):
+            levels |= edge.levels
+    columns = {}
+    for column in (feature.column for feature in sample.features):
+        if column.name not in tested or len(column.levels) > MOST_LEVELS_KEPT:
+            column = replace(column, levels=())
+        if spellings := column.reading.spellings:
+            known = {*column.levels, *tested.get(column.name, ())}
+            spellings = {text: level for text, level in spellings.items() if level in known}
+            column = replace(column, reading=replace(column.reading, spellings=spellings))
+        columns[column.name] = column
+    return columns

@@ -8,14 +8,12 @@ from msgspec.structs import replace as changed
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.emit.dialects import find_dialect
-from treecompile.errors import log
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.readback.cases import read_case
 from treecompile.rules.measure import labelled, measured
+from treecompile.rules.readings import with_file_readings
 from treecompile.rules.refresh import for_target
-
-_IGNORE_CASE = ("mysql", "tsql")
 
 
 def from_sql(
@@ -42,12 +40,6 @@ def from_sql(
             )
             target = target and find_column(target, source.names)
             table = source.read({**columns, **({target: "apparent"} if target else {})})
-    if find_dialect(dialect).name in _IGNORE_CASE and any(
-        c.kind == "text" for c in columns.values()
-    ):
-        log.warning(
-            "The rules match text exactly, though %s by default ignores letter case.", dialect
-        )
 
     outcomes = list(dict.fromkeys(rule.then for rule in policy.rules if rule.then is not None))
     if any(isinstance(each, float) for each in outcomes):
@@ -62,6 +54,7 @@ def from_sql(
     model = RuleSet(goal, columns, replace(policy, rules=certain(tuple(rules), goal)), {}, origin)
     if table is None:
         return model, None
+    model = with_file_readings(model, table, blanks=())
     rows = labelled(table, target) if target else table
     return measured(
         for_target(model, rows, target) if target else model, {"development": rows}, bool(target)

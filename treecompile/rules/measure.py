@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as changed
 
+from treecompile.data.categories import as_classes, learn_labels, respelled
+from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Evidence, Floats, RuleSet
 from treecompile.ir.schema import Column, Target, has_column
+from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer
 
 MOST_LEVELS_KEPT = 100
@@ -22,7 +25,8 @@ def read_for(model: RuleSet, data: Any, with_target: bool = False) -> Table:
     columns = [*model.inputs, model.target.as_column()] if with_target else model.inputs
     with open_table(data, list(model.columns)) as source:
         table = source.read({column.name: column for column in columns})
-    return labelled(table, model.target.name) if with_target else table
+    refuse_lookalikes(model, table)
+    return labelled(_with_classes(table, model.target), model.target.name) if with_target else table
 
 
 def read_all(data: Any, *models: RuleSet) -> Table:
@@ -30,12 +34,29 @@ def read_all(data: Any, *models: RuleSet) -> Table:
     target = models[-1].target
     with open_table(data, list(models[-1].columns)) as source:
         columns = [column for model in models for column in model.inputs]
-        columns += [target.as_column()] * has_column(target.name, source.names)
-        return source.read({column.name: column for column in columns})
+        has_target = has_column(target.name, source.names)
+        if has_target:
+            columns.append(target.as_column())
+        table = source.read({column.name: column for column in columns})
+    refuse_lookalikes(models[-1], table)
+    return _with_classes(table, target) if has_target else table
+
+
+def _with_classes(table: Table, target: Target) -> Table:
+    return table.with_cells({target.name: as_classes(table.cells[target.name], target.classes)})
+
+
+def as_read(model: RuleSet, table: Table) -> Table:
+    """The table with each text in the spelling of the category that it stands for."""
+    return table.with_cells(
+        {name: respelled(table.cells[name], read) for name, read in model.readers.items()}
+    )
 
 
 def labelled(table: Table, target: str) -> Table:
-    """The rows that have a target."""
+    """The rows that have a target, with its labels tidied if people typed them."""
+    if table.cells[target].is_typed:
+        table = table.with_cells({target: learn_labels(table.cells[target])})
     missing = table.cells[target].missing
     if missing.all():
         what = f"no values in {target!r}" if table.rows else "no rows"
@@ -55,6 +76,9 @@ def target_values(table: Table, target: Target) -> Floats:
             raise TreecompileError(f"The target {target.name!r} reaches {worst}. Correct it.")
         return numbers
     codes = cells.codes(target.classes)
+    if (codes < 0).any():
+        cells = as_classes(cells, target.classes)
+        codes = cells.codes(target.classes)
     if (codes < 0).any():
         strangers = [cells.label(value) for value in np.unique(cells.values[codes < 0])]
         raise TreecompileError(
@@ -101,7 +125,7 @@ def coverage(scorer: Scorer, table: Table) -> Evidence:
 def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:
     scorer, count = Scorer(model), measure if has_target else coverage
     evidence = {name: count(scorer, each) for name, each in tables.items()}
-    cells = tables["development"].cells
+    cells = as_read(model, tables["development"]).cells
     tested = {
         c.name: changed(c, blanks=cells[c.name].blank_share, levels=_levels(c, cells[c.name]))
         for c in model.inputs
@@ -109,8 +133,18 @@ def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = Tru
     return replace(model, evidence=evidence, columns={**model.columns, **tested})
 
 
+def without_identifiers(model: RuleSet) -> RuleSet:
+    """An encoder lists every value that it saw. The rules need only those that they test."""
+    private = {
+        name: changed(column, levels=())
+        for name, column in model.columns.items()
+        if is_identifier(name, Cells(column.kind, np.empty(0), column.levels))
+    }
+    return replace(model, columns={**model.columns, **private}) if private else model
+
+
 def _levels(column: Column, cells: Cells) -> tuple[Any, ...]:
     """Levels only word the rules and show drift. A long list may be people's names."""
     if column.levels or column.kind != "text" or len(cells.levels) > MOST_LEVELS_KEPT:
         return column.levels
-    return tuple(sorted(cells.levels))
+    return () if is_identifier(column.name, cells) else tuple(sorted(cells.levels))

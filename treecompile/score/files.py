@@ -10,6 +10,7 @@ from treecompile.data.scored import Results, write_scored
 from treecompile.data.sources import File, open_file
 from treecompile.errors import log
 from treecompile.ir.model import Policy
+from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer
 
 
@@ -20,6 +21,7 @@ def score_file(scorer: Scorer, file: File, output: Path | None) -> int:
     def results() -> Iterator[Results]:
         nonlocal rows
         for table in source.batches({column.name: column for column in scorer.model.inputs}):
+            refuse_lookalikes(scorer.model, table)
             rows += table.rows
             if output:
                 log.info("Scored %s rows", f"{rows:,}")
