@@ -7,6 +7,7 @@ from treecompile.document import rule_sections as rules
 from treecompile.document.blocks import Block, Bullets, Document, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
 from treecompile.document.pictures import bar_picture, tree_pictures
+from treecompile.document.readings import reading_section
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.model import Ensemble, Policy
@@ -137,6 +138,7 @@ def _of_sum(words: Wording, ensemble: Ensemble) -> Iterator[Block]:
     if model.target.bounds:
         yield Paragraph(evidence.bands(words))
     yield Paragraph(words("sum_distill"), True)
+    yield from reading_section(words)
     shares = [
         (words.field(model.columns[name]), share) for name, share in influence(model, ensemble)
     ]

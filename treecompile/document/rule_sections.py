@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
+from treecompile.document.readings import reading_section, readings
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.boxes import Box
@@ -54,7 +55,9 @@ def how_to_apply(words: Wording) -> Iterator[Block]:
     order = "apply_first" if model.policy("A document").listed else "apply_one"
     yield Heading(words("apply"))
     on_blanks = "apply_blanks_table" if rows else "apply_blanks"
-    yield Bullets([*map(words, (order, "apply_bounds", "apply_text", on_blanks))])
+    on_text = "apply_text_table" if readings(words) else "apply_text"
+    yield Bullets([*map(words, (order, "apply_bounds", on_text, on_blanks))])
+    yield from reading_section(words)
     if rows:
         yield Heading(words("unsaid"), 2)
         yield Paragraph(words("unsaid_lead"))

@@ -16,7 +16,7 @@ from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import comparisons
 from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding
-from treecompile.rules.notation import listing
+from treecompile.rules.notation import listing, named_blanks
 
 _BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
 _MOST_IDS = 12
@@ -114,6 +114,9 @@ class Wording:
     def predicate(self, condition: Condition, in_full: bool) -> str:
         """What a value must be. Unless `in_full`, what the data never had is left unsaid."""
         column = self.model.columns[condition.column]
+        named = [self.value(column, text) for text in named_blanks(column) if condition.missing]
+        if named and not condition.has_values:
+            return self("blank_or", values=self.joined(named, "or"))
         if not condition.has_values:
             return self("blank" if condition.missing else "never")
         if not (~condition).has_values:
@@ -131,6 +134,7 @@ class Wording:
             )
             assert listed is not None
             values = [self.value(column, value, with_time=True) for value in listed.values]
+            values += [] if listed.all_but else named
             text = self("none_of" if listed.all_but else "one_of", values=self.joined(values, "or"))
         says_blank = condition.missing and (in_full or column.blanks != 0)
         return self("or_blank", what=text) if says_blank else text

@@ -38,6 +38,11 @@ def listing(condition: Condition, column: Column) -> Listing | None:
     return Listing(values, listed[1])
 
 
+def named_blanks(column: Column) -> list[str]:
+    """The word None is read as a blank, but it is an answer, so a rule that takes it says so."""
+    return [text for text in column.reading.blanks if text == "None" and column.kind == "text"]
+
+
 def notation(model: RuleSet, rules: Iterable[Sequence[Box]], brief: bool = False) -> Iterator[str]:
     """Each rule's conditions. `brief` leaves out the blanks and categories that the data lacked."""
     worded = lru_cache(4096)(lambda test: clause(test, model.columns[test.column], brief))
@@ -48,6 +53,9 @@ def notation(model: RuleSet, rules: Iterable[Sequence[Box]], brief: bool = False
 
 def clause(condition: Condition, column: Column, brief: bool = False) -> str:
     name, listed = column.name, listing(condition, column)
+    named = [f"{name} = {literal(text)}" for text in named_blanks(column) if condition.missing]
+    if named and not condition.has_values:
+        return f"({' OR '.join(named)} OR missing)"
     if not condition.has_values:
         return f"{name} is missing" if condition.missing else "never"
     if not (~condition).has_values:
@@ -63,7 +71,7 @@ def clause(condition: Condition, column: Column, brief: bool = False) -> str:
     if listed and listed.unseen and not brief:
         options.append("unseen")
     if condition.missing and not (brief and column.blanks == 0):
-        options.append("missing")
+        options += [*named, "missing"]
     return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
 
 
