@@ -57,7 +57,7 @@ def test_build_writes_nothing_if_a_template_changes_the_logic(rules, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_train_spells_the_options_with_dashes(credit, tmp_path):
+def test_train_spells_the_options_with_dashes(tmp_path):
     options = ["--max-depth", 3, "--prune", "none", "--exclude", "Age,Time", "--exclude", "Debt"]
     run(
         "train",
@@ -71,7 +71,7 @@ def test_train_spells_the_options_with_dashes(credit, tmp_path):
         "Records=yes,no",
     )
     expected = tc.train(
-        credit,
+        CREDIT,
         "Status",
         max_depth=3,
         prune="none",

@@ -10,7 +10,8 @@ from conftest import CREDIT, run
 from strategies import COLUMNS, model_of, random_file
 
 import treecompile as tc
-from treecompile.audit.read_back import read_back
+from treecompile.audit.read_back import fresh_read_back, read_back
+from treecompile.audit.statements import Statement
 from treecompile.emit.dialects import DIALECTS
 
 ROWS = pd.DataFrame(
@@ -136,7 +137,7 @@ def test_legacy_sql_gets_figures_python_and_a_document(credit, tmp_path):
 def test_generated_sql_reads_back_in_every_dialect(dialect, credit_model):
     kinds = {name: kind for name, kind in COLUMNS.items() if dialect != "oracle" or kind != "text"}
     for model in (credit_model, *(model_of(random_file(seed, kinds)) for seed in range(8))):
-        check = read_back(model.ruleset, dialect)
+        check = fresh_read_back(model.ruleset, dialect)
         assert str(check).endswith("read back, not run: its logic is the same.")
 
 
@@ -152,10 +153,88 @@ def test_generated_sql_reads_back_in_every_dialect(dialect, credit_model):
 def test_reading_back_can_fail(credit_model, old, new):
     text = credit_model.to_sql("tsql", "t", outputs=["prediction", "rule_id"])
     assert old in text
-    assert "differs for" in read_back(credit_model.ruleset, "tsql", text.replace(old, new)).error
+    changed = Statement(text.replace(old, new), "tsql", "select", ("prediction", "rule_id"))
+    assert "differs for" in read_back(credit_model.ruleset, changed).error
 
 
 def test_nan_turned_into_null_is_read_as_the_column():
     sql = """CASE WHEN NULLIF(TRY("x")::DOUBLE, 'NaN') > 5 THEN 'a' ELSE 'b' END"""
     model = tc.from_sql(sql, "duckdb")
     assert list(model.predict({"x": [5, 6, float("nan")]})) == ["b", "a", "b"]
+
+
+VISITS = pd.DataFrame({"id": [1, 2, 3], "visits": [None, 1.0, 9.0]})
+BAND = "CASE WHEN visits < 3 THEN 'few' ELSE 'many' END"
+FILLED = "SELECT id, COALESCE(visits, 0) AS visits FROM guests"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"WITH clean AS ({FILLED}) SELECT {BAND} FROM clean",
+        f"SELECT {BAND} FROM ({FILLED}) AS clean",
+        f"WITH a AS ({FILLED}), b AS (SELECT * FROM a) SELECT {BAND} FROM b",
+        f"WITH guests AS ({FILLED}) SELECT {BAND} FROM guests",
+        f"WITH unused AS ({FILLED}) SELECT {BAND} FROM guests",
+        f"WITH a AS (SELECT id AS visits, visits AS id FROM guests) SELECT {BAND} FROM a",
+        f"WITH a AS ({FILLED}) SELECT {BAND} FROM a JOIN (SELECT id FROM guests) b USING (id)",
+        "SELECT CASE WHEN g.visits > 0 AND visits < 3 THEN 'few' ELSE 'many' END FROM guests g",
+    ],
+)
+def test_a_column_is_followed_through_subqueries(sql):
+    with duckdb.connect() as connection:
+        connection.register("guests", VISITS)
+        expected = [row[0] for row in connection.execute(sql).fetchall()]
+    assert list(tc.from_sql(sql).predict(VISITS)) == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("CASE WHEN jan.x > 9 AND feb.x <= 9 THEN 1 END", "two tables"),
+        (
+            "SELECT CASE WHEN a.x > 9 AND b.x <= 9 THEN 1 END FROM t a JOIN t b ON TRUE",
+            "two tables",
+        ),
+        (
+            "SELECT CASE WHEN p > 9 AND q <= 9 THEN 1 END FROM (SELECT a.x p, b.x q FROM a, b) j",
+            "two tables",
+        ),
+        (f"WITH a AS (SELECT visits * 2 AS visits FROM t) SELECT {BAND} FROM a", "visits . 2"),
+        (f"WITH a AS ({FILLED}) SELECT {BAND} FROM t LEFT JOIN a USING (id)", "outer join"),
+        (f"WITH a AS ({FILLED} UNION ALL SELECT * FROM t) SELECT {BAND} FROM a", "followed back"),
+        (f"WITH a(visits, id) AS (SELECT * FROM t) SELECT {BAND} FROM a", "followed back"),
+        (f"SELECT {BAND} FROM (SELECT * REPLACE (0 AS visits) FROM t)", "replaces"),
+        ("CASE WHEN t = 'a' COLLATE NOCASE THEN 1 END", "collation NOCASE"),
+    ],
+)
+def test_a_column_that_is_not_the_tables_own_is_refused(sql, cause):
+    with pytest.raises(tc.TreecompileError, match=cause):
+        tc.from_sql(sql, "duckdb")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "test", "met"),
+    [
+        ("tsql", "t = 'Yes'", ["Yes", "YES", "Yes "]),
+        ("tsql", "t COLLATE Latin1_General_CS_AS = 'Yes'", ["Yes", "Yes "]),
+        ("redshift", "t = 'Yes'", ["Yes", "Yes "]),
+        ("oracle", "t <> 'no'", ["Yes", "YES", "Yes ", " Yes", "Yés"]),
+        ("postgres", "t = 'Yes'", ["Yes"]),
+    ],
+)
+def test_text_is_matched_as_the_engine_does_by_default(dialect, test, met):
+    cells = ["Yes", "YES", "Yes ", " Yes", "Yés", ""]
+    model = tc.from_sql(f"CASE WHEN {test} THEN 1 ELSE 0 END", dialect)
+    assert list(itertools.compress(cells, model.predict({"t": cells}))) == met
+    assert model.verify().ok
+
+
+def test_oracles_sql_sends_null_by_the_route_for_blanks():
+    model = tc.from_sql("CASE WHEN job <> 'none' THEN 'works' ELSE 'idle' END")
+    # Oracle's || takes NULL for empty text, as DuckDB's concat does.
+    sql = (
+        model.to_sql("oracle").replace("\"job\" || '|'", "concat(job, '|')").replace("BINARY", "C")
+    )
+    rows = duckdb.sql(f"SELECT {sql} FROM (VALUES ('cook'), ('none'), (NULL)) t(job)").fetchall()
+    assert rows == [("works",), ("idle",), ("idle",)]

@@ -5,9 +5,7 @@ import math
 import pytest
 from strategies import header, model_of
 
-from treecompile.audit.verify import python_code, sql_code, verify
-
-OUTPUTS = ["prediction", "rule_id"]
+SELECT = {"table": "t", "outputs": ["prediction", "rule_id"]}
 MODEL = model_of(
     header(["no", "yes"], {"x": "number", "t": "text"})
     | {
@@ -23,22 +21,23 @@ MODEL = model_of(
 ONE_ULP_UP = repr(math.nextafter(2.5, 3))
 
 
-def check(language, old, new):
-    text = (
-        MODEL.to_python() if language == "python" else MODEL.to_sql(language, "t", outputs=OUTPUTS)
-    )
-    assert old in text
-    text = text.replace(old, new)
-    if language == "python":
-        return verify(MODEL.scorer, None, [python_code(MODEL.ruleset, text)])
-    return verify(MODEL.scorer, None, [sql_code(text, language, "t", OUTPUTS, language)])
+@pytest.fixture
+def check(tmp_path):
+    def changed(language, old, new):
+        path = tmp_path / ("rules.py" if language == "python" else "rules.sql")
+        MODEL.export(path, **{} if language == "python" else {"dialect": language, **SELECT})
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        return MODEL.verify(folder=tmp_path)
+
+    return changed
 
 
 @pytest.mark.parametrize("language", ["python", "sqlite", "duckdb"])
-def test_a_threshold_an_operator_and_a_rule_id(language):
+def test_a_threshold_an_operator_and_a_rule_id(check, language):
     assert check(language, "2.5", "2.5").ok
     assert check(language, "2.5", ONE_ULP_UP).checks[0].example.values["x"] == float(ONE_ULP_UP)
-    assert check(language, "<= 2.5", "< 2.5").checks[0].example.values["x"] == 2.5
+    assert check(language, " <= ", " < ").checks[0].example.values["x"] == 2.5
     assert check(language, "R1", "R2").checks[0].example.output == "rule_id"
 
 
@@ -47,23 +46,23 @@ def test_a_threshold_an_operator_and_a_rule_id(language):
     [
         ("python", "is not None and x <= 2.5", "is None or x <= 2.5", "x"),
         ("python", 'row["t"] == "a"', 'row["t"] in ("a", None)', "t"),
-        ("sqlite", "`x` <= 2.5", "coalesce(`x`, 0) <= 2.5", "x"),
+        ("sqlite", "`x` <=", "coalesce(`x`, 0) <=", "x"),
         ("duckdb", "<= 2.5e0", '<= 2.5e0 OR "x" IS NULL', "x"),
         ("duckdb", "<= 2.5e0", '<= 2.5e0 OR isnan("x")', "x"),
     ],
 )
-def test_a_missing_route(language, old, new, column):
+def test_a_missing_route(check, language, old, new, column):
     result = check(language, old, new)
     assert not result.ok
     assert result.checks[0].example.values[column] is None
     assert f"{column} = None" in str(result)
 
 
-def test_a_collation():
+def test_a_collation(check):
     assert check("sqlite", "BINARY", "NOCASE").checks[0].example.values["t"] == "A"
 
 
-def test_code_that_does_not_run():
+def test_code_that_does_not_run(check):
     assert "no such column" in check("sqlite", "`x`", "`z`").checks[0].error
     assert not check("python", "def predict(", "def predicted(").ok
 

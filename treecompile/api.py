@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treecompile.errors import TreecompileError
-from treecompile.files import PathLike, write_all
+from treecompile.files import PathLike, read_bytes, write_all
+from treecompile.generated import holds_other_data, protect_table
 from treecompile.ir.load import load as load_rules
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
@@ -176,27 +177,28 @@ class Model:
         return evaluate(self.scorer, self.read(data, with_target=True))
 
     def verify(
-        self, data: Any = None, db: Any = None, table: str | None = None, dialect: str | None = None
+        self,
+        data: Any = None,
+        db: Any = None,
+        table: str | None = None,
+        dialect: str | None = None,
+        folder: PathLike | None = None,
     ) -> Verification:
         """Run the generated code on boundary rows and `data`, and compare it with the model.
 
-        `db` is a URL, a SQLAlchemy engine or a Spark session. The SQL is then run there too, and
+        The code is generated afresh, in every form, or else it is the files in `folder`.
+        `db` is a URL, a SQLAlchemy engine or a Spark session. Fresh SQL is then run there too, and
         on rows of `table`. The SQL of a `dialect` with no engine at hand is read back.
         """
-        from treecompile.audit.engines import EMBEDDED
-        from treecompile.audit.read_back import read_back
-        from treecompile.audit.verify import verify
-        from treecompile.emit.dialects import find_dialect
+        from treecompile.audit.job import verify
 
         if table and db is None:
             raise TreecompileError("A table needs the database that it is in.")
-        result = verify(self.scorer, None if data is None else self.read(data))
+        result = verify(self.scorer, data, None if folder is None else Path(folder), dialect)
         if db is not None:
             from treecompile.remote.verify import verify_there
 
             result.checks.extend(verify_there(self.scorer, db, table))
-        if dialect and find_dialect(dialect).name not in EMBEDDED:
-            result.checks.append(read_back(self.ruleset, dialect))
         return result
 
     def check(self, data: Any = None, min_rows: int = 30) -> list[Finding]:
@@ -279,6 +281,24 @@ class Model:
         widened = replace(self.ruleset, columns=columns)
         return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
 
+    def set_reading(
+        self,
+        column: str,
+        *,
+        trim: bool = False,
+        ignore_case: bool = False,
+        blanks: Sequence[str] = (),
+        exact: bool = False,
+        data: Any = None,
+        note: str = "",
+    ) -> Model:
+        """Add to how every output reads a column. `docs/tables.md` says what each option means."""
+        from treecompile.rules.readings import set_reading
+
+        texts = [blanks] if isinstance(blanks, str) else list(blanks)
+        edited = set_reading(self.ruleset, column, trim, ignore_case, texts, exact, note)
+        return self._edited(edited, data)
+
     def refresh(
         self, data: Any, target: str | None = None, note: str = "", event: Label | None = None
     ) -> Model:
@@ -322,14 +342,29 @@ class Model:
 
         return to_python(self.ruleset, batch, templates)
 
-    def export(self, path: PathLike, **options: Any) -> None:
-        """Write code, a document or the rule table. The suffix picks the format."""
+    def export(self, path: PathLike, *, force: bool = False, **options: Any) -> None:
+        """Write code, a document or the rule table. The suffix picks the format.
+
+        A table that it did not write itself is replaced only with `force`.
+        """
         from treecompile.formats import content
 
+        if not force:
+            protect_table(Path(path))
         write_all({Path(path): content(self.ruleset, path, **options)})
+
+    def is_exported(self, path: PathLike, **options: Any) -> bool:
+        """Whether the file holds just what `export` would write, given the same options."""
+        from treecompile.formats import content
+
+        expected = content(self.ruleset, path, **options)
+        expected = expected.encode() if isinstance(expected, str) else expected
+        return Path(path).is_file() and read_bytes(path) == expected
 
     def save(self, path: PathLike) -> None:
         """Write the rules file, from which every output can be made again."""
+        if Path(path).suffix.lower() != ".json" and holds_other_data(Path(path)):
+            raise TreecompileError(f"{path} exists, and is not a rules file. Choose another path.")
         write_all({Path(path): dumps(self.ruleset)})
 
     @cached_property

@@ -1,18 +1,22 @@
 """The main job: every output of a model, run and compared before any is written."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from treecompile.audit.engines import EMBEDDED
-from treecompile.audit.read_back import read_back
-from treecompile.audit.verify import Verification, fresh_sql, python_code, sql_code, verify
+from treecompile.audit.engines import EMBEDDED, embedded_engines
+from treecompile.audit.loaded import on_the_file
+from treecompile.audit.read_back import proved
+from treecompile.audit.statements import Statement
+from treecompile.audit.verify import Verification, Verifier
+from treecompile.data.sources import Source
 from treecompile.data.table import Table
 from treecompile.document.pages import to_html
-from treecompile.emit.dialects import find_dialect
+from treecompile.emit.dialects import Dialect, find_dialect
 from treecompile.emit.python import to_python
 from treecompile.emit.sql_forms import to_sql
 from treecompile.errors import log
 from treecompile.files import PathLike
+from treecompile.generated import sealed
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
 from treecompile.score.scorer import Scorer
@@ -27,6 +31,7 @@ class Build:
 def build(
     model: RuleSet,
     data: Table | None,
+    source: Source | None,
     folder: Path,
     dialect: str,
     table: str,
@@ -34,25 +39,40 @@ def build(
     fold_names: bool = False,
     templates: PathLike | None = None,
 ) -> Build:
-    dialect = find_dialect(dialect).name
-    outputs = ["prediction", "rule_id"] if isinstance(model.body, Policy) else ["prediction"]
+    """`data` is what was read from `source`."""
+    engine, is_policy = find_dialect(dialect), isinstance(model.body, Policy)
+    outputs = ("prediction", "rule_id") if is_policy else ("prediction",)
+    keep = _kept(source, outputs, engine)
     python = to_python(model, templates=templates)
-    sql = to_sql(model, dialect, table, ["*"], outputs, fold_names=fold_names, templates=templates)
-    code = [python_code(model, python, "rules.py")]
-    if dialect in EMBEDDED:
-        code.append(sql_code(sql, dialect, table, outputs, "rules.sql"))
-    if data:
-        data = data.read({column.name: column for column in model.inputs})
-    verification = verify(Scorer(model), data, [*code, *fresh_sql(model)])
-    if dialect not in EMBEDDED and isinstance(model.body, Policy):
-        verification.checks.append(replace(read_back(model, dialect, sql), name="rules.sql"))
-    elif dialect not in EMBEDDED:
+    text = to_sql(model, dialect, table, keep, outputs, fold_names=fold_names, templates=templates)
+    sql = Statement(text, engine.name, "select", outputs, table, keep, fold_names=fold_names)
+    is_run = engine.name in EMBEDDED
+    with embedded_engines() as engines:
+        verifier = Verifier(Scorer(model), data, engines)
+        code = [verifier.python(python, "rules.py")]
+        if is_run:
+            code.append(verifier.sql(sql, "rules.sql"))
+        checks = verifier.run([*code, *verifier.every_output()])
+        ran = [(check.name, check.rows) for check in checks]
+        if all(check.ok for check in checks):
+            shipped = ("rules.sql", sql) if is_run else None
+            checks += on_the_file(verifier, source, ("rules.py", python), shipped)
+    if not is_run and is_policy:
+        checks.append(proved(model, sql, "rules.sql"))
+    elif not is_run:
         log.warning("rules.sql was only parsed. To run it in its engine, use verify --db.")
-    ran = [(check.name, check.rows) for check in verification.checks if check.is_run]
+    page = to_html(model, lang, templates, verified=ran)
     files = {
         "rules.json": dumps(model),
         "rules.py": python,
-        "rules.sql": sql,
-        "policy.html": to_html(model, lang, templates, verified=ran),
+        "rules.sql": text,
+        "policy.html": sealed(page, ".html", model.fingerprint),
     }
-    return Build({folder / name: text for name, text in files.items()}, verification)
+    return Build({folder / name: text for name, text in files.items()}, verifier.result(checks))
+
+
+def _kept(source: Source | None, outputs: tuple[str, ...], dialect: Dialect) -> tuple[str, ...]:
+    """Every column, but for those of an earlier scoring, which the outputs replace."""
+    names = source.names if source and not dialect.all_others else []
+    others = tuple(name for name in names if name.lower() not in outputs)
+    return others if len(others) < len(names) else ("*",)

@@ -7,6 +7,7 @@ from typing import Any
 
 from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike
+from treecompile.generated import sealed
 from treecompile.ir.model import RuleSet
 
 FORMATS = {
@@ -34,4 +35,4 @@ def content(model: RuleSet, path: PathLike, **options: Any) -> str | bytes:
     for name in given.keys() - {*accepted, *_FOR_ANY_FORMAT}:
         raise TreecompileError(f"The option {name!r} does not apply to a {suffix} file.")
     result: str | bytes = emit(model, **{name: given[name] for name in given.keys() & accepted})
-    return result
+    return sealed(result, suffix, model.fingerprint) if isinstance(result, str) else result

@@ -1,107 +1,154 @@
-"""Running generated code for real: Python in this process, and SQL in an embedded engine."""
+"""Running generated SQL for real, in an engine inside this process."""
 
-import math
 import sqlite3
 import tempfile
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from treecompile.audit.statements import Statement
 from treecompile.data.stored import connect
 from treecompile.data.table import Table
 from treecompile.emit.dialects import DIALECTS
 from treecompile.emit.sql_literals import Literals, table_parts
+from treecompile.ir.schema import has_column
 
 Outputs = dict[str, Any]  # for each output column, its values in row order
 
 ROW = "treecompile_row"
-BATCH = "the prediction in a batch"
+LOADED = "treecompile_rows"
 _DUCKDB_TYPES = {"number": "DOUBLE", "text": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
 
 
-def load_python(source: str) -> dict[str, Any]:
-    module: dict[str, Any] = {"__name__": "rules"}
-    exec(compile(source, "rules.py", "exec"), module)  # noqa: S102
-    return module
+class Engine:
+    """Holds one table of rows at a time. Each statement is run on a copy, and then undone."""
+
+    def __init__(self, dialect: str, connection: Any) -> None:
+        self.sql, self.connection = Literals(DIALECTS[dialect]), connection
+        self.table: Table | None = None
+
+    def run(self, statement: Statement, table: Table) -> Outputs:
+        if table is not self.table:
+            self.table = None
+            self.connection.execute(f"DROP TABLE IF EXISTS {LOADED}")
+            self._load(table)
+            self.table = table
+        return self.run_on(statement, f"SELECT * FROM {LOADED}", table.names)
+
+    def run_on(self, statement: Statement, rows: str, names: Sequence[str]) -> Outputs:
+        """`rows` is a query that gives the model's inputs, with these names in their order."""
+        defined = None if statement.form == "column" else statement.name
+        for path in filter(None, [statement.table, defined]):
+            self._make_schema(table_parts(path)[:-1])
+        self.connection.execute("BEGIN")
+        try:
+            return self._fetched(self._deployed(statement, rows, names))
+        finally:
+            self.connection.execute("ROLLBACK")
+
+    def _deployed(self, statement: Statement, rows: str, names: Sequence[str]) -> str:
+        """Create what the statement needs or defines. Return the query for its outputs."""
+        sql, text, form = self.sql, statement.text, statement.form
+        table, output = sql.table(statement.table or "cases"), sql.name(statement.outputs[0])
+        kept = [name for name in statement.keep if name != "*" and not has_column(name, names)]
+        columns = ", ".join(["*", *(f"NULL AS {sql.name(name)}" for name in kept)])
+        self.connection.execute(f"CREATE TABLE {table} AS SELECT {columns} FROM ({rows}) rows_")
+        if form == "select":
+            return text
+        if form == "expression":
+            return f"SELECT (\n{text}\n) AS {output} FROM {table}"
+        if form == "column" and not statement.table:  # a part of CREATE TABLE
+            typed = self.connection.execute(f"DESCRIBE {table}").fetchall()
+            columns = ", ".join(f"{sql.name(name)} {kind}" for name, kind, *_ in typed)
+            text = f"CREATE TABLE added_ ({columns}, {text}); INSERT INTO added_ FROM {table}"
+            table = "added_"
+        self.connection.execute(text)
+        if form == "view":
+            return f"SELECT * FROM {sql.table(statement.name or '')}"
+        if form == "function":
+            call = f"{sql.table(statement.name or '')}({', '.join(map(sql.name, names))})"
+            return f"SELECT {call} AS {output} FROM {table}"
+        return f"SELECT {sql.name(statement.name or '')} AS {output} FROM {table}"
+
+    def _load(self, table: Table) -> None:
+        raise NotImplementedError
+
+    def _make_schema(self, qualifiers: list[str]) -> None:
+        raise NotImplementedError
+
+    def _fetched(self, query: str) -> Outputs:
+        raise NotImplementedError
 
 
-def run_python(module: dict[str, Any], table: Table) -> Outputs:
-    columns = {name: cells.objects() for name, cells in table.cells.items()}
-    for name, cells in table.cells.items():
-        for row in np.flatnonzero(cells.missing)[::2]:
-            columns[name][row] = math.nan
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    rows = rows or [{}] * table.rows
-    outputs = {"prediction": [*map(module["predict"], rows)]}
-    if "predict_batch" in module and columns:
-        together = module["predict_batch"](columns).tolist()
-        outputs[BATCH] = [None if each != each else each for each in together]  # noqa: PLR0124
-    if "explain" in module:
-        explained = [*map(module["explain"], rows)]
-        for key in ("rule_id", "support", "confidence"):
-            outputs[key] = [each[key] for each in explained]
-        outputs["reasons"] = ["; ".join(each["reasons"]) or None for each in explained]
-    if "predict_proba" in module:
-        shares = [*map(module["predict_proba"], rows)]
-        for label in module["CLASSES"]:
-            outputs[f"probability_{label}"] = [each[label] for each in shares]
-    return outputs
-
-
-def run_sqlite(query: str, name: str, table: Table) -> Outputs:
-    terms = Literals(DIALECTS["sqlite"])
-    columns = [
-        [moment and str(moment) for moment in cells.objects()]
-        if cells.kind == "date"
-        else cells.objects()
-        for cells in table.cells.values()
-    ]
-    with closing(sqlite3.connect(":memory:")) as connection:
-        for schema in table_parts(name)[:-1]:
-            if schema.lower() not in ("main", "temp"):
-                connection.execute(f"ATTACH ':memory:' AS {terms.name(schema)}")
-        names = ", ".join(map(terms.name, [ROW, *table.cells]))
-        connection.execute(f"CREATE TABLE {terms.table(name)} ({names})")
-        connection.executemany(
-            f"INSERT INTO {terms.table(name)} VALUES (?{', ?' * len(columns)})",
+class _SQLite(Engine):
+    def _load(self, table: Table) -> None:
+        columns = [
+            [moment and str(moment) for moment in cells.objects()]
+            if cells.kind == "date"
+            else cells.objects()
+            for cells in table.cells.values()
+        ]
+        names = ", ".join(map(self.sql.name, [ROW, *table.cells]))
+        self.connection.execute(f"CREATE TABLE {LOADED} ({names})")
+        self.connection.executemany(
+            f"INSERT INTO {LOADED} VALUES (?{', ?' * len(columns)})",
             zip(range(table.rows), *columns, strict=True),
         )
-        cursor = connection.execute(query)
-        results = zip(*cursor.fetchall(), strict=True)
-        return {entry[0]: values for entry, values in zip(cursor.description, results, strict=True)}
+        self.connection.commit()
+
+    def _make_schema(self, qualifiers: list[str]) -> None:
+        attached = [name.lower() for _, name, _ in self.connection.execute("PRAGMA database_list")]
+        for schema in qualifiers:
+            if schema.lower() not in (*attached, "temp"):
+                self.connection.execute(f"ATTACH ':memory:' AS {self.sql.name(schema)}")
+
+    def _fetched(self, query: str) -> Outputs:
+        cursor = self.connection.execute(query)
+        rows = cursor.fetchall()
+        return {entry[0]: [row[at] for row in rows] for at, entry in enumerate(cursor.description)}
 
 
-def run_duckdb(query: str, name: str, table: Table) -> Outputs:
-    terms = Literals(DIALECTS["duckdb"])
-    frame: dict[str, Any] = {ROW: np.arange(table.rows)}
-    selected = [ROW]
-    for index, (column, cells) in enumerate(table.cells.items()):
-        is_number = cells.kind == "number"
-        values = cells.values.astype(np.float64) if is_number else cells.objects()
-        frame[f"c{index}"] = pd.Series(values, dtype=None if is_number else object)
-        value = f"c{index}::{_DUCKDB_TYPES[cells.kind]}"
-        if is_number:  # DuckDB has two kinds of missing number
-            value = f"coalesce({value}, CASE WHEN {ROW} % 2 = 1 THEN 'NaN'::DOUBLE END)"
-        selected.append(f"{value} AS {terms.name(column)}")
-    with tempfile.TemporaryDirectory() as scratch, connect(scratch) as connection:
-        *qualifiers, _ = map(terms.name, table_parts(name))
-        if len(qualifiers) > 1:
-            connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {qualifiers[0]}")
-        if qualifiers:
-            connection.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(qualifiers)}")
-        connection.register("treecompile_rows", pd.DataFrame(frame))
-        connection.execute(
-            f"CREATE TABLE {terms.table(name)} AS "
-            f"SELECT {', '.join(selected)} FROM treecompile_rows"
+class _DuckDB(Engine):
+    def _load(self, table: Table) -> None:
+        frame: dict[str, Any] = {ROW: np.arange(table.rows)}
+        selected = [ROW]
+        for index, (column, cells) in enumerate(table.cells.items()):
+            is_number = cells.kind == "number"
+            values = cells.values.astype(np.float64) if is_number else cells.objects()
+            frame[f"c{index}"] = pd.Series(values, dtype=None if is_number else object)
+            value = f"c{index}::{_DUCKDB_TYPES[cells.kind]}"
+            if is_number:  # DuckDB has two kinds of missing number
+                value = f"coalesce({value}, CASE WHEN {ROW} % 2 = 1 THEN 'NaN'::DOUBLE END)"
+            selected.append(f"{value} AS {self.sql.name(column)}")
+        self.connection.register("frame_", pd.DataFrame(frame))
+        self.connection.execute(
+            f"CREATE TEMPORARY TABLE {LOADED} AS SELECT {', '.join(selected)} FROM frame_"
         )
-        results = connection.execute(query).fetchnumpy()
-    return {column: np.asanyarray(values).tolist() for column, values in results.items()}
+
+    def _make_schema(self, qualifiers: list[str]) -> None:
+        names = [*map(self.sql.name, qualifiers)]
+        if len(names) > 1:
+            self.connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {names[0]}")
+        if names:
+            self.connection.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(names)}")
+
+    def _fetched(self, query: str) -> Outputs:
+        results = self.connection.execute(query).fetchnumpy()
+        return {column: np.asanyarray(values).tolist() for column, values in results.items()}
 
 
-EMBEDDED: dict[str, Callable[[str, str, Table], Outputs]] = {
-    "sqlite": run_sqlite,
-    "duckdb": run_duckdb,
-}
+Engines = dict[str, Engine]
+EMBEDDED = {"sqlite": "SQLite", "duckdb": "DuckDB"}
+
+
+@contextmanager
+def embedded_engines() -> Iterator[Engines]:
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="treecompile-"))
+        yield {
+            "sqlite": _SQLite("sqlite", stack.enter_context(closing(sqlite3.connect(":memory:")))),
+            "duckdb": _DuckDB("duckdb", stack.enter_context(connect(scratch))),
+        }

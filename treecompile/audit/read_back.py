@@ -4,26 +4,59 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
+from treecompile.audit.checks import Check
 from treecompile.audit.diff import counterexample
-from treecompile.audit.verify import Check
-from treecompile.emit.sql_forms import to_sql
+from treecompile.audit.statements import TABLE, Statement, all_outputs, is_among
+from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import RuleSet
+from treecompile.ir.model import Rule, RuleSet
+from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import shown_row
 from treecompile.readback.cases import read_case
+from treecompile.rules.table import output_values
+
+_NOT_RUN = "was read back, not run"
 
 
-def read_back(model: RuleSet, dialect: str, text: str | None = None) -> Check:
-    """This says nothing of NaN or of collation in the engine itself."""
-    policy, check = model.policy("Reading SQL back"), Check(f"{dialect} SQL", is_run=False)
-    text = text or to_sql(model, dialect, "cases", outputs=["prediction", "rule_id"])
-    by_id = replace(policy, rules=tuple(changed(rule, then=rule.id) for rule in policy.rules))
+def fresh_read_back(model: RuleSet, dialect: str) -> Check:
+    model.policy("Reading SQL back")
+    statement = Statement("", dialect, "select", ("prediction", "rule_id"), TABLE)
+    return proved(model, statement.written(model), f"{dialect} SQL")
+
+
+def proved(model: RuleSet, statement: Statement, name: str) -> Check:
+    """As `read_back`, where SQL that cannot be read is a finding too."""
     try:
-        for output, expected in (("prediction", policy), ("rule_id", by_id)):
-            found, columns, _ = read_case(text, dialect, model.columns, output)
-            row = counterexample(replace(model, body=expected), replace(model, body=found), columns)
-            if row is not None:
-                return replace(check, error=f"its {output} differs for {shown_row(row, columns)}")
+        return replace(read_back(model, statement), name=name)
     except TreecompileError as error:
-        return replace(check, error=str(error))
-    return check
+        return Check(name, error=str(error).rstrip("."), is_run=False, remark=_NOT_RUN)
+
+
+def read_back(model: RuleSet, statement: Statement) -> Check:
+    """This says nothing of NaN or of collation in the engine itself."""
+    writer = Writer(model, statement.dialect, fold_names=statement.fold_names)
+    text = _on_plain_columns(statement.text, writer)
+    plain = {name: changed(column, reading=EXACT) for name, column in writer.logic.columns.items()}
+    for output, values in output_values(model, all_outputs(model)).items():
+        if not is_among(output, statement.outputs):
+            continue
+        logic = writer.logic.estimator if output.startswith("probability") else writer.logic
+        policy = logic.policy("Reading SQL back")
+        rules = tuple(Rule(rule.id, then) for rule, then in zip(policy.rules, values, strict=True))
+        found, columns, _ = read_case(text, statement.dialect, plain, output.lower())
+        expected = replace(logic, columns=columns, body=replace(policy, rules=rules))
+        row = counterexample(expected, replace(expected, body=found), columns)
+        if row is not None:
+            error = f"its {output} differs for {shown_row(row, columns)}"
+            return Check("", error=error, is_run=False, remark=_NOT_RUN)
+    return Check("", is_run=False, remark=f"{_NOT_RUN}: its logic is the same")
+
+
+def _on_plain_columns(text: str, writer: Writer) -> str:
+    """The SQL that reads a column becomes its name, and any other use of it another column."""
+    terms = writer.terms
+    for name in terms.rewritten:
+        bare, unread = terms.name(name), terms.name(f"{name[:20]} unread")
+        parts = text.split(terms.operand(terms.columns[name]))
+        text = bare.join(part.replace(bare, unread) for part in parts)
+    return text

@@ -1,5 +1,6 @@
 """The commands that write outputs: all of them, checked, or just one."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
 from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
-from treecompile.cli.paths import file_kind, protect, protect_edits
+from treecompile.cli.paths import file_kind, protect, protect_code, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.errors import TreecompileError, log
 from treecompile.files import read_bytes, write_all
@@ -45,22 +46,31 @@ def build(
     gives the model's result on every row.
     """
     from treecompile.build import build
+    from treecompile.data.sources import open_file
     from treecompile.emit.dialects import find_dialect
 
     find_dialect(dialect)
     is_in_place = (output / "rules.json").resolve() == Path(source).resolve()
-    protect_edits(output / "rules.json", force or is_in_place)
-    importing = importing | {"dialect": dialect} if file_kind(source) == "sql" else importing
-    rules, rows = _model_from(source, data, target, training, importing, reading)
-    name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
-    result = build(
-        rules, rows, output, dialect, table or _table_name(name), lang, bool(folding), templates
-    )
+    protect_rules(output / "rules.json", force or is_in_place)
+    kind = file_kind(source)
+    if kind == "table" and (target is None or data or importing):
+        raise TreecompileError("To build from a table, name its --target column, and no --data.")
+    if kind != "table" and training:
+        raise TreecompileError(f"{source} is already a model, so it takes no training options.")
+    importing = importing | {"dialect": dialect} if kind == "sql" else importing
+    file = table_file(source if kind == "table" else data, reading)
+    with open_file(file) if file else nullcontext() as opened:  # a pipe can be read only once
+        rules, rows = _model_from(source, opened, target, training, importing)
+        name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
+        table = table or _table_name(name)
+        result = build(rules, rows, opened, output, dialect, table, lang, bool(folding), templates)
 
     files = result.files if result.verification.ok else {}
-    if is_in_place and file_kind(source) == "rules":
+    if is_in_place and kind == "rules":
         files.pop(output / "rules.json", None)
     protect([*files], source, data)
+    if not force and not templates:  # a template of the user's may leave the fingerprint out
+        protect_code([path for path in files if path.suffix != ".json"])
     write_all(files)
     if as_json:
         verification = result.verification.to_dict()
@@ -74,57 +84,48 @@ def build(
 
 
 def _model_from(
-    source: str,
-    data: str | None,
-    target: str | None,
-    training: dict[str, Any],
-    importing: dict[str, Any],
-    reading: dict[str, Any],
+    source: str, data: Any, target: str | None, training: dict[str, Any], importing: dict[str, Any]
 ) -> tuple["RuleSet", "Table | None"]:
     from treecompile import api
     from treecompile.learn.train import train
 
     kind = file_kind(source)
     if kind == "table":
-        if target is None or data or importing:
-            raise TreecompileError(
-                "To build from a table, name its --target column, and no --data."
-            )
-        return train(table_file(source, reading), target, training_options(training))
-    if training:
-        raise TreecompileError(f"{source} is already a model, so it takes no training options.")
+        return train(data, target or "", training_options(training))
     if kind != "rules":
-        return imported(source, data, target, importing, reading)
+        return imported(source, data, target, importing)
+    _refuse_model_options(source, importing)
     model = api.load(source)
-    return model.ruleset, model.read(table_file(data, reading)) if data else None
+    return model.ruleset, model.read(data) if data else None
 
 
 def imported(
-    source: str,
-    data: str | None,
-    target: str | None,
-    importing: dict[str, Any],
-    reading: dict[str, Any],
+    source: str, table: Any, target: str | None, importing: dict[str, Any]
 ) -> tuple["RuleSet", "Table | None"]:
     from treecompile.audit.source import checked_import
     from treecompile.importers.foreign import Stated
     from treecompile.readback.legacy import from_sql
 
     if file_kind(source) == "sql":
+        _refuse_model_options(source, importing)
         text = read_bytes(source).decode("utf-8-sig", "replace")
-        return from_sql(
-            text, importing.get("dialect", "postgres"), table_file(data, reading), target
-        )
+        return from_sql(text, importing.get("dialect", "postgres"), table, target)
     stated = Stated(
         classes=shared.split_commas(importing.get("classes")) or None,
         columns=shared.split_commas(importing.get("columns")) or None,
         missing=importing.get("missing"),
     )
-    table = table_file(data, reading)
     result = checked_import(source, table, target, stated, "allow_pickle" in importing)
     if result.checked_rows:
         log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
     return result.model, result.data
+
+
+def _refuse_model_options(source: str, importing: dict[str, Any]) -> None:
+    if given := [name for name in ("classes", "columns", "missing") if name in importing]:
+        raise TreecompileError(
+            f"--{given[0]} is for another library's model, which {source} is not."
+        )
 
 
 def _table_name(source: str) -> str:
@@ -151,21 +152,24 @@ def export(
     merge: shared.Merge = False,
     batch: Annotated[bool, typer.Option("--batch", help="Python: add predict_batch.")] = False,
     templates: shared.Templates = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing. Exit 1 if FILE would change.")
+    ] = False,
+    force: shared.Force = False,
 ) -> None:
     """Write one output of a rules file. The suffix picks the format."""
     from treecompile import api
 
     protect([output], rules)
-    if output.suffix == ".json" and output.is_file() and b'"format"' in read_bytes(output)[:40]:
-        raise TreecompileError(f"{output} is a rules file. Choose another output.")
     lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
-    api.load(rules).export(
-        output,
-        dialect=dialect,
-        lang=lang,
-        merge=merge or None,
-        batch=batch or None,
-        templates=templates,
-        **sql | lists,
-    )
-    say(f"Wrote {output}.")
+    options = {"dialect": dialect, "lang": lang, "templates": templates, **sql, **lists}
+    options |= {"merge": merge or None, "batch": batch or None}
+    model = api.load(rules)
+    if not check:
+        model.export(output, force=force, **options)
+        say(f"Wrote {output}.")
+    elif model.is_exported(output, **options):
+        say(f"{output} is up to date.")
+    else:
+        say(f"{output} is not what export would write. To write it, leave out --check.")
+        raise typer.Exit(FINDING)

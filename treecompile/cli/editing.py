@@ -9,9 +9,10 @@ from treecompile.cli import options as shared
 from treecompile.cli.app import command
 from treecompile.cli.locking import content_of, unchanged
 from treecompile.cli.options import READING, option, pairs, table_file
-from treecompile.cli.paths import protect, protect_edits
+from treecompile.cli.paths import protect, protect_rules
 from treecompile.cli.printing import say, say_json
 from treecompile.errors import TreecompileError, log
+from treecompile.files import write_all
 
 if TYPE_CHECKING:
     from treecompile.api import Model
@@ -30,6 +31,10 @@ EDITS = {
     "new_decision": option(
         bool, None, "Accept an outcome that looks like a slip.", "--new-decision"
     ),
+    "trim": option(list[str], "COLUMNS", "Ignore the spaces around their values."),
+    "ignore_case": option(list[str], "COLUMNS", "Ignore letter case in their values."),
+    "blank": option(list[str], "COLUMN=TEXT", "Take this text for a missing value."),
+    "exact": option(list[str], "COLUMNS", "Take a value that only looks like a known one as new."),
     "refresh": option(bool, None, "Measure the rules again, on --data.", "--refresh"),
     "target": option(list[str], "COLUMN", "With --refresh: the column of real outcomes."),
 }
@@ -76,8 +81,9 @@ def edit(
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Decide by bands, move a cut-off, override, refresh or label."""
+    """Decide by bands, move a cut-off, override, set a reading, refresh or label."""
     from treecompile import api
+    from treecompile.ir.save import dumps
 
     edits, words, note = _once(edits), _once(words), "; ".join(notes or ())
     if not edits.keys() - {"new_decision"} and not words:
@@ -92,7 +98,7 @@ def edit(
     seen = content_of(output)  # before anything else reads it
     protect([output], data)
     if output.resolve() != rules.resolve():
-        _protect_other_file(output, force)
+        protect_rules(output, force)
     old = api.load(rules)
     new = _edited(
         _described(old, words, "decide" in edits or "target" in edits),
@@ -102,7 +108,7 @@ def edit(
         note,
     )
     with unchanged(output, seen):
-        new.save(output)
+        write_all({output: dumps(new.ruleset)})
     changes = new.ruleset.history[len(old.ruleset.history) :]
     _say_lost_figures(old, new)
     if as_json:
@@ -135,21 +141,6 @@ def _say_lost_figures(old: "Model", new: "Model") -> None:
         )
     elif before.keys() - after.keys():
         log.warning("The old holdout figures no longer hold, and were dropped.")
-
-
-def _protect_other_file(output: Path, force: bool) -> None:
-    """Only rules that a new run could make again are written over unasked."""
-    from treecompile.ir.load import load
-
-    protect_edits(output, force)
-    if force or not content_of(output):
-        return
-    try:
-        load(output)
-    except TreecompileError:
-        raise TreecompileError(
-            f"{output} is not a rules file. Choose another output, or pass --force."
-        ) from None
 
 
 def _once(given: dict[str, Any]) -> dict[str, Any]:
@@ -191,6 +182,13 @@ def _edited(
     naming: dict[str, Any] = record | {"new_decision": "new_decision" in edits}
     outcomes = _pairs(edits.get("outcome"))
     reason = None if "override" in edits else edits.get("reason")
+    for way in ("trim", "ignore_case", "exact"):
+        stated: dict[str, Any] = {way: True, **record}
+        for column in shared.split_commas(edits.get(way)):
+            model = model.set_reading(column, **stated)
+    for entry in edits.get("blank", ()):
+        ((column, text),) = pairs([entry]).items()
+        model = model.set_reading(column, blanks=[text], **record)
     if "decide" in edits:
         bands = {
             name: _number(rate)

@@ -9,7 +9,7 @@ from treecompile.cli import options as shared
 from treecompile.cli.app import command
 from treecompile.cli.building import imported
 from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
-from treecompile.cli.paths import protect, protect_edits
+from treecompile.cli.paths import protect, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.files import write_all
 
@@ -35,7 +35,7 @@ def train(
     from treecompile import api
 
     protect([output], data)
-    protect_edits(output, force)
+    protect_rules(output, force)
     model = api.train(
         table_file(data, reading), target, sample=sample, **database, **training_options(training)
     )
@@ -61,9 +61,9 @@ def import_model(
 ) -> None:
     """Compile another library's model, or a CASE, into a rules file."""
     protect([output], model, data)
-    protect_edits(output, force)
+    protect_rules(output, force)
     _save_and_show(
-        imported(model, data, target, importing | {"dialect": dialect}, reading)[0],
+        imported(model, table_file(data, reading), target, importing | {"dialect": dialect})[0],
         output,
         as_json,
     )
@@ -83,7 +83,7 @@ def distill(
     from treecompile import api
 
     protect([output], rules, data)
-    protect_edits(output, force)
+    protect_rules(output, force)
     small = api.load(rules).distill(table_file(data, reading), **training_options(training))
     _save_and_show(small.ruleset, output, as_json)
 

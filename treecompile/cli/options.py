@@ -24,7 +24,9 @@ OptionalTarget = Annotated[
 RulesOutput = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The rules file to write.")
 ]
-Force = Annotated[bool, typer.Option("--force", help="Write over a rules file that holds edits.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Write over edits, or over a file that is not ours.")
+]
 Merge = Annotated[bool, typer.Option("--merge", help="Merge the rules into a shorter list.")]
 Language = Annotated[str, typer.Option(metavar="CODE", help="Of documents: en or vi.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -42,6 +44,7 @@ READING = {
     "sheet": option(str, "NAME", "The sheet of a workbook."),
     "decimal": option(str, ".|,", "The decimal mark, where the file cannot show it."),
     "day_first": option(bool, None, "How to read 01/02/2024.", "--day-first/--month-first"),
+    "percent": option(str, "fraction|points", "Whether 12% is 0.12, or 12."),
 }
 
 DATABASE = {
@@ -82,6 +85,7 @@ SPLITTING = {
     "task": option(str, "NAME", "classification or regression."),
     "exclude": option(list[str], "COLUMNS", "Columns to leave out."),
     "categorical": option(list[str], "COLUMNS", "Number columns that are codes."),
+    "exact": option(list[str], "COLUMNS", "Text to take as it is typed: case, spaces and NA."),
     "ordinal": option(list[str], "COLUMN=A,B,C", "A column's levels, in order."),
     "weights": option(str, "COLUMN", "The column of row weights."),
     "bins": option(int, "N", "Cut number columns only at the edges of this many bins."),
@@ -89,6 +93,7 @@ SPLITTING = {
 }
 
 TRAINING = {
+    "event": option(str, "CLASS", "The class that is unwanted. It is never guessed."),
     "algorithm": option(str, "NAME", "cart (the default), c45 or sdr."),
     "prune": option(str, "NAME", "cost-complexity, error-based, reduced-error or none."),
     "max_rules": option(int, "N", "Find the best tree of at most this many rules."),
@@ -102,6 +107,9 @@ TRAINING = {
     **SPLITTING,
     "rebin": option(bool, None, "Make the bins again at every node.", "--rebin"),
 }
+
+
+_LISTS = ("exclude", "categorical", "exact")
 
 
 def table_file(path: str | None, reading: dict[str, Any]) -> Any:
@@ -125,6 +133,6 @@ def pairs(entries: list[str] | None) -> dict[str, str]:
 
 
 def training_options(given: dict[str, Any]) -> dict[str, Any]:
-    options = given | {name: split_commas(given.get(name)) for name in ("exclude", "categorical")}
+    options = given | {name: split_commas(given.get(name)) for name in _LISTS}
     orders = pairs(given.get("ordinal"))
     return options | {"ordinal": {name: split_commas([levels]) for name, levels in orders.items()}}

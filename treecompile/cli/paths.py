@@ -4,6 +4,7 @@ from pathlib import Path
 
 from treecompile.errors import TreecompileError
 from treecompile.files import explained
+from treecompile.generated import fingerprint_in, has_content, is_rules_file, not_ours
 
 
 def file_kind(path: str) -> str:
@@ -27,9 +28,20 @@ def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
             raise TreecompileError(f"{output} is an input. Choose another output.")
 
 
-def protect_edits(output: Path, force: bool = False) -> None:
-    """Refuse to write over a rules file that a new run could not make again."""
+def protect_rules(output: Path, force: bool) -> None:
+    """Write over nothing but a rules file that a new run could make again."""
     from treecompile.ir.load import holds_edits
 
-    if not force and output.is_file() and holds_edits(output):
+    if force or not has_content(output):
+        return
+    if not is_rules_file(output):
+        raise not_ours(output, "a rules file")
+    if holds_edits(output):
         raise TreecompileError(f"{output} holds edits. Choose another output, or pass --force.")
+
+
+def protect_code(outputs: list[Path]) -> None:
+    """For the files that a command names itself, in a folder that may hold the user's own."""
+    for output in filter(has_content, outputs):
+        if not fingerprint_in(output):
+            raise not_ours(output, "a file that treecompile generated")

@@ -10,6 +10,7 @@ from treecompile.cli.app import FINDING, command
 from treecompile.cli.options import READING, table_file
 from treecompile.cli.paths import protect
 from treecompile.cli.printing import say, say_json
+from treecompile.generated import has_content, not_ours
 
 
 @command("predict", reading=READING)
@@ -23,12 +24,16 @@ def predict(
             "--output", "-o", metavar="FILE", help="CSV, TSV or Parquet. Default: stdout."
         ),
     ] = None,
+    force: shared.Force = False,
 ) -> None:
     """Add the columns prediction and rule_id to a table."""
     from treecompile import api
+    from treecompile.data.scored import is_scored
     from treecompile.score.files import score_file
 
     protect([output] if output else [], rules, data)
+    if output and has_content(output) and not force and not is_scored(output):
+        raise not_ours(output, "a table that predict wrote")
     rows = score_file(api.load(rules).scorer, table_file(data, reading), output)
     if output:
         say(f"Wrote {rows:,} rows to {output}.")
@@ -36,7 +41,10 @@ def predict(
 
 @command("verify", reading=READING, database=shared.DATABASE)
 def verify(
-    rules: shared.Rules,
+    path: Annotated[
+        Path,
+        typer.Argument(metavar="DIR|RULES", help="A folder that has rules.json, or a rules file."),
+    ],
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.OptionalData = None,
@@ -45,10 +53,19 @@ def verify(
     ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Run the generated code, and compare it with the model."""
-    from treecompile import api
+    """Run the generated code, and compare it with the model.
 
-    result = api.load(rules).verify(table_file(data, reading), dialect=dialect, **database)
+    Given a folder, it runs the files there, as they are. Given a rules file, it runs fresh code in
+    every form, and no file from disk; one beside it that is out of date is a finding.
+    """
+    from treecompile import api
+    from treecompile.audit.shipped import stale_files
+
+    folder = path if path.is_dir() else None
+    model = api.load(path / "rules.json" if folder else path)
+    result = model.verify(table_file(data, reading), dialect=dialect, folder=folder, **database)
+    if not folder:
+        result.checks.extend(stale_files(model.ruleset, path))
     if as_json:
         say_json(result.to_dict())
     else:

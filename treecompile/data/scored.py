@@ -1,7 +1,11 @@
 """Writing a file back out, with its own cells as they were and the results beside them."""
 
+import glob
+import gzip
+import re
 import shutil
 import sys
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,9 +14,10 @@ import duckdb
 import pandas as pd
 
 from treecompile.data.stored import FileSource, quoted
-from treecompile.errors import TreecompileError
-from treecompile.files import as_cell, replacing
+from treecompile.errors import TreecompileError, log, some
+from treecompile.files import as_cell, explained, replacing
 
+_LONGEST_HEADER = 2**20
 Results = Mapping[str, Any]  # for each new column, one batch of values. Text is a Categorical.
 
 
@@ -23,7 +28,14 @@ def write_scored(source: FileSource, batches: Iterable[Results], path: Path | No
         raise TreecompileError(f"Cannot write {path}: use .csv, .tsv or .parquet.")
     is_text = suffixes[-1:] != [".parquet"]
     added = _store(source, batches, is_text)
-    own = [f"c{index} AS {quoted(name, chr(34))}" for index, name in enumerate(source.names)]
+    own = [
+        f"c{index} AS {quoted(name, chr(34))}"
+        for index, name in enumerate(source.names)
+        if name.lower() not in added
+    ]
+    if replaced := [name for name in source.names if name.lower() in added]:
+        log.warning("The new results take the place of the table's own %s.", some(replaced))
+    columns = ", ".join([*own, *added.values()])
     delimiter = "\t" if ".tsv" in suffixes else source.delimiter
     options = f"FORMAT csv, HEADER, DELIMITER {quoted(delimiter)}" if is_text else "FORMAT parquet"
     if suffixes[-1:] == [".gz"]:
@@ -31,7 +43,7 @@ def write_scored(source: FileSource, batches: Iterable[Results], path: Path | No
     with replacing(path or source.scratch / "scored") as draft:
         try:
             source.connection.execute(
-                f"COPY (SELECT {', '.join(own + added)} FROM source POSITIONAL JOIN results) "
+                f"COPY (SELECT {columns} FROM source POSITIONAL JOIN results) "
                 f"TO {quoted(str(draft))} ({options}, USE_TMP_FILE false)"
             )
         except duckdb.IOException as error:
@@ -41,20 +53,34 @@ def write_scored(source: FileSource, batches: Iterable[Results], path: Path | No
             shutil.copyfileobj(text, sys.stdout)
 
 
-def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> list[str]:
+def is_scored(path: Path) -> bool:
+    """Whether a table ends in the columns that `write_scored` adds."""
+    with explained("read", path), path.open("rb") as stream:
+        magic = stream.read(4)
+    try:
+        if magic == b"PAR1":
+            header = ",".join(duckdb.read_parquet(glob.escape(str(path))).columns).encode()
+        else:
+            with gzip.open(path) if magic[:2] == b"\x1f\x8b" else path.open("rb") as rows:
+                header = rows.readline(_LONGEST_HEADER)
+    except (duckdb.Error, OSError, EOFError, zlib.error):
+        return False
+    return bool(re.search(rb"(^|[,;|\t])prediction([,;|\t]rule_id)?\s*$", header))
+
+
+def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> dict[str, str]:
     """Put the results in a table, which DuckDB can spill to disk. Return SQL for its columns."""
-    added: list[str] = []
+    added: dict[str, str] = {}
     for batch in batches:
-        if clash := [name for name in source.names if name.lower() in batch]:
-            raise TreecompileError(f"{source.name} already has a column {clash[0]!r}. Rename it.")
         frame = pd.DataFrame({name: _column(values, is_text) for name, values in batch.items()})
         source.connection.register("batch", frame)
         source.connection.execute(
             "INSERT INTO results FROM batch" if added else "CREATE TABLE results AS FROM batch"
         )
-        added = [
-            _select(name, values, is_text and source.decimal) for name, values in batch.items()
-        ]
+        added = {
+            name: _select(name, values, is_text and source.decimal)
+            for name, values in batch.items()
+        }
     if not added:
         raise TreecompileError(f"{source.name} has no rows.")
     return added

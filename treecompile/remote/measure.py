@@ -6,18 +6,23 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as changed
 
+from treecompile.data.categories import is_plain
 from treecompile.data.database import open_database
 from treecompile.emit.dialects import applied
-from treecompile.emit.layout import Test
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.ir.schema import Label, Target
+from treecompile.ir.conditions import Condition
+from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
+from treecompile.ir.reading import Reading
+from treecompile.ir.schema import Column, Target
 from treecompile.ir.spelling import one_of
+from treecompile.ir.tree import Tree
 from treecompile.remote.table import RemoteTable
+from treecompile.remote.types import check_types
 from treecompile.rules import evaluation
 
-_OTHER_LABEL = -1
+_NONE_MET = -1
+_AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
 
 
 def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation:
@@ -31,9 +36,8 @@ def measure_there(
     """One grouped query, which returns only counts and sums."""
     log.info("Measuring the rules in %s", remote.name)
     target, is_policy = model.target.as_column(), isinstance(model.body, Policy)
-    writer = Writer(
-        replace(model, columns={**model.columns, target.name: target}), remote.dialect.name
-    )
+    check_types(remote, [*model.inputs, target])
+    writer = Writer(model, remote.dialect.name)
     source, dialect = remote.renamed([*model.inputs, target]), remote.dialect
 
     def grouped(columns: dict[str, str], keys: str, sums: list[str], condition: str) -> list[Any]:
@@ -46,20 +50,31 @@ def measure_there(
             raise TreecompileError(f"The table ({remote.name}) has no values in {target.name!r}.")
         return [*map(tuple, found)]
 
-    def holds(labels: list[Label], missing: bool = False) -> str:
-        return writer.terms.predicate([[Test(one_of(target, labels, missing))]])
-
     if classes := model.target.classes:
-        arms = " ".join(f"WHEN {holds([label])} THEN {at}" for at, label in enumerate(classes))
-        label = f"CASE {arms} WHEN {holds([], True)} THEN NULL ELSE {_OTHER_LABEL} END"
-        found = grouped({"label_": label}, "group_, label_", [], "label_ IS NOT NULL")
+        if target.kind == "text" and is_plain(map(str, classes)):
+            target = changed(target, reading=_AS_TYPED)
+        tests = [one_of(target, [label]) for label in classes]
+        label = first_met(target, [*tests, one_of(target, [], True)], dialect.name)
+        found = grouped({"label_": label}, "group_, label_", [], f"label_ <> {len(classes)}")
         return _of_classes(model, remote.name, np.array(found, np.int64))
-    y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.name(target.name)))
+    y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(target)))
     columns = {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
     sums = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
     return _of_numbers(
         model, remote.name, np.array(grouped(columns, "group_", sums, "y_ IS NOT NULL"), float)
     )
+
+
+def first_met(column: Column, tests: list[Condition], dialect: str) -> str:
+    """The index of the first test that a column meets, as the model reads it, or else -1."""
+    places = (*range(len(tests)), _NONE_MET)
+    policy = Policy(
+        tuple(({column.name: test},) for test in tests),
+        Tree.single_leaf(),
+        tuple(Rule(f"R{number}", place) for number, place in enumerate(places, 1)),
+    )
+    model = RuleSet(Target("", places), {column.name: column}, policy)
+    return Writer(model, dialect).columns(["prediction"])["prediction"]
 
 
 def group_expression(model: RuleSet, dialect: str) -> str:
@@ -82,7 +97,7 @@ def _of_classes(
     model: RuleSet, name: str, found: Any
 ) -> tuple[Evidence | None, evaluation.Evaluation]:
     group, label, count = found.T
-    if strangers := count[label == _OTHER_LABEL].sum():
+    if strangers := count[label == _NONE_MET].sum():
         raise TreecompileError(
             f"In {strangers:,} rows of {name}, {model.target.name!r} has a label that the rules "
             f"do not know. They know {some(model.target.classes)}."

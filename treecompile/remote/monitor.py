@@ -6,27 +6,26 @@ import numpy as np
 
 from treecompile.audit.monitor import Drift, Seen, drift
 from treecompile.data.database import open_database
-from treecompile.emit.layout import Test
-from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import with_missing
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import has_column
 from treecompile.ir.spelling import one_of
-from treecompile.remote.measure import group_expression, measure_there
+from treecompile.remote.measure import first_met, group_expression, measure_there
 from treecompile.remote.table import RemoteTable
+from treecompile.remote.types import check_types
 
 
 def monitor_there(model: RuleSet, db: Any, table: str) -> Drift:
     with open_database(db) as database:
         remote, is_policy = RemoteTable(database, table), isinstance(model.body, Policy)
         dialect, coded = remote.dialect, [column for column in model.inputs if column.levels]
-        tests = [one_of(column, [], missing=True) for column in model.inputs]
-        tests += [with_missing(~one_of(column, list(column.levels)), False) for column in coded]
-        predicate = Writer(model, dialect.name).terms.predicate
+        check_types(remote, model.inputs)
+        tests = [(column, one_of(column, [], missing=True)) for column in model.inputs]
+        tests += [(c, with_missing(~one_of(c, list(c.levels)), False)) for c in coded]
         flags = [
-            f"CASE WHEN {predicate([[Test(t)]])} THEN 1 ELSE 0 END AS f{n}_"
-            for n, t in enumerate(tests)
+            f"1 + {first_met(column, [test], dialect.name)} AS f{n}_"
+            for n, (column, test) in enumerate(tests)
         ]
         group = group_expression(model, dialect.name) if is_policy else "0"
         selected = ", ".join([f"{group} AS group_", *flags])

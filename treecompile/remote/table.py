@@ -23,7 +23,10 @@ class RemoteTable:
         return self.literals.name(find_column(name, self.names))
 
     def has_values(self, name: str) -> bool:
-        query = f"SELECT 1 AS one_ FROM {self.sql} WHERE {self.column(name)} IS NOT NULL"
+        return self.has_row(f"{self.column(name)} IS NOT NULL")
+
+    def has_row(self, condition: str) -> bool:
+        query = f"SELECT 1 AS one_ FROM {self.sql} WHERE {condition}"
         return bool(self.database.ask(self.dialect.first_rows.format(query=query, rows=1)).rows)
 
     def renamed(self, columns: Sequence[Column], extra: Sequence[str] = (), rows: int = 0) -> str:

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace as changed
 
 from treecompile.data.database import open_database
 from treecompile.data.frames import FrameSource
-from treecompile.errors import log
+from treecompile.data.numbers import BLANKS, parse_number
+from treecompile.errors import TreecompileError, log
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import find_column
+from treecompile.ir.schema import find_column, has_column
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.remote.measure import measure_there
 from treecompile.remote.table import RemoteTable, as_frame
 
 _SAMPLE_ROWS = 200_000
+_FEW_CODES = 10
 
 
 def train_there(
@@ -43,7 +46,43 @@ def train_there(
         order = np.argsort(
             pd.util.hash_pandas_object(frame.astype(str), index=False), kind="stable"
         )
-        model = train(FrameSource(frame.iloc[order], table), target, {**options, "exclude": ()})[0]
+        frame = frame.iloc[order]
+        _refuse_numbers_as_text(frame, table, [*settings.categorical, *settings.ordinal])
+        padded = [name for name in frame.columns if _is_padded(remote, name, frame[name])]
+        frame = frame.assign(**{name: frame[name].str.rstrip(" ") for name in padded})
+        model = train(FrameSource(frame, table), target, {**options, "exclude": ()})[0]
+        columns_read = {
+            name: changed(column, reading=changed(column.reading, trim="end"))
+            for name, column in model.columns.items()
+            if name in padded
+        }
+        model = replace(model, columns={**model.columns, **columns_read})
         evidence = measure_there(model, remote)[0]
     assert evidence is not None
     return replace(model, evidence={**model.evidence, "development": evidence})
+
+
+def _texts(values: "pd.Series[Any]") -> list[str]:
+    return sorted({value for value in values.tolist() if isinstance(value, str)})
+
+
+def _refuse_numbers_as_text(frame: pd.DataFrame, table: str, coded: list[str]) -> None:
+    """As SQLite's .import leaves them. Each number would be learned as a category."""
+    for name in frame.columns:
+        texts = [text.strip() for text in _texts(frame[name]) if text.strip().lower() not in BLANKS]
+        are_numbers = all(parse_number(text, ".") is not None for text in texts)
+        if len(texts) > _FEW_CODES and are_numbers and not has_column(name, coded):
+            raise TreecompileError(
+                f"Column {name!r} of {table} holds numbers as text, such as {texts[0]!r}. "
+                "Give it a numeric type, or name it as categorical or excluded."
+            )
+
+
+def _is_padded(remote: RemoteTable, name: str, values: "pd.Series[Any]") -> bool:
+    """Whether the engine ignores a column's trailing spaces, as it does for char(8)."""
+    padded = next((text for text in _texts(values) if text.endswith(" ") and text.strip()), None)
+    if padded is None:
+        return False
+    column, text = remote.column(name), remote.literals.text
+    short = padded.rstrip(" ")
+    return remote.has_row(f"{column} = {text(padded)} AND {column} = {text(short)}")

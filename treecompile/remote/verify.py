@@ -1,62 +1,74 @@
 """Running the generated SQL in a user's own engine, on boundary rows and on their table."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from treecompile.audit.checks import Check, Code, run_checks
 from treecompile.audit.engines import ROW, Outputs
 from treecompile.audit.probes import probe_table
-from treecompile.audit.verify import Check, Code, all_outputs, run_checks
+from treecompile.audit.statements import all_outputs
 from treecompile.data.database import Database, QueryError, open_database
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Cells, Table
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.sql import Request, Writer
+from treecompile.emit.sql_forms import to_sql
 from treecompile.emit.sql_literals import Literals
-from treecompile.ir.model import RuleSet
+from treecompile.errors import TreecompileError
+from treecompile.ir.model import Ensemble, RuleSet
 from treecompile.ir.schema import Column
 from treecompile.remote.table import RemoteTable, as_frame
+from treecompile.remote.types import check_types
 from treecompile.score.scorer import Scorer
 
 _CHECKED_ROWS = 100_000
 _INLINE_CELLS = 40_000  # boundary rows x columns, in all
 _BATCH_BYTES = 150_000
+_ROWS = f"({ROW})"  # stands for a batch of rows
 
 
 def verify_there(scorer: Scorer, db: Any, table: str | None) -> list[Check]:
     with open_database(db) as database:
         remote = RemoteTable(database, table) if table else None
-        checks = [_on_boundary_rows(scorer, database)]
-        return (
-            [*checks, _on_real_rows(scorer, remote)]
-            if remote and checks[0].error is None
-            else checks
-        )
+        checks = _on_boundary_rows(scorer, database)
+        if remote and all(check.error is None for check in checks):
+            checks.append(_on_real_rows(scorer, remote))
+        return checks
 
 
-def _on_boundary_rows(scorer: Scorer, database: Database) -> Check:
+def _on_boundary_rows(scorer: Scorer, database: Database) -> list[Check]:
+    """Each query that takes its own way through the SQL writer. The other forms wrap one."""
     model, literals = scorer.model, Literals(find_dialect(database.engine))
-    outputs, probes = all_outputs(model), _writable(probe_table(model), literals)
+    probes = _writable(probe_table(model), literals)
     probes = probes.take(slice(None, None, probes.rows * len(probes.cells) // _INLINE_CELLS + 1))
-    query = _select(model, database, f"({ROW})", [ROW], outputs)
-    room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
-    size = max(1, room * probes.rows // (2 * len(_inline_rows(probes, literals, ROW).encode())))
+    rows_bytes = len(_inline_rows(probes, literals, ROW).encode())
 
-    def run(batch: Table) -> Outputs:
-        answer = database.ask(query.replace(f"({ROW})", _inline_rows(batch, literals, ROW)))
-        return dict(
-            zip(
-                answer.names,
-                zip(*sorted(answer.rows, key=lambda row: row[0]), strict=True),
-                strict=True,
-            )
-        )
+    def check(words: str, query: str, outputs: Sequence[str]) -> Check:
+        def run(batch: Table) -> Outputs:
+            answer = database.ask(query.replace(_ROWS, _inline_rows(batch, literals, ROW)))
+            columns = zip(*sorted(answer.rows, key=lambda row: row[0]), strict=True)
+            return dict(zip(answer.names, columns, strict=True))
 
-    check = Check(f"{database.engine} (boundary rows)")
-    run_checks(scorer, probes, [Code(check.name, run, outputs)], [check], size)
-    return check
+        room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
+        code = Code(Check(f"{database.engine} (boundary rows{words})"), run, outputs)
+        run_checks(scorer, probes, [code], max(1, room * probes.rows // (2 * rows_bytes)))
+        return code.check
+
+    alone, checks = ["prediction"], []
+    with suppress(TreecompileError):  # it may be past a limit that a SELECT is within
+        expression = to_sql(model, database.engine).rstrip()
+        selected = f"{literals.name(ROW)}, {expression} AS {literals.name(alone[0])}"
+        checks.append(check(", as an expression", f"SELECT {selected} FROM {_ROWS} rows_", alone))
+    if isinstance(model.body, Ensemble) and model.target.classes:
+        query = _select(model, database, _ROWS, [ROW], alone)
+        checks.append(check(", the prediction alone", query, alone))
+    outputs = all_outputs(model)
+    return [*checks, check("", _select(model, database, _ROWS, [ROW], outputs), outputs)]
 
 
 def _writable(probes: Table, literals: Literals) -> Table:
@@ -76,7 +88,8 @@ def _writable(probes: Table, literals: Literals) -> Table:
 def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
     """Drivers hand a float32 over as its short decimal, so numbers also come as doubles."""
     model, outputs = scorer.model, all_outputs(scorer.model)
-    numbers = [column.name for column in model.inputs if column.kind == "number"]
+    check_types(remote, model.inputs)
+    numbers = [c.name for c in model.inputs if c.kind == "number" and not c.reading.is_parsed]
     doubles = {name: f"double_{place}_" for place, name in enumerate(numbers)}
     as_double, quoted = remote.dialect.as_double.format, remote.literals.name
     casts = [
@@ -95,16 +108,16 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
     for name, alias in doubles.items():
         frame[name] = frame[name].mask(frame[name].map(type) == float, frame[alias])  # noqa: E721
     cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
-    code = Code(check.name, lambda _: {name: frame[name] for name in frame.columns}, outputs)
-    run_checks(scorer, Table(remote.name, len(frame), cells), [code], [check], _CHECKED_ROWS)
+    code = Code(check, lambda _: {name: frame[name] for name in frame.columns}, outputs)
+    run_checks(scorer, Table(remote.name, len(frame), cells), [code], _CHECKED_ROWS)
     return check
 
 
 def _select(
-    model: RuleSet, database: Database, source: str, keep: list[str], outputs: list[str]
+    model: RuleSet, database: Database, source: str, keep: list[str], outputs: Sequence[str]
 ) -> str:
     writer = Writer(model, database.engine)
-    return writer.fitted(writer.statement(Request(source, keep, outputs)))
+    return writer.fitted(writer.statement(Request(source, keep, list(outputs))))
 
 
 def _inline_rows(table: Table, literals: Literals, number: str) -> str:

@@ -1,0 +1,48 @@
+"""The job of `verify`: which code is run, and where."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from treecompile.audit.checks import Check
+from treecompile.audit.engines import EMBEDDED, embedded_engines
+from treecompile.audit.loaded import on_the_file
+from treecompile.audit.read_back import fresh_read_back
+from treecompile.audit.shipped import check_folder
+from treecompile.audit.statements import TABLE, Statement
+from treecompile.audit.verify import Verification, Verifier
+from treecompile.data.sources import Source, open_table
+from treecompile.emit.dialects import find_dialect
+from treecompile.emit.python import to_python
+from treecompile.ir.model import Policy
+from treecompile.rules.measure import read_for
+from treecompile.score.scorer import Scorer
+
+
+def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) -> Verification:
+    """The files in `folder` or, with none, code that is generated afresh in every form."""
+    model, dialect = scorer.model, dialect and find_dialect(dialect).name
+    with ExitStack() as stack:
+        source = None
+        if data is not None:
+            source = stack.enter_context(open_table(data, list(model.columns)))
+        table = read_for(model, source) if source else None
+        verifier = Verifier(scorer, table, stack.enter_context(embedded_engines()))
+        if folder:
+            return verifier.result(check_folder(verifier, folder, source, dialect))
+        checks = _check_fresh(verifier, source)
+        if dialect and dialect not in EMBEDDED:
+            checks.append(fresh_read_back(model, dialect))
+        return verifier.result(checks)
+
+
+def _check_fresh(verifier: Verifier, source: Source | None) -> list[Check]:
+    model = verifier.model
+    python = to_python(model, batch=True)
+    code = [verifier.python(python), *verifier.every_output()]
+    checks = verifier.run(code, verifier.other_paths())
+    if source is None or not all(check.ok for check in checks):
+        return checks
+    output = "rule_id" if isinstance(model.body, Policy) else "prediction"
+    sql = Statement("", "duckdb", "select", (output,), TABLE).written(model)
+    return checks + on_the_file(verifier, source, ("Python", python), ("SQL", sql))
