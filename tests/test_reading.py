@@ -330,10 +330,18 @@ def test_a_list_in_another_column_does_not_set_the_decimal_mark(tmp_path, sep):
     assert read(saved(tmp_path, text), decimal=".")["pay"] == [1500, 45000]
 
 
+@pytest.mark.parametrize("others", ["1", "temp"])
+def test_errors_of_formulas_are_never_categories_however_many(tmp_path, others):
+    path = saved(tmp_path, "x,y\n" + f"{others},a\n#REF!,b\n" * 10)
+    with pytest.raises(tc.TreecompileError, match="row 2: '#REF!' is a formula's error"):
+        read(path)
+    assert list(tc.train(path, "y", categorical=["x"]).predict(path)) == ["a", "b"] * 10
+
+
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        ("A5", "#DIV/0!", "row 4: '#DIV/0!' is not a number"),
+        ("A5", "#DIV/0!", "row 4: '#DIV/0!' is a formula's error"),
         ("A5", "=1+1", "formula in A5 has no saved value"),
         ("CM1048576", "note", "reach column CM and row 1,048,576"),
     ],

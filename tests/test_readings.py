@@ -158,6 +158,14 @@ def test_exact_keeps_words_apart_and_labels_may_differ_in_case_alone(tmp_path):
     assert model.evaluate(path).accuracy == 1
 
 
+def test_an_override_of_a_mistyped_category_is_refused(tmp_path):
+    model = trained(saved(tmp_path, {"job": ["temp", "fixed"] * 20, "y": ["bad", "ok"] * 20}))
+    with pytest.raises(tc.TreecompileError, match="Write 'temp'"):
+        model.override("job = 'Temp'", "refuse")
+    stated = model.set_reading("job", exact=True).override("job = 'Temp'", "refuse")
+    assert list(stated.predict({"job": ["Temp", "temp"]})) == ["refuse", "bad"]
+
+
 @pytest.mark.parametrize("word", ["None", "NA"])
 def test_a_category_that_pandas_takes_for_a_blank(word, tmp_path):
     path = saved(tmp_path, {"asset": [word, "house", "house"] * 20, "y": ["bad", "ok", "ok"] * 20})

@@ -1,6 +1,6 @@
 """Giving a type to a column of text that people typed, and noting how its numbers are written."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from treecompile.ir.schema import Column, Kind, find_column, from_moment
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _FLAGS = _BOOLEANS | {"1": 1.0, "0": 0.0}
 _NEEDED = {"number": "a number", "date": "a date", "boolean": "true or false"}
+_SHEET_ERRORS = {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _GLANCE = 200  # distinct values that suggest a type
 
 
@@ -43,6 +44,8 @@ class TypedColumn:
 
     def cells(self, typing: Typing) -> Cells:
         column = typing if isinstance(typing, Column) else None
+        if typing != "categories":
+            self._refuse_sheet_errors(column.levels if column else ())
         kind = column.kind if column else self._apparent_kind()
         if kind == "text":
             return self._text(column.reading if column else EXACT)
@@ -66,6 +69,11 @@ class TypedColumn:
         reading = Reading(blanks=self._blanks(), percent=percent)
         cells = Cells(kind, numbers[self.codes], day_first=day_first, reading=reading)
         return self._checked_numbers(cells) if kind == "number" else cells
+
+    def _refuse_sheet_errors(self, levels: Collection[str]) -> None:
+        if errors := _SHEET_ERRORS.intersection(self.texts).difference(levels):
+            first = min(map(self.texts.index, errors))
+            raise self._error(first, "is a formula's error. Correct or clear it")
 
     def _apparent_kind(self) -> Kind:
         glance = self.words[:: max(1, len(self.words) // _GLANCE)]

@@ -9,6 +9,7 @@ import sqlglot
 from msgspec.structs import replace as changed
 from sqlglot import exp
 
+from treecompile.data.categories import loose
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
@@ -71,10 +72,20 @@ def read_condition(text: str, model: RuleSet) -> tuple[list[Box], dict[str, Colu
         if any(column.reading.takes_text for column in columns.values()):
             predicates.columns[name] = changed(predicates.columns[name], reading=FROM_TEXT)
     for test in (test for box in boxes for test in box.values() if isinstance(test, Categories)):
-        known = predicates.columns[test.column].levels
-        for level in sorted(test.levels.difference(known)) if known else ():
-            log.warning("The data had no %r in %r, only %s.", level, test.column, some(known))
+        _check_categories(predicates.columns[test.column], test)
     return boxes, predicates.columns
+
+
+def _check_categories(column: Column, test: Categories) -> None:
+    """A known category that is mistyped would never match, and the override never apply."""
+    alike = {loose(str(level)): level for level in column.levels}
+    for level in sorted(test.levels.difference(column.levels)) if alike else ():
+        if loose(level) in alike and not column.reading.exact:
+            raise TreecompileError(
+                f"The data had no {level!r} in {column.name!r}. Write {alike[loose(level)]!r}, "
+                f"or if it is new, first run edit --exact {column.name!r}."
+            )
+        log.warning("The data had no %r in %r, only %s.", level, column.name, some(column.levels))
 
 
 @room_to_recurse()
