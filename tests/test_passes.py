@@ -26,7 +26,7 @@ def comparisons(model):
     assert tc.diff(model, tc.from_sql(sql, "sqlite")).equivalent
     assert model.verify().ok
     predict = model.to_python().partition("def predict(")[2].partition("except")[0]
-    return [len(re.findall(r" [<>]=? ", code)) for code in (sql, predict)]
+    return [len(re.findall(r" [<>]=? (?!CAST.9e999)", code)) for code in (sql, predict)]
 
 
 def test_a_test_that_the_path_has_settled_is_dropped():

@@ -108,6 +108,17 @@ def test_a_retyped_file_gives_the_clean_rules_in_every_output(kind, clean, tmp_p
     assert [rule for (rule,) in found] == clean[1]
 
 
+@pytest.mark.parametrize("kind", ["REAL", "TEXT"])
+@pytest.mark.parametrize("cut", [5, 5.000000238418579])
+def test_sqlite_takes_an_empty_text_for_a_blank_though_the_data_had_none(kind, cut):
+    model = tc.from_sql(f"CASE WHEN x > {cut} THEN 'high' ELSE 'other' END")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE t (x {kind})")
+        connection.execute("INSERT INTO t VALUES ('10'), ('5'), (''), (NULL)")
+        found = connection.execute(f"SELECT {model.to_sql('sqlite')} FROM t").fetchall()
+    assert found == [("high",), ("other",), ("other",), ("other",)]
+
+
 def test_a_clean_column_gives_clean_code(tmp_path):
     model = trained(saved(tmp_path, loans().drop(columns="zip")))
     for code in (model.to_sql(), model.to_sql("postgres"), model.to_python().partition("def _")[0]):

@@ -70,7 +70,7 @@ class TypedColumn:
         cells = Cells(kind, numbers[self.codes], day_first=day_first, reading=reading)
         return self._checked_numbers(cells) if kind == "number" else cells
 
-    def _refuse_sheet_errors(self, levels: Collection[str]) -> None:
+    def _refuse_sheet_errors(self, levels: Collection[object]) -> None:
         if errors := _SHEET_ERRORS.intersection(self.texts).difference(levels):
             first = min(map(self.texts.index, errors))
             raise self._error(first, "is a formula's error. Correct or clear it")

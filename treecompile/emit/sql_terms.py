@@ -9,7 +9,7 @@ from treecompile.emit.layout import Test
 from treecompile.emit.names import plain_name
 from treecompile.emit.sql_literals import Literals
 from treecompile.emit.sql_readings import FALSE_WORDS, TRUE_WORDS, as_read, glob, is_globbed
-from treecompile.ir.conditions import Condition, Ranges, bounds, spell_cut
+from treecompile.ir.conditions import Condition, Ranges, Span, above, bounds, spell_cut
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import comparisons, members
@@ -49,8 +49,11 @@ class Terms(Literals):
     def on_helpers(self, inputs: Sequence[Column], are_clean: bool) -> "Terms":
         """Terms that test values from a subquery. If those `are_clean`, NaN is NULL in them."""
         terms = copy.copy(self)
-        terms.helpers, terms.are_clean = {}, are_clean or not self.may_negate
-        worked_out = [c for c in inputs if self._nan(c) != "absent" or c.name in self.rewritten]
+        has_nan = self.dialect.nan != "absent"
+        terms.helpers, terms.are_clean = {}, has_nan and (are_clean or not self.may_negate)
+        worked_out = [
+            c for c in inputs if (has_nan and c.kind == "number") or c.name in self.rewritten
+        ]
         terms.aliases = aliases(worked_out, [*self.columns, "source_"])
         return terms
 
@@ -103,8 +106,8 @@ class Terms(Literals):
             return [f"{present} IS NOT NULL", *blank]
         if isinstance(condition, Ranges):
             operand = self._comparable(name, condition, column)
-        if self.dialect.keeps_text and column.kind == "number":
-            return [*self._as_numbers(name, operand, condition, needs_guard), *blank]
+            if self.dialect.keeps_text and column.kind == "number":
+                return [*self._as_numbers(name, operand, condition, needs_guard), *blank]
         if needs_guard:
             operand = applied(self.dialect.without_nan, operand)
         elif may_be_nan and self.helpers is None:
@@ -119,23 +122,31 @@ class Terms(Literals):
             for span in comparisons(condition, column)
         ] + blank
 
-    def _as_numbers(self, name: str, operand: str, condition: Condition, guard: bool) -> list[str]:
-        """SQLite takes the text '10' for a number only when it is compared with a cast."""
-        assert isinstance(condition, Ranges)
+    def _as_numbers(self, name: str, operand: str, condition: Ranges, guard: bool) -> list[str]:
+        """For SQLite, where a number may be text, and a blank may be ''."""
         column, dialect = self.columns[condition.column], self.dialect
         listed = members(condition, column)
-        if listed or operand != name or guard:
-            present = applied(dialect.without_nan, name)
-            operand = applied(dialect.as_double, present) if listed or operand != name else present
+        if listed or operand != name:
+            operand = applied(dialect.as_double, applied(dialect.without_nan, name))
         if listed:
             return self._membership(operand, column, *listed, True)
         return [
-            " AND ".join(
-                f"{operand} {sign} {applied(dialect.as_double, self._bound(column, at, True))}"
-                for sign, at in span
-            )
-            for span in comparisons(condition, column)
+            self._within(operand, span, guard and operand == name) for span in condition.spans()
         ]
+
+    def _within(self, operand: str, span: Span, guard: bool) -> str:
+        def real(number: float) -> str:  # only beside a cast is the text '10' a number
+            digits = self.value(int(number) if _is_small_whole(number) else number)
+            return applied(self.dialect.as_double, digits)
+
+        low, high = span
+        tests = [f"{operand} {sign} {real(at)}" for sign, at in bounds(span)]
+        if low is None or high is not None or not guard:
+            return " AND ".join(tests)
+        top = applied(self.dialect.as_double, "9e999")  # infinity; '' sorts above it
+        if len(repr(above(low))) <= len(repr(low)) + 2:  # BETWEEN reads the column only once
+            return f"{operand} BETWEEN {real(above(low))} AND {top}"
+        return f"{tests[0]} AND {operand} <= {top}"
 
     def _as_read(self, column: Column, value: str) -> str:
         return as_read(self, column, value, self.keys.get(column.name, ()))
@@ -145,7 +156,7 @@ class Terms(Literals):
         if column.kind != "number":
             return "absent"
         if self.dialect.keeps_text and column.name not in self.rewritten:
-            return "greatest" if column.blanks or column.reading.takes_text else "absent"
+            return "greatest"
         return self.dialect.nan
 
     def operand(self, column: Column) -> str:

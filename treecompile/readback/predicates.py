@@ -97,7 +97,9 @@ class Predicates:
         column, fill, mark = self._operand(
             operand, _KINDS.get(type(known[0]), "number") if known else "number"
         )
-        stored, has_blank = [_as_stored(column, value, mark) for value in known], False
+        is_top = sign == "<=" and known == [math.inf]
+        stored = known if is_top else [_as_stored(column, value, mark) for value in known]
+        has_blank = False
         if column.kind == "text":
             column = self._with_collation(column, node, mark)
             meant = [self._spellings(column, value) for value in stored]
