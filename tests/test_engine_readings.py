@@ -108,15 +108,20 @@ def test_a_column_that_came_as_text_may_hold_numbers(engine, case):
     assert engine.in_order(sql) == [(0,), (1,), (2,), (-1,), (3,), (3,)]
 
 
+def test_a_word_that_the_data_never_had_is_no_number(engine):
+    table = engine.load({"x": "text"}, [{"x": "n/a"}])
+    sql = f"SELECT n, {reading_model('symbols').to_sql(engine.dialect)} FROM {table}"
+    if engine.dialect in ("sqlite", "mysql", "clickhouse"):  # their casts raise no error
+        assert engine.in_order(sql) == [(3,)]
+    else:
+        with pytest.raises(Exception, match="n/a"):
+            engine.in_order(sql)
+
+
 def test_figures_measured_there_obey_it(engine, tmp_path):
     rows = pd.DataFrame({"job": [" temp", "TEMP", "fixed", "", "fixed "] * 8})
-    rows["y"] = ["bad", "bad", "GOOD", "bad", "good"] * 4 + [
-        "bad",
-        "bad",
-        "good",
-        "bad",
-        "good",
-    ] * 4
+    rows["y"] = ["bad", "bad", "good", "bad", "good"] * 8
+    rows.loc[[2, 7, 12, 17], "y"] = "GOOD"
     rows.to_csv(tmp_path / "t.csv", index=False)
     model = tc.train(tmp_path / "t.csv", "y", prune="none")
     table = engine.load({"job": "text", "y": "text"}, rows.to_dict("records"))

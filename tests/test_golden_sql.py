@@ -45,6 +45,24 @@ CONDITIONS = rule_list(
         {"column": "day", "<=": "2024-03-01 12:30:00"},
     ],
 )
+READINGS = {
+    "job": ("text", {"blanks": ["", "NA"], "trim": "both", "ignore": "case"}, {"in": ["Huế"]}),
+    "zip": ("text", {"blanks": [""], "codes": True}, {"in": ["02134"]}),
+    "pay": ("number", {"blanks": ["", "?"], "decimal": ".", "symbols": ["$", ","]}, {"<": 900}),
+    "rate": ("number", {"blanks": [""], "symbols": ["%"], "percent": "fraction"}, {"<": 0.1}),
+    "on": ("boolean", {"blanks": ["", "NA"]}, {"in": [True]}),
+    "day": ("date", {"blanks": ["", "NA"]}, {"<": "2024-03-01"}),
+}
+UNTIDY = model_of(
+    header([], {})
+    | {
+        "columns": [{"name": n, "type": t, "read": read} for n, (t, read, _) in READINGS.items()],
+        "rules": [
+            *({"when": [{"column": n, **test}], "then": 1} for n, (*_, test) in READINGS.items()),
+            {"then": 0},
+        ],
+    }
+)
 ONE_TEST = rule_list({"x": "number"}, [{"column": "x", ">": 5}])
 BOOSTED = stumps(["no", "yes"], [([-0.3], [0.1])] * 3, link="logistic", base=[0.25])
 FOREST = stumps(
@@ -52,6 +70,7 @@ FOREST = stumps(
 )
 STATEMENTS = {
     "Every kind of condition": (CONDITIONS, {"table": "risk.loans", "keep": ["*"]}),
+    "Every kind of reading": (UNTIDY, {"layout": "flat"}),
     "A view": (ONE_TEST, {"table": "loans", "keep": ["id"], "form": "view"}),
     "A function": (ONE_TEST, {"form": "function"}),
     "A generated column": (ONE_TEST, {"table": "loans", "form": "column"}),

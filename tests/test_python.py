@@ -14,6 +14,7 @@ from conftest import unavailable
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 from strategies import header, model_of, random_ensemble, random_file, run_module
+from test_golden_sql import UNTIDY
 
 import treecompile as tc
 
@@ -75,6 +76,8 @@ def test_explain_gives_the_rule_table_figures(credit, credit_model):
 def generated(tmp_path_factory, credit_model):
     folder = tmp_path_factory.mktemp("generated")
     credit_model.export(folder / "credit.py")
+    UNTIDY.export(folder / "untidy.py")
+    UNTIDY.export(folder / "batches" / "untidy_batch.py", batch=True)
     for seed in range(25):
         model_of(random_file(seed)).export(folder / f"random_{seed}.py")
         model_of(random_ensemble(seed)).export(folder / f"sum_{seed}.py")

@@ -293,7 +293,7 @@ def test_percentages_are_the_same_in_text_and_in_a_workbook(tmp_path):
     rows = [[x / 100, y] for x, y in zip(points, labels, strict=True)]
     sheet = workbook(tmp_path / "t.xlsx", [["ltv", "y"], *rows], "0%")
     for model in (trained(text), trained(sheet)):
-        for data in (text, sheet, pd.read_excel(sheet), pd.read_csv(text)):
+        for data in (text, sheet, pd.read_excel(sheet, engine="openpyxl"), pd.read_csv(text)):
             assert list(model.predict(data)) == labels
     assert_one_answer(trained(text), text)
     with pytest.raises(tc.TreecompileError, match=r"Write 49% or 0\.49"):

@@ -52,6 +52,7 @@ class Dialect:
     # Columns that are not read as they stand
     as_text: str = "CAST({} AS VARCHAR)"
     is_text: str = ""
+    has_no_digit: str = ""  # where a cast would make 0 of such text, and raise no error
     trim: str = "TRIM({})"  # of spaces alone
     trim_end: str = "RTRIM({})"
     lower: str = "LOWER({})"
@@ -125,6 +126,7 @@ _DIALECTS = (
         exact_text="{} COLLATE BINARY",
         as_text="CAST({} AS TEXT)",
         is_text="typeof({}) = 'text'",
+        has_no_digit="{} NOT GLOB '*[0-9]*' AND typeof({}) = 'text'",
         translate="",
         keeps_text=True,
         booleans=("0", "1"),
@@ -199,6 +201,7 @@ _DIALECTS = (
         own_reading=Reading(trim="end", ignore="case and accents"),
         as_text="CONVERT({} USING utf8mb4)",
         is_text="CHARSET({}) <> 'binary'",
+        has_no_digit="{} NOT REGEXP '[0-9]'",
         lowers_every_letter=True,
         translate="",
         most_bytes=12_000_000,  # MariaDB's default packet is 16 MiB

@@ -75,7 +75,8 @@ def _number(sql: Literals, reading: Reading, value: str) -> str:
     for symbol, meaning in replacements.items():
         put = sql.text(meaning) if meaning else "''"
         digits = f"REPLACE({digits}, {sql.text(symbol)}, {put})"
-    arms = f"WHEN {_is_blank(sql, reading, text)} THEN NULL"
+    blank_tests = [_is_blank(sql, reading, text), applied(dialect.has_no_digit, value)]
+    arms = f"WHEN {' OR '.join(filter(None, blank_tests))} THEN NULL"
     if replacements:
         is_text = applied(dialect.is_text, value) or f"{digits} <> {text}"
         arms += f" WHEN {is_text} THEN {applied(dialect.as_double, digits)}"

@@ -63,6 +63,8 @@ class Terms(Literals):
             column = self.columns[name]
             is_text = column.kind == "text"
             self.aliases[name] = self._as_read(column, parameter) if is_text else parameter
+            if not is_text:
+                self.rewritten.discard(name)
 
     @property
     def most_nesting(self) -> int:
@@ -110,7 +112,7 @@ class Terms(Literals):
                 return [*self._as_numbers(name, operand, condition, needs_guard), *blank]
         if needs_guard:
             operand = applied(self.dialect.without_nan, operand)
-        elif may_be_nan and self.helpers is None:
+        elif may_be_nan and self.helpers is None and column.name not in self.rewritten:
             operand = applied(self.dialect.opaque, operand)
         if listed:
             return [*self._membership(operand, column, *listed, operand != name), *blank]
@@ -178,7 +180,9 @@ class Terms(Literals):
         if column.name in self.rewritten and dialect.nan == "greatest":  # it is a double by now
             return f"NULLIF({value}, {dialect.as_double.format(self.text('NaN'))})"
         value = applied(dialect.from_decimal, value)
-        return applied(dialect.without_nan, value) if self.are_clean else self._opaque(value)
+        if self.are_clean:
+            return applied(dialect.without_nan, value)
+        return self._opaque(column, value)
 
     def _negated(self, condition: Condition, column: Column) -> str | None:
         """Minus NaN is NaN, which is below no number."""
@@ -188,12 +192,14 @@ class Terms(Literals):
         ((sign, bound),) = bounds((condition.cuts[0], None))
         self.has_negated = True
         if self.helpers is None:
-            operand = f"-{self._opaque(self._named(column))}"
+            operand = f"-{self._opaque(column, self._named(column))}"
         elif (operand := _MINUS + self.aliases[column.name]) not in self.helpers:
-            self.helpers[operand] = f"-{self._opaque(self.operand(column))}"
+            self.helpers[operand] = f"-{self._opaque(column, self.operand(column))}"
         return f"{operand} {sign.replace('>', '<')} {self._bound(column, -bound, True)}"
 
-    def _opaque(self, value: str) -> str:
+    def _opaque(self, column: Column, value: str) -> str:
+        if column.name in self.rewritten:  # TRY would hide the error for text that is no number
+            return value
         return applied(self.dialect.as_double, applied(self.dialect.opaque, value))
 
     def _nan_would_pass(self, condition: Condition, is_negated: bool) -> bool:
