@@ -99,11 +99,13 @@ def test_a_folder_may_hold_several_models_under_other_names(out):
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-def test_each_format_is_known_on_disk_and_by_export_check(out, suffix):
+def test_each_format_is_known_on_disk_and_by_export_check(out, suffix, monkeypatch):
     rules, file = out / "rules.json", out / f"extra{suffix}"
     run("export", rules, "-o", file, "--check", code=1)
     assert not file.exists()
-    run("export", rules, "-o", file)
+    with monkeypatch.context() as earlier:
+        earlier.setattr("time.time", lambda: 1e9)
+        run("export", rules, "-o", file)
     run("export", rules, "-o", file, "--check")
     assert file.name in run("verify", out).stdout
     run("edit", rules, "--outcome", "R1=refer")

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,15 @@ def to_word(
     except KeyError as error:
         raise TreecompileError(f"{own} lacks a style: {error}.") from None
     writer.file.save(content)
+    return _undated(content)
+
+
+def _undated(package: io.BytesIO) -> bytes:
+    """python-docx stamps each part with the time, and equal rules must give equal bytes."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(package) as dated, zipfile.ZipFile(content, "w") as archive:
+        for name in dated.namelist():
+            archive.writestr(zipfile.ZipInfo(name), dated.read(name), zipfile.ZIP_DEFLATED)
     return content.getvalue()
 
 
