@@ -1,35 +1,19 @@
-"""The model that users hold. Heavy libraries are imported by the first method that needs them."""
+"""The ways to get a model. Heavy libraries are imported by the first call that needs them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from treecompile.errors import TreecompileError
-from treecompile.files import PathLike, read_bytes, write_all
-from treecompile.generated import holds_other_data, protect_table
+from treecompile.files import PathLike
 from treecompile.ir.load import load as load_rules
-from treecompile.ir.model import Policy, RuleSet
-from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
-from treecompile.rules import edits
-from treecompile.rules.bands import decide
-from treecompile.rules.labels import described
+from treecompile.model import Model, in_database
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import NDArray
 
     from treecompile.audit.diff import Difference
-    from treecompile.audit.monitor import Drift
-    from treecompile.audit.verify import Verification
-    from treecompile.data.table import Table
-    from treecompile.rules.evaluation import Evaluation
-    from treecompile.rules.findings import Finding
-    from treecompile.score.scorer import Scorer
 
 
 def train(
@@ -45,19 +29,13 @@ def train(
 
     Given `db` and `table` instead, it learns from a sample, and measures the rules on all rows.
     """
-    if _in_database(data, db, table):
+    if in_database(data, db, table):
         from treecompile.remote.train import train_there
 
         return Model(train_there(db, table or "", target, sample, options))
     from treecompile.learn.train import train
 
     return Model(train(data, target, options)[0])
-
-
-def _in_database(data: Any, db: Any, table: str | None) -> bool:
-    if (data is None) == (db is None) or (db is None) != (table is None):
-        raise TreecompileError("Give either data, or a database and its table.")
-    return db is not None
 
 
 def from_model(
@@ -109,272 +87,3 @@ def splits(data: Any, target: str, **options: Any) -> pd.DataFrame:
 def load(path: PathLike) -> Model:
     """Open a rules file."""
     return Model(load_rules(path))
-
-
-class Model:
-    """An immutable set of rules. Wherever it takes `data`, that is a DataFrame or a path."""
-
-    def __init__(self, ruleset: RuleSet) -> None:
-        self.ruleset = ruleset
-
-    def __repr__(self) -> str:
-        body = self.ruleset.body
-        size = (
-            f"{len(body.rules):,} rules"
-            if isinstance(body, Policy)
-            else f"{len(body.trees):,} trees"
-        )
-        return f"<treecompile.Model for {self.ruleset.target.name!r}: {size}, {self.fingerprint}>"
-
-    def _repr_html_(self) -> str:
-        from treecompile.document.pages import to_notebook
-
-        return to_notebook(self.ruleset)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.ruleset,)
-
-    @property
-    def classes(self) -> list[Label]:
-        """The labels, in the order of `predict_proba`. A regression model has none."""
-        return list(self.ruleset.target.classes)
-
-    @property
-    def fingerprint(self) -> str:
-        """A digest of the model's behaviour, which every output carries."""
-        return self.ruleset.fingerprint
-
-    def predict(self, data: Any) -> NDArray[Any]:
-        return self.scorer.predict(self.read(data))
-
-    def predict_proba(self, data: Any) -> NDArray[Any]:
-        return self.scorer.probabilities(self.read(data))
-
-    def rule_ids(self, data: Any) -> NDArray[Any]:
-        return self.scorer.ids.take(self.scorer.rule_indices(self.read(data)))
-
-    def explain(self, data: Any) -> pd.DataFrame:
-        """For each row: its rule, that rule's figures, and its reasons in rank order."""
-        from treecompile.audit.explain import explain
-
-        return explain(self.scorer, self.read(data))
-
-    def rules(self, merge: bool = False) -> pd.DataFrame:
-        """Each rule with its conditions and figures or, merged, a shorter list of them."""
-        from treecompile.rules.evaluation import rule_frame
-        from treecompile.rules.table import merged_records, records
-
-        return rule_frame((merged_records if merge else records)(self.ruleset))
-
-    def evaluate(self, data: Any = None, db: Any = None, table: str | None = None) -> Evaluation:
-        """Measure the model, and each rule, on labelled rows. Those of a database stay there."""
-        if _in_database(data, db, table):
-            from treecompile.remote.measure import evaluate_there
-
-            return evaluate_there(self.ruleset, db, table or "")
-        from treecompile.rules.evaluation import evaluate
-
-        return evaluate(self.scorer, self.read(data, with_target=True))
-
-    def verify(
-        self,
-        data: Any = None,
-        db: Any = None,
-        table: str | None = None,
-        dialect: str | None = None,
-        folder: PathLike | None = None,
-    ) -> Verification:
-        """Run the generated code on boundary rows and `data`, and compare it with the model.
-
-        The code is generated afresh, in every form, or else it is the files in `folder`.
-        `db` is a URL, a SQLAlchemy engine or a Spark session. Fresh SQL is then run there too, and
-        on rows of `table`. The SQL of a `dialect` with no engine at hand is read back.
-        """
-        from treecompile.audit.job import verify
-
-        if table and db is None:
-            raise TreecompileError("A table needs the database that it is in.")
-        result = verify(self.scorer, data, None if folder is None else Path(folder), dialect)
-        if db is not None:
-            from treecompile.remote.verify import verify_there
-
-            result.checks.extend(verify_there(self.scorer, db, table))
-        return result
-
-    def check(self, data: Any = None, min_rows: int = 30) -> list[Finding]:
-        """Gaps, loopholes and weak rules. Labelled `data` is judged beside the holdout."""
-        from treecompile.rules.findings import findings
-
-        if data is None:
-            return findings(self.ruleset, min_rows)
-        from treecompile.audit.check import findings_on
-        from treecompile.rules.measure import read_all
-
-        return findings_on(self.scorer, read_all(data, self.ruleset), min_rows)
-
-    def monitor(self, data: Any = None, db: Any = None, table: str | None = None) -> Drift:
-        """Compare new rows with the figures that the model holds."""
-        if _in_database(data, db, table):
-            from treecompile.remote.monitor import monitor_there
-
-            return monitor_there(self.ruleset, db, table or "")
-        from treecompile.audit.monitor import monitor
-        from treecompile.rules.measure import read_all
-
-        return monitor(self.scorer, read_all(data, self.ruleset))
-
-    # Each edit is recorded with its `note` and, given `data`, with its effect on those rows.
-    # An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
-
-    def decide(
-        self,
-        bands: Mapping[Any, float],
-        otherwise: Label,
-        event: Label | None = None,
-        *,
-        data: Any = None,
-        note: str = "",
-        new_decision: bool = False,
-        outcomes: Mapping[str, Label | None] | None = None,
-    ) -> Model:
-        """Give each outcome to the rows whose probability of the event is at least its bound.
-
-        Outcomes that were set by hand stay. `outcomes` gives such a rule another or, with None,
-        hands it back to the bands.
-        """
-        edited = decide(self.ruleset, bands, otherwise, event, note, new_decision, outcomes or {})
-        return self._edited(edited, data)
-
-    def move_cutoff(
-        self, column: str, old: Any, new: Any, *, data: Any = None, note: str = ""
-    ) -> Model:
-        """Move a cut-off in every rule that has it."""
-        return self._edited(edits.move_cutoff(self.ruleset, column, old, new, note), data)
-
-    def set_outcome(
-        self,
-        rule_id: str,
-        then: Label,
-        reason: str | None = None,
-        *,
-        data: Any = None,
-        note: str = "",
-        new_decision: bool = False,
-    ) -> Model:
-        edited = edits.set_outcome(self.ruleset, rule_id, then, reason, note, new_decision)
-        return self._edited(edited, data)
-
-    def override(
-        self,
-        condition: str,
-        then: Label,
-        reason: str = "",
-        *,
-        data: Any = None,
-        note: str = "",
-        new_decision: bool = False,
-    ) -> Model:
-        """Put a rule, typed as a SQL condition, before all others."""
-        from treecompile.readback.cases import read_condition
-
-        boxes, columns = read_condition(condition, self.ruleset)
-        widened = replace(self.ruleset, columns=columns)
-        return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
-
-    def set_reading(
-        self,
-        column: str,
-        *,
-        trim: bool = False,
-        ignore_case: bool = False,
-        blanks: Sequence[str] = (),
-        exact: bool = False,
-        data: Any = None,
-        note: str = "",
-    ) -> Model:
-        """Add to how every output reads a column. `docs/tables.md` says what each option means."""
-        from treecompile.rules.readings import set_reading
-
-        texts = [blanks] if isinstance(blanks, str) else list(blanks)
-        edited = set_reading(self.ruleset, column, trim, ignore_case, texts, exact, note)
-        return self._edited(edited, data)
-
-    def refresh(
-        self, data: Any, target: str | None = None, note: str = "", event: Label | None = None
-    ) -> Model:
-        """Keep the rules, and measure them on other rows. `event` is a class of the target."""
-        from treecompile.rules.refresh import refreshed
-
-        return Model(refreshed(self.ruleset, data, target, note, event))
-
-    def describe(self, **words: Any) -> Model:
-        """Set the words that readers see. `docs/documents.md` lists them."""
-        return Model(described(self.ruleset, words))
-
-    def _edited(self, edited: RuleSet, data: Any) -> Model:
-        if data is None:
-            return Model(edited)
-        from treecompile.rules.effects import with_effect
-
-        return Model(with_effect(self.ruleset, edited, data))
-
-    def distill(self, data: Any, **options: Any) -> Model:
-        """A small tree that imitates this model on `data`. It takes the options of `train`."""
-        from treecompile.learn.distill import distill
-
-        return Model(distill(self.scorer, data, options))
-
-    def to_sql(
-        self,
-        dialect: str = "duckdb",
-        table: str | None = None,
-        keep: Sequence[str] | None = None,
-        outputs: Sequence[str] | None = None,
-        **options: Any,
-    ) -> str:
-        """A CASE expression or, given a table, a SELECT. `docs/sql.md` has the other options."""
-        from treecompile.emit.sql_forms import to_sql
-
-        return to_sql(self.ruleset, dialect, table, keep, outputs, **options)
-
-    def to_python(self, batch: bool = False, templates: PathLike | None = None) -> str:
-        from treecompile.emit.python import to_python
-
-        return to_python(self.ruleset, batch, templates)
-
-    def export(self, path: PathLike, *, force: bool = False, **options: Any) -> None:
-        """Write code, a document or the rule table. The suffix picks the format.
-
-        A table that it did not write itself is replaced only with `force`.
-        """
-        from treecompile.formats import content
-
-        if not force:
-            protect_table(Path(path))
-        write_all({Path(path): content(self.ruleset, path, **options)})
-
-    def is_exported(self, path: PathLike, **options: Any) -> bool:
-        """Whether the file holds just what `export` would write, given the same options."""
-        from treecompile.formats import content
-
-        expected = content(self.ruleset, path, **options)
-        expected = expected.encode() if isinstance(expected, str) else expected
-        return Path(path).is_file() and read_bytes(path) == expected
-
-    def save(self, path: PathLike) -> None:
-        """Write the rules file, from which every output can be made again."""
-        if Path(path).suffix.lower() != ".json" and holds_other_data(Path(path)):
-            raise TreecompileError(f"{path} exists, and is not a rules file. Choose another path.")
-        write_all({Path(path): dumps(self.ruleset)})
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        from treecompile.score.scorer import Scorer
-
-        return Scorer(self.ruleset)
-
-    def read(self, data: Any, with_target: bool = False) -> Table:
-        """The columns that the model tests. With the target, only the rows that have one."""
-        from treecompile.rules.measure import read_for
-
-        return read_for(self.ruleset, data, with_target)

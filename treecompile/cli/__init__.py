@@ -8,11 +8,21 @@ import gc
 import io
 import sys
 
-from treecompile.cli import building, making, running, inspecting, editing, reviewing  # isort: skip (the order of --help)
+from treecompile.cli import building, making, running, inspecting, editing, reviewing, monitoring  # isort: skip (the order of --help)
 from treecompile.cli.app import app
 from treecompile.cli.signals import ending_cleanly
 
-__all__ = ["app", "building", "editing", "inspecting", "main", "making", "reviewing", "running"]
+__all__ = [
+    "app",
+    "building",
+    "editing",
+    "inspecting",
+    "main",
+    "making",
+    "monitoring",
+    "reviewing",
+    "running",
+]
 
 
 def main() -> None:

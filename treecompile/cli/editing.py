@@ -15,7 +15,7 @@ from treecompile.errors import TreecompileError, log
 from treecompile.files import write_all
 
 if TYPE_CHECKING:
-    from treecompile.api import Model
+    from treecompile.model import Model
 
 EDITS = {
     "decide": option(list[str], "OUTCOME=RATE", "An outcome from this rate of the --event up."),
