@@ -224,13 +224,39 @@ class Model:
         edited = set_reading(self.ruleset, column, trim, ignore_case, texts, exact, note)
         return self._edited(edited, data)
 
-    def refresh(
-        self, data: Any, target: str | None = None, note: str = "", event: Label | None = None
+    def validate(
+        self, data: Any = None, name: str | None = None, db: Any = None, table: str | None = None
     ) -> Model:
-        """Keep the rules, and measure them on other rows. `event` is a class of the target."""
+        """Add a named sample of labelled rows that the model was not built on."""
+        from treecompile.rules.measure import sample_of
+        from treecompile.rules.samples import with_sample
+
+        if in_database(data, db, table):
+            from treecompile.remote.measure import sample_there
+
+            evidence = sample_there(self.ruleset, db, table or "")
+        else:
+            evidence = sample_of(self.scorer, self.read(data, with_target=True))
+        return Model(with_sample(self.ruleset, evidence, name))
+
+    def drop_sample(self, name: str, note: str = "") -> Model:
+        """Take out a sample that was added by mistake. That is recorded as a change."""
+        from treecompile.rules.samples import without_sample
+
+        return Model(without_sample(self.ruleset, name, note))
+
+    def refresh(
+        self,
+        data: Any,
+        target: str | None = None,
+        note: str = "",
+        event: Label | None = None,
+        name: str | None = None,
+    ) -> Model:
+        """Keep the rules, and have the code carry the figures of other rows, added as a sample."""
         from treecompile.rules.refresh import refreshed
 
-        return Model(refreshed(self.ruleset, data, target, note, event))
+        return Model(refreshed(self.ruleset, data, target, note, event, name))
 
     def describe(self, **words: Any) -> Model:
         """Set the words that readers see. `docs/documents.md` lists them."""

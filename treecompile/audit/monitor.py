@@ -76,7 +76,7 @@ def monitor(scorer: Scorer, table: Table) -> Drift:
 
 
 def drift(model: RuleSet, seen: Seen) -> Drift:
-    stored = model.evidence.get("development")
+    stored = model.current_evidence
     if stored is None:
         raise TreecompileError(
             "The rules have no figures to compare with. Run edit --refresh first."

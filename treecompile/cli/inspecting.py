@@ -12,7 +12,7 @@ from treecompile.errors import log
 
 Limit = Annotated[int, typer.Option(metavar="N", min=1, help="The most rules to show.")]
 
-_SCORE_NAMES = {"accuracy": "Accuracy", "r2": "R²"}
+_SCORE_NAMES = {"accuracy": "Accuracy", "gini": "Gini", "r2": "R²"}
 
 
 @command("show")

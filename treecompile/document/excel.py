@@ -5,19 +5,18 @@ Every text is written as a string, so none can become a formula.
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from treecompile.document.blocks import Bullets, Document, Grid, Heading, Paragraph
 from treecompile.document.content import compose
-from treecompile.document.measures import Measures
+from treecompile.document.measures import sheet_columns
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
 from treecompile.ir.model import Policy, RuleSet
-from treecompile.rules.figures import figures
 
 _CELL = {"text_wrap": True, "valign": "top", "border": 1, "border_color": "#C9D1D9"}
 _STYLES = {
@@ -87,7 +86,7 @@ class _Sheet:
 
 
 def _decision_table(sheet: _Sheet, words: Wording) -> None:
-    model, columns = words.model, dict(_figures(words))
+    model, columns = words.model, dict(sheet_columns(words))
     sheet.add([(words("sheet_lead", fingerprint=model.fingerprint), "heading")])
     header = [words("rule"), words("then"), *map(words.field, model.inputs), *columns]
     sheet.add([(name, "header") for name in header])
@@ -115,24 +114,6 @@ def _decision_table(sheet: _Sheet, words: Wording) -> None:
     sheet.sheet.freeze_panes(3, 2)
     sheet.sheet.repeat_rows(2)
     sheet.sheet.autofilter(2, 0, sheet.row - 1, len(header) - 1)
-
-
-def _figures(words: Wording) -> Iterator[tuple[str, tuple[list[Any], str]]]:
-    measures = Measures(words)
-    for name, sample in measures.by_sample.items():
-        own, suffix = (
-            figures(words.model, words.model.evidence[name]),
-            f" ({words(name)})" * (name == "holdout"),
-        )
-        yield words("cases") + suffix, ([measure.rows for measure in sample], "count")
-        if measures.has_values:
-            yield words("support") + suffix, ([each.support for each in own], "share")
-            if not measures.is_mean:
-                yield words("confidence") + suffix, ([each.confidence for each in own], "share")
-            yield (
-                measures.name + suffix,
-                ([m.value for m in sample], "number" if measures.is_mean else "share"),
-            )
 
 
 def _the_rest(sheet: _Sheet, document: Document) -> None:

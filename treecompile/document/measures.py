@@ -1,7 +1,9 @@
 """The one figure that a reader follows for each rule: a class's rate, a confidence or a mean."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from treecompile.document.wording import Wording
 from treecompile.ir.model import Evidence
@@ -81,3 +83,21 @@ class Measures:
             return of_rule(hits, hits / size, *wilson(hits, size), lift)
 
         return [measure(*each) for each in enumerate(figures(self.words.model, evidence))]
+
+
+def sheet_columns(words: Wording) -> Iterator[tuple[str, tuple[list[Any], str]]]:
+    measures = Measures(words)
+    for name, sample in measures.by_sample.items():
+        own, suffix = (
+            figures(words.model, words.model.evidence[name]),
+            "" if name == words.model.current else f" ({words.sample(name)})",
+        )
+        yield words("cases") + suffix, ([measure.rows for measure in sample], "count")
+        if measures.has_values:
+            yield words("support") + suffix, ([each.support for each in own], "share")
+            if not measures.is_mean:
+                yield words("confidence") + suffix, ([each.confidence for each in own], "share")
+            yield (
+                measures.name + suffix,
+                ([m.value for m in sample], "number" if measures.is_mean else "share"),
+            )

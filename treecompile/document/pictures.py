@@ -149,7 +149,7 @@ def _svg(words: Wording, name: str, height: float, **parts: Any) -> str:
 
 
 def _key(words: Wording) -> list[tuple[str, str]]:
-    return [(_SAMPLE_COLOURS[name], words(name)) for name in words.model.evidence]
+    return [(_SAMPLE_COLOURS[name], words.sample(name)) for name in words.model.evidence]
 
 
 def _shortened(text: str, characters: int) -> str:

@@ -20,6 +20,7 @@ from treecompile.rules.notation import listing, named_blanks
 
 _BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
 _MOST_IDS = 12
+_PARTS = ("page", "monitor", "sheet")
 
 
 class Wording:
@@ -72,6 +73,9 @@ class Wording:
     def ids(self, ids: Sequence[str]) -> str:
         more = [self("more_rules", count=len(ids) - _MOST_IDS)] * (len(ids) > _MOST_IDS)
         return self.joined([*ids[:_MOST_IDS], *more])
+
+    def sample(self, name: str) -> str:
+        return self(name) if name in ("development", "holdout") else visible(name)
 
     def field(self, column: Column | Target) -> str:
         """A label that two columns share is told apart by their names."""
@@ -203,7 +207,8 @@ def _catalogue(templates: Templates, lang: str) -> dict[str, str]:
         raise TreecompileError(
             f"No language {lang!r}. Use en or vi, or add languages/{lang}.toml to your templates."
         )
+    parts = [templates.source(f"languages/{lang}.{part}.toml") or "" for part in _PARTS]
     try:
-        return tomllib.loads(source)
+        return {key: text for each in (*parts, source) for key, text in tomllib.loads(each).items()}
     except tomllib.TOMLDecodeError as error:
         raise TreecompileError(f"Cannot read languages/{lang}.toml: {error}.") from None

@@ -27,7 +27,7 @@ class Step(NamedTuple):
 
 def policy_steps(model: RuleSet, results: Sequence[str], slack: int) -> list[Step]:
     """`results` has the code for each rule's result."""
-    policy, measured = model.policy("Code"), model.evidence.get("development")
+    policy, measured = model.policy("Code"), model.current_evidence
     listed = [
         Step(0, [[Test(test) for test in box.values()] for box in boxes], results[rule], rule)
         for rule, boxes in enumerate(policy.listed)

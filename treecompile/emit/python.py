@@ -72,7 +72,7 @@ def _of_policy(model: RuleSet, logic: RuleSet, terms: Terms) -> dict[str, Any]:
     def finder(rules: RuleSet) -> list[Line]:
         return lines(rules, [literal(rule.id) for rule in rules.rules], [])
 
-    measured = figures(model, model.evidence.get("development"))
+    measured = figures(model, model.current_evidence)
     has_overrides = model.has_probabilities and model.estimator is not model
     return {
         "predict": lines(

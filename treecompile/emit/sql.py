@@ -164,9 +164,7 @@ class Writer:
             name
             + ("" if each.support is None else f", support {each.support:.1%}")
             + ("" if each.confidence is None else f", confidence {each.confidence:.1%}")
-            for name, each in zip(
-                ids, figures(model, model.evidence.get("development")), strict=True
-            )
+            for name, each in zip(ids, figures(model, model.current_evidence), strict=True)
         ]
 
     def _staging_pays(self, request: Request) -> bool:

@@ -8,14 +8,13 @@ from msgspec import UNSET, Meta, UnsetType, field
 from treecompile.ir.model import Imitation, Link
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target
+from treecompile.ir.summaries import Count, Grouping, Scores, Share
 
 VERSION = 2
 
 Bound = int | float | str  # a date is ISO text
-Count = Annotated[int, Meta(ge=0, le=2**62)]
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")]
-Probability = Annotated[float, Meta(ge=0, le=1)]
-Sample = Literal["development", "holdout"]
+Sample = Annotated[str, Meta(min_length=1, max_length=60)]
 
 
 class Span(Record, frozen=True, kw_only=True):
@@ -52,9 +51,14 @@ class Conclusion(Record, frozen=True, kw_only=True):
     id: Id | None = None
     then: Label | UnsetType | None = UNSET
     reason: str = ""
-    probabilities: list[Probability] | None = None
+    probabilities: list[Share] | None = None
     development: Figures | None = None
     holdout: Figures | None = None
+    samples: dict[str, Figures] | None = None  # those that were added later, by name
+
+    def figures_in(self, sample: str) -> Figures | None:
+        built_in = {"development": self.development, "holdout": self.holdout}
+        return built_in[sample] if sample in built_in else (self.samples or {}).get(sample)
 
 
 class Listed(Conclusion, frozen=True):
@@ -95,6 +99,7 @@ class Source(Record, frozen=True):
 
     name: str
     rows: Annotated[int, Meta(ge=1, le=2**62)]
+    scores: Scores | None = None
 
 
 class RulesFile(Record, frozen=True, kw_only=True):
@@ -108,6 +113,9 @@ class RulesFile(Record, frozen=True, kw_only=True):
     origin: dict[str, Any] = field(default_factory=dict)
     imitates: Imitation | None = None
     data: dict[Sample, Source] = field(default_factory=dict)
+    current: Sample = "development"
+    cross_validation: Scores | None = None
+    groups: list[Grouping] = field(default_factory=list)
     columns: list[Column]
     rules: list[Listed] = field(default_factory=list)
     tree: list[Node] = field(default_factory=list)

@@ -53,7 +53,7 @@ def holds_edits(path: PathLike) -> bool:
     has_words |= any(rule.reason for rule in (*file.rules, *file.tree))
     return (
         has_words
-        or bool(file.history)
+        or bool(file.history or file.groups or file.data.keys() - {"development", "holdout"})
         or file.control != Control()
         or file.fingerprint != model.fingerprint
     )
@@ -83,11 +83,29 @@ def _model(file: stored.RulesFile) -> RuleSet:
     if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
         raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
     check_spellings(model)
-    if file.data and file.fingerprint != model.fingerprint:
+    has_figures = file.data or file.cross_validation or file.groups
+    if has_figures and file.fingerprint != model.fingerprint:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model
-    evidence = {str(name): _evidence(file, name, leaves) for name in file.data}
-    return replace(model, evidence=evidence)
+    _check_summaries(file, model)
+    return replace(
+        model,
+        evidence={name: _evidence(file, name, leaves) for name in file.data},
+        current=file.current if file.current in file.data else next(iter(file.data), "development"),
+        cross_validation=file.cross_validation,
+        groupings=tuple(file.groups),
+    )
+
+
+def _check_summaries(file: stored.RulesFile, model: RuleSet) -> None:
+    classes = len(model.target.classes)
+    for scores in filter(None, [file.cross_validation, *(s.scores for s in file.data.values())]):
+        if [*map(len, scores.predicted)] not in ([], [classes] * classes):
+            raise _fault("'predicted' needs a row and a column for each class", "$")
+    shape = [classes] * len(model.outcomes) if classes else []
+    for group in (group for grouping in file.groups for group in grouping.groups):
+        if [*map(len, group.counts)] != shape or not (classes or group.means):
+            raise _fault(f"the figures of {group.value!r} do not fit the rules", "$.groups")
 
 
 def _decode(content: bytes) -> stored.RulesFile:
@@ -234,11 +252,12 @@ def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leave
     return Ensemble(tuple(trees), tuple(values), first_score, tuple(total.base), *settings), leaves
 
 
-def _evidence(file: stored.RulesFile, sample: stored.Sample, leaves: Leaves) -> Evidence:
+def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:
     source, classes = file.data[sample], len(file.target.classes)
-    found: list[stored.Figures] = [getattr(leaf, sample) for _, leaf in leaves]
-    by_class = any(figures and figures.classes for figures in found)
-    for (place, _), figures in zip(leaves, found, strict=True):
+    stated = [leaf.figures_in(sample) for _, leaf in leaves]
+    found = [*filter(None, stated)]
+    by_class = any(figures.classes for figures in found)
+    for (place, _), figures in zip(leaves, stated, strict=True):
         counts = figures.classes or [] if figures else []
         if not figures or (by_class and (len(counts), sum(counts)) != (classes, figures.rows)):
             raise _fault(f"the {sample} figures are absent or do not add up", place)
@@ -251,4 +270,5 @@ def _evidence(file: stored.RulesFile, sample: stored.Sample, leaves: Leaves) -> 
         np.array([figures.rows for figures in found], np.int64),
         np.array([figures.classes for figures in found], np.int64) if by_class else None,
         np.array([(f.mean, f.sd) for f in found], np.float64) if has_moments else None,
+        source.scores,
     )

@@ -15,6 +15,7 @@ from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Categories, Condition, Ranges
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target
+from treecompile.ir.summaries import Grouping, Scores
 from treecompile.ir.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "exp", "square"]
@@ -114,6 +115,11 @@ class Evidence:
     covered: NDArray[np.int64]
     counts: NDArray[np.int64] | None = None  # rules x classes
     moments: Floats | None = None  # rules x (mean, population SD) of a numeric target
+    scores: Scores | None = None  # where the rules' counts cannot give them
+
+    @property
+    def has_outcomes(self) -> bool:
+        return self.counts is not None or self.moments is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +127,24 @@ class RuleSet:
     target: Target
     columns: Mapping[str, Column]
     body: Policy | Ensemble
-    evidence: Mapping[str, Evidence] = field(default_factory=dict)  # development, holdout
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)  # by the sample's name
     origin: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for readers
     imitation: Imitation | None = None
     control: Control = field(default_factory=Control)
     history: tuple[Change, ...] = ()
+    current: str = "development"  # the sample whose figures the code carries
+    cross_validation: Scores | None = None  # of the rules as they were trained
+    groupings: tuple[Grouping, ...] = ()
+
+    @property
+    def current_evidence(self) -> Evidence | None:
+        return self.evidence.get(self.current)
+
+    @property
+    def unseen(self) -> dict[str, Evidence]:
+        """The samples with outcomes that the rules were not built on, the latest last."""
+        labelled = {name: each for name, each in self.evidence.items() if each.has_outcomes}
+        return {name: each for name, each in labelled.items() if name != "development"}
 
     @property
     def caveat(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from treecompile.ir.boxes import Box
-from treecompile.ir.format import VERSION
+from treecompile.ir.format import VERSION, Source
 from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
 from treecompile.ir.schema import Control
 from treecompile.ir.spelling import to_data
@@ -17,7 +17,12 @@ Entry = dict[str, Any]
 
 
 def dumps(model: RuleSet) -> str:
-    sources = {key: {"name": e.source, "rows": e.rows} for key, e in model.evidence.items()}
+    sources = {key: Source(e.source, e.rows, e.scores) for key, e in model.evidence.items()}
+    summaries = {
+        "current": None if model.current == "development" else model.current,
+        "cross_validation": model.cross_validation,
+        "groups": model.groupings,
+    }
     parts = {
         "format": one_line(VERSION),
         "fingerprint": one_line(model.fingerprint),
@@ -27,6 +32,7 @@ def dumps(model: RuleSet) -> str:
         "origin": one_line(model.origin),
         **({"imitates": one_line(model.imitation)} if model.imitation else {}),
         "data": one_line(sources),
+        **{key: one_line(value) for key, value in summaries.items() if value},
         "columns": one_per_line(map(one_line, model.columns.values())),
     }
     if isinstance(model.body, Policy):
@@ -94,7 +100,14 @@ def _figures(model: RuleSet) -> Iterator[Entry]:
     if not model.evidence:
         return repeat({})
     samples = zip(*map(_sample, model.evidence.values()), strict=True)
-    return (dict(zip(model.evidence, figures, strict=True)) for figures in samples)
+    return (_by_sample(dict(zip(model.evidence, figures, strict=True))) for figures in samples)
+
+
+def _by_sample(figures: dict[str, Entry]) -> Entry:
+    built_in: Entry = {
+        name: figures.pop(name) for name in ("development", "holdout") if name in figures
+    }
+    return built_in | {"samples": figures} if figures else built_in
 
 
 def _sample(evidence: Evidence) -> Iterator[Entry]:

@@ -59,12 +59,13 @@ class Control(Record, frozen=True):
     title: str = ""
     version: str = ""
     owner: str = ""
+    date: str = ""  # as 2024-03-25
 
 
 class Change(Record, frozen=True):
     """An edit, and its effect on the rows that were at hand."""
 
-    action: Literal["decide", "move", "outcome", "override", "refresh", "read"]
+    action: Literal["decide", "move", "outcome", "override", "refresh", "read", "drop"]
     what: str
     before: str  # the fingerprint
     note: str = ""

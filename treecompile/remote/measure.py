@@ -30,6 +30,14 @@ def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation
         return measure_there(model, RemoteTable(database, table))[1]
 
 
+def sample_there(model: RuleSet, db: Any, table: str) -> Evidence:
+    model.policy("Adding a sample from a database")
+    with open_database(db) as database:
+        evidence = measure_there(model, RemoteTable(database, table))[0]
+    assert evidence is not None
+    return evidence
+
+
 def measure_there(
     model: RuleSet, remote: RemoteTable
 ) -> tuple[Evidence | None, evaluation.Evaluation]:

@@ -9,6 +9,7 @@ import pandas as pd
 from treecompile.data.table import Table
 from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
 from treecompile.rules.measure import measure, target_values
+from treecompile.rules.performance import ranking
 from treecompile.rules.table import records
 from treecompile.score.scorer import Scorer
 
@@ -22,13 +23,18 @@ class Evaluation:
     accuracy: float | None = None
     confusion: pd.DataFrame | None = None  # a row for each true class
     auc: float | None = None  # with more than two classes, the mean of each against the rest
+    ks: float | None = None  # for two classes
     rmse: float | None = None
     mae: float | None = None
     sse: float | None = None
     r2: float | None = None
 
+    @property
+    def gini(self) -> float | None:
+        return None if self.auc is None else 2 * self.auc - 1
+
     def scores(self) -> dict[str, float]:
-        names = ("accuracy", "auc", "rmse", "mae", "sse", "r2")
+        names = ("accuracy", "auc", "gini", "ks", "rmse", "mae", "sse", "r2")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def to_dict(self) -> dict[str, Any]:
@@ -90,24 +96,14 @@ def of_classes(
     confusion = pd.DataFrame(
         matrix, pd.Index(classes, name="actual"), pd.Index(outcomes, name="predicted")
     )
-    present, auc = np.flatnonzero(matrix.sum(1)), None
-    if shares is not None and len(present) > 1:
-        labels = present[1:] if len(classes) == 2 else present
-        auc = float(np.mean([_auc(shares[:, at], counts[:, at], counts.sum(1)) for at in labels]))
+    auc, ks = (None, None) if shares is None else ranking(shares, counts)
     accuracy = (
         float(matrix.trace() / matrix.sum())
         if outcomes[: len(classes)] == classes and not model.target.decisions
         else None
     )
-    return Evaluation(int(matrix.sum()), _rules(model, evidence), accuracy, confusion, auc)
+    return Evaluation(int(matrix.sum()), _rules(model, evidence), accuracy, confusion, auc, ks)
 
 
 def _rules(model: RuleSet, evidence: Evidence | None) -> pd.DataFrame:
-    return rule_frame(records(model, {"development": evidence}) if evidence else [])
-
-
-def _auc(scores: Floats, events: Any, rows: Any) -> float:
-    """The chance that an event outscores a non-event, with a tie counting half."""
-    rank = np.unique(scores, return_inverse=True)[1]
-    hits, others = np.bincount(rank, events), np.bincount(rank, rows - events)
-    return float(hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))
+    return rule_frame(records(model, {model.current: evidence}) if evidence else [])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Label
+from treecompile.rules.performance import rarer_or_event
 
 _Z = 1.959963984540054  # for a 95% interval
 
@@ -80,13 +81,8 @@ def event_of(model: RuleSet) -> int | None:
 
 def rated_class(model: RuleSet) -> int | None:
     """The index of the class whose rate is shown: the event, or else the rarer of two."""
-    target, evidence = model.target, model.evidence.get("development")
-    if target.event is not None:
-        return event_of(model)
-    if len(target.classes) != 2 or evidence is None or evidence.counts is None:
-        return None
-    first, second = evidence.counts.sum(0)
-    return int(second <= first)
+    counted = [each.counts for each in model.evidence.values() if each.counts is not None]
+    return rarer_or_event(model.target, counted[0].sum(0) if counted else ())
 
 
 def severities(model: RuleSet) -> list[float | None] | None:

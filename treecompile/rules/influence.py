@@ -12,7 +12,7 @@ def influence(model: RuleSet, ensemble: Ensemble) -> list[tuple[str, float]]:
 
     Leaves weigh as their rows do or, with no figures, all alike.
     """
-    evidence = model.evidence.get("development")
+    evidence = model.current_evidence
     rows = iter((evidence.covered if evidence else np.ones(model.rule_count)).tolist())
     moved: dict[str, float] = defaultdict(float)
     for tree, values in zip(ensemble.trees, ensemble.values, strict=True):

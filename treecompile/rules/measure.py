@@ -12,8 +12,9 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.model import Evidence, Floats, RuleSet
+from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
 from treecompile.ir.schema import Column, Target, has_column
+from treecompile.rules.performance import class_scores, number_scores
 from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer
 
@@ -122,15 +123,31 @@ def coverage(scorer: Scorer, table: Table) -> Evidence:
     return Evidence(table.name, table.rows, covered)
 
 
+def sample_of(scorer: Scorer, table: Table) -> Evidence:
+    """The rules' counts and, where those cannot tell how well the model does, its scores."""
+    model, evidence = scorer.model, measure(scorer, table)
+    if isinstance(model.body, Policy) and (not model.has_probabilities or model.estimator is model):
+        return evidence
+    y, target = target_values(table, model.target), model.target
+    if not target.classes:
+        errors = scorer.predict(table) - y
+        return replace(evidence, scores=number_scores(float(errors @ errors), y))
+    shares = scorer.probabilities(table)
+    counts = (y[:, None] == np.arange(len(target.classes))).view(np.int8)
+    return replace(evidence, scores=class_scores(target, shares.argmax(1), counts, shares))
+
+
 def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:
-    scorer, count = Scorer(model), measure if has_target else coverage
-    evidence = {name: count(scorer, each) for name, each in tables.items()}
-    cells = as_read(model, tables["development"]).cells
+    """The model with these samples too. The code then carries the figures of the first."""
+    scorer, count = Scorer(model), sample_of if has_target else coverage
+    evidence = {**model.evidence, **{name: count(scorer, each) for name, each in tables.items()}}
+    current = next(iter(tables))
+    cells = as_read(model, tables[current]).cells
     tested = {
         c.name: changed(c, blanks=cells[c.name].blank_share, levels=_levels(c, cells[c.name]))
         for c in model.inputs
     }
-    return replace(model, evidence=evidence, columns={**model.columns, **tested})
+    return replace(model, evidence=evidence, current=current, columns={**model.columns, **tested})
 
 
 def without_identifiers(model: RuleSet) -> RuleSet:

@@ -56,7 +56,7 @@ def _ranked(model: RuleSet) -> list[list[Reason]]:
 
 
 def _for_event(model: RuleSet, policy: Policy, event: int) -> list[list[Reason]]:
-    severity, evidence = severities(model), model.evidence.get("development")
+    severity, evidence = severities(model), model.current_evidence
     if not severity or evidence is None or evidence.counts is None:
         return [[] for _ in policy.rules]
     rates = _rates(policy.tree, evidence.counts[len(policy.listed) :])
@@ -102,7 +102,7 @@ def _of_the_rest(policy: Policy) -> list[Reason]:
 def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Reason]]:
     """A class has a rate in the data. For any other outcome, it is how often the rules give it."""
     tree, first, classes = policy.tree, len(policy.listed), model.target.classes
-    evidence, outcomes = model.evidence.get("development"), model.outcomes
+    evidence, outcomes = model.current_evidence, model.outcomes
     given = [outcomes.index(rule.then) for rule in policy.rules[first:]]
     gives = np.equal.outer(given, range(len(outcomes))).astype(np.int64)
     if evidence is None:

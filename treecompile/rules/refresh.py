@@ -13,25 +13,30 @@ from treecompile.ir.model import Policy, RuleSet, certain
 from treecompile.ir.schema import Change, Label, Target
 from treecompile.rules.labels import described
 from treecompile.rules.measure import labelled, measured, read_all
+from treecompile.rules.samples import as_samples
 
 
 def refreshed(
-    model: RuleSet, data: Any, target: str | None, note: str, event: Any = None
+    model: RuleSet, data: Any, target: str | None, note: str, event: Any, name: str | None
 ) -> RuleSet:
-    """The same rules with the figures of other rows. The outcomes stay as they are."""
-    before = model.fingerprint
+    """The same rules and outcomes, now with the figures of other rows. The earlier ones stay."""
+    before, classes = model.fingerprint, model.target.classes
     if event is not None and not model.target.bounds:
         model = replace(model, target=changed(model.target, event=None))
     if target:
         with open_table(data) as source:
             table = source.read({**{c.name: c for c in model.inputs}, target: "apparent"})
-        model = for_target(model, labelled(table, target), target)
+        table = labelled(table, target)
+        model = for_target(model, table, target)
     else:
         table = read_all(data, model)
+    if model.fingerprint != before or model.target.classes != classes:
+        model = replace(model, evidence={}, groupings=())  # they were of another target
     if event is not None:
         model = described(model, {"event": event})
     change = Change("refresh", table.name, before, note, rows=table.rows)
-    return measured_on(replace(model, history=(*model.history, change)), table)
+    model = replace(model, history=(*model.history, change))
+    return measured(model, as_samples(model, table, name), model.target.name in table.cells)
 
 
 def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
@@ -68,9 +73,3 @@ def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
         rules = list(policy.rules)
     bare = tuple(changed(rule, probabilities=()) for rule in rules)
     return replace(model, target=goal, body=replace(policy, rules=certain(bare, goal)))
-
-
-def measured_on(model: RuleSet, table: Table) -> RuleSet:
-    has_target = model.target.name in table.cells
-    rows = labelled(table, model.target.name) if has_target else table
-    return measured(model, {"development": rows}, has_target)

@@ -19,7 +19,7 @@ _FOR_NUMBERS = ("covered", "coverage", "support", "mean", "sd", "cv", "low", "hi
 def records(
     model: RuleSet, evidence: Mapping[str, Evidence] | None = None, brief: bool = False
 ) -> list[dict[str, Any]]:
-    """Figures are the model's own unless others are given. The holdout's have a prefix."""
+    """Figures are the model's own unless others are given. Each other sample's name is a prefix."""
     evidence = model.evidence if evidence is None else evidence
     table = [
         {"id": rule.id, "when": when, "then": rule.then}
@@ -27,9 +27,8 @@ def records(
             model.rules, notation(model, model.alternatives(), brief), strict=True
         )
     ]
-    samples = {"": evidence.get("development")}
-    if "holdout" in evidence:
-        samples["holdout_"] = evidence["holdout"]
+    samples = {"": evidence.get(model.current)}
+    samples |= {f"{name}_": each for name, each in evidence.items() if name != model.current}
     names = _FOR_CLASSES if model.target.classes else _FOR_NUMBERS
     rated = rated_class(model)
     for prefix, sample in samples.items():
@@ -80,7 +79,7 @@ def output_values(model: RuleSet, outputs: Sequence[str]) -> dict[str, list[Any]
         elif output == "reasons":
             columns[output] = ["; ".join(own) or None for own in reasons(model)]
         elif output in ("support", "confidence"):
-            measured = figures(model, model.evidence.get("development"))
+            measured = figures(model, model.current_evidence)
             columns[output] = [getattr(each, output) for each in measured]
         else:
             columns[output] = [

@@ -1,0 +1,108 @@
+"""The named samples that a model is measured on: development, holdout, and any added later."""
+
+from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
+
+import numpy as np
+
+from treecompile.data.table import Table
+from treecompile.errors import TreecompileError, some, unknown
+from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.schema import Change
+from treecompile.rules.holdout import held_out
+from treecompile.rules.measure import coverage, labelled, measure, target_values
+from treecompile.score.scorer import Scorer
+
+_LONGEST_NAME = 60
+
+
+def with_sample(model: RuleSet, evidence: Evidence, name: str | None) -> RuleSet:
+    """One more sample, of rows that the model was not built on."""
+    name = _new_name(model, evidence.source, name)
+    if known := _same_samples(model, evidence):
+        raise TreecompileError(
+            f"The rules have been measured on these rows already, as {some(known)}. "
+            "Give rows that they have not seen."
+        )
+    current = model.current if model.evidence else name
+    return replace(model, evidence={**model.evidence, name: evidence}, current=current)
+
+
+def without_sample(model: RuleSet, name: str, note: str) -> RuleSet:
+    """The document lists this among the changes, so that no poor result vanishes unseen."""
+    added = [each for each in model.evidence if each not in ("development", "holdout")]
+    if name not in added:
+        raise unknown("added sample", name, added)
+    if name == model.current and len(model.evidence) > 1:
+        raise TreecompileError(f"The rules carry the figures of {name!r}. First refresh them.")
+    kept = {each: evidence for each, evidence in model.evidence.items() if each != name}
+    history = (*model.history, Change("drop", name, model.fingerprint, note))
+    current = model.current if kept else "development"
+    return replace(model, evidence=kept, history=history, current=current)
+
+
+def _new_name(model: RuleSet, source: str, name: str | None) -> str:
+    """As given, or else the file's name without its suffix, or else a number."""
+    taken = {"development", *map(str.lower, model.evidence)}
+    if name is None:
+        stem = Path(source.removesuffix(".gz")).stem[: _LONGEST_NAME - 5] if "." in source else ""
+        numbered = (f"{stem or 'sample'} {n}" for n in count(2 if stem else 1))
+        return next(n for n in chain([stem], numbered) if n.lower() not in {"", "holdout", *taken})
+    name = str(name).strip()
+    if not name.isprintable() or not 0 < len(name) <= _LONGEST_NAME:
+        raise TreecompileError(f"A sample needs a name of up to {_LONGEST_NAME} characters.")
+    if name.lower() in taken:
+        raise TreecompileError(
+            f"The name {name!r} is taken. Choose another, or first run edit --drop-sample."
+        )
+    return "holdout" if name.lower() == "holdout" else name
+
+
+def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[str, Table]:
+    """The samples that a table holds: ones that the model knows, or else a new one."""
+    target, scorer = model.target.name, Scorer(model)
+    rows = labelled(table, target) if target in table.cells else table
+    found = (measure if target in table.cells else coverage)(scorer, rows)
+    known = _same_samples(model, found)
+    if len(known) == 1:
+        return {known[0]: rows}
+    if known:
+        return _split_as_before(scorer, rows)
+    has_history = any(each.has_outcomes for each in model.evidence.values())
+    if name is None and not has_history:
+        return {"development": rows}
+    return {_new_name(model, table.name, name): rows}
+
+
+def _same_samples(model: RuleSet, found: Evidence) -> list[str]:
+    """The sample with just these figures, or the two into which they were split for training."""
+    choices = [[name] for name in model.evidence]
+    if {"development", "holdout"} <= model.evidence.keys():
+        choices.append(["development", "holdout"])
+    for names in choices:
+        parts = [model.evidence[name] for name in names]
+        if not np.array_equal(np.sum([part.covered for part in parts], 0), found.covered):
+            continue
+        if not found.has_outcomes or not all(part.has_outcomes for part in parts):
+            return names
+        if np.allclose(np.sum([*map(_totals, parts)], 0), _totals(found), 1e-9, 1e-9):
+            return names
+    return []
+
+
+def _totals(evidence: Evidence) -> np.ndarray:
+    if evidence.counts is not None:
+        return evidence.counts
+    assert evidence.moments is not None
+    return np.nan_to_num(evidence.moments[:, 0]) * evidence.covered
+
+
+def _split_as_before(scorer: Scorer, rows: Table) -> dict[str, Table]:
+    model = scorer.model
+    holdout, seed = model.evidence["holdout"], model.origin.get("seed", 0)
+    if model.target.name in rows.cells and isinstance(seed, int):
+        held = held_out(target_values(rows, model.target), holdout.rows / rows.rows, abs(seed))
+        if np.array_equal(coverage(scorer, rows.take(held)).covered, holdout.covered):
+            return {"development": rows.take(~held), "holdout": rows.take(held)}
+    return {"development": rows}  # in another order, or with no outcomes to tell the parts by
