@@ -4,6 +4,7 @@ Greedy growth takes the split that looks best now. The lookahead also grows tree
 levels split on the runners-up, and dynamic programming assembles the best parts of them all.
 """
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from treecompile.errors import log
 from treecompile.ir.model import Floats
 from treecompile.kernels import kernel
 from treecompile.learn import complexity
+from treecompile.learn.folds import Fold, counted
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import LEAF, Grown, squared_error, tally
 
@@ -97,7 +99,7 @@ def trimmed(grown: Grown, most: int, has_classes: bool) -> Grown:
     return forest.assembled(forest.plan(most, False), most)
 
 
-def searched(grower: Grower) -> Grown:
+def searched(grower: Grower) -> tuple[Grown, list[Fold]]:
     """Cross-validation chooses whether to look ahead and, unless pruning is off, the size."""
     sample, options = grower.sample, grower.options
     most, has_classes = options.max_rules, sample.classes > 0
@@ -115,14 +117,18 @@ def searched(grower: Grower) -> Grown:
     )
     folds = sample.folds(count)
     errors = np.zeros((count, len(variants), 2, most))  # the 2 are greedy and lookahead
-    for fold in range(count if count > 1 else 0):
+    results: dict[tuple[int, ...], Fold] = {}  # in the places of `errors`
+    tried = range(count if count > 1 else 0)
+    for fold in tried:
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         for index, variant in enumerate(variants):
             trees = forest(variant, folds != fold, () if is_large else widths)
-            errors[fold, index] = _held_out_errors(trees, grower, np.flatnonzero(folds == fold))
+            for place, error, result in _held_out(trees, grower, folds == fold):
+                errors[fold, index, *place], results[fold, index, *place] = error, result
     index, look_ahead, leaves = _choose(errors, may_shrink=options.prune != "none")
     trees = forest(variants[index], None, widths if look_ahead else ())
-    return trees.assembled(trees.plan(most, True), leaves)
+    grown = trees.assembled(trees.plan(most, True), leaves)
+    return grown, [results[fold, index, look_ahead, leaves - 1] for fold in tried]
 
 
 def _choose(errors: Floats, may_shrink: bool) -> tuple[int, int, int]:
@@ -136,13 +142,21 @@ def _choose(errors: Floats, may_shrink: bool) -> tuple[int, int, int]:
     return choices[complexity.first_as_good(np.column_stack(gains))]  # type: ignore[no-any-return]
 
 
-def _held_out_errors(forest: Forest, grower: Grower, rows: Any) -> Floats:
+def _held_out(
+    forest: Forest, grower: Grower, rows: Any
+) -> Iterator[tuple[tuple[int, int], float, Fold]]:
+    """How the best tree of each size does on the rows, without the lookahead and with it."""
     sample, most = grower.sample, grower.options.max_rules
-    stats = np.concatenate([tally(tree, sample, rows) for tree in forest.trees])
+    stats = real = np.concatenate([tally(t, sample, np.flatnonzero(rows)) for t in forest.trees])
+    if (sample.weights != 1).any():
+        real = np.concatenate([counted(tree, sample, rows) for tree in forest.trees])
     errors = squared_error(forest.grown, stats, sample.classes > 0)
-    plans = forest.plan(most, False), forest.plan(most, True)
-    sizes = range(1, most + 1)
-    return np.array([[errors[forest.choices(plan, n)[1]].sum() for n in sizes] for plan in plans])
+    for look_ahead in (False, True):
+        plan = forest.plan(most, look_ahead)
+        for size in range(most):
+            ends = forest.choices(plan, size + 1)[1]
+            result = Fold(forest.grown.stats[ends], real[ends])
+            yield (int(look_ahead), size), errors[ends].sum(), result
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from treecompile.errors import log
 from treecompile.ir.model import Floats
+from treecompile.learn.folds import Fold, tested
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, squared_error, tally
 
@@ -67,9 +68,10 @@ class _Trial(NamedTuple):
     tree: Grown
     gains: Floats  # on each fold
     was_capped: bool
+    fold_trees: list[Grown]  # pruned alike
 
 
-def cross_validated(grower: Grower) -> Grown:
+def cross_validated(grower: Grower) -> tuple[Grown, list[Fold]]:
     folds = grower.sample.folds(fold_count(len(grower.sample.y)))
     trials = [_best_subtree(variant, folds) for variant in grower.variants()]
     best = trials[first_as_good(np.column_stack([trial.gains for trial in trials]))]
@@ -79,7 +81,8 @@ def cross_validated(grower: Grower) -> Grown:
             "set max_rules to allow them.",
             best.tree.leaf_count(),
         )
-    return best.tree
+    trees = enumerate(best.fold_trees)
+    return best.tree, [tested(tree, grower.sample, folds == fold) for fold, tree in trees]
 
 
 def _best_subtree(grower: Grower, folds: Any) -> _Trial:
@@ -90,17 +93,20 @@ def _best_subtree(grower: Grower, folds: Any) -> _Trial:
     price = own_prices(grown, sample.classes > 0)
     floors, leaves = sequence(grown, price)
     # The geometric middle of each subtree's range of prices stands for it in the folds.
-    typical = np.append(np.inf, np.sqrt(floors[1:]) * np.sqrt(floors[:-1]))
-    gains = np.zeros((count, len(floors)))
+    typical = np.append(np.inf, np.sqrt(floors[1:]) * np.sqrt(floors[:-1]) * (count - 1) / count)
+    gains, allowed, trees = np.zeros((count, len(floors))), leaves <= limit, []
     for fold in range(count if len(floors) > 1 else 0):
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         tree = grower.grow(depth, folds != fold)
         held_out = tally(tree, sample, np.flatnonzero(folds == fold))
         falls = _falls(tree, squared_error(tree, held_out, sample.classes > 0))
         worth = own_prices(tree, sample.classes > 0)
-        gains[fold] = _sum_above(worth, falls, typical * (count - 1) / count)
-    best = first_as_good(gains[:, leaves <= limit])
-    return _Trial(grown.cut_at(price <= floors[best]), gains[:, best], first_as_good(gains) > best)
+        gains[fold] = _sum_above(worth, falls, typical)
+        trees.append(tree.cut_at(worth <= typical[allowed][-1]).compacted())
+    best = first_as_good(gains[:, allowed])
+    trees = [tree.cut_at(own_prices(tree, sample.classes > 0) <= typical[best]) for tree in trees]
+    was_capped = first_as_good(gains) > best
+    return _Trial(grown.cut_at(price <= floors[best]), gains[:, best], was_capped, trees)
 
 
 def fold_count(rows: int) -> int:

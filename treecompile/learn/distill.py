@@ -51,7 +51,7 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     columns = {
         name: changed(model.columns[name], blanks=own.blanks) for name, own in pupil.columns.items()
     }
-    pupil = replace(pupil, target=model.target, columns=columns)
+    pupil = replace(pupil, target=model.target, columns=columns, cross_validation=None)
 
     def part(rows: Any) -> Table:
         return labelled(whole.take(rows), name) if has_target else whole.take(rows)

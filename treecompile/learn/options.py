@@ -57,6 +57,7 @@ class Options:
     ordinal: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     weights: Any = None  # a column's name, or a number for each row
     holdout: float = 0
+    cross_validate: bool = False  # even if pruning does not
     seed: int = 0
 
     @classmethod
@@ -105,7 +106,8 @@ class Options:
         settings = {
             each.name: getattr(self, each.name)
             for each in fields(self)
-            if each.name != "weights" and getattr(self, each.name) != getattr(usual, each.name)
+            if each.name not in ("weights", "cross_validate")
+            and getattr(self, each.name) != getattr(usual, each.name)
         }
         if self.event is not None:
             settings["event"] = str(self.event)
@@ -136,4 +138,4 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, Mapping) or any(isinstance(v, str) for v in value.values()):
             raise TreecompileError("ordinal must map each column to a list of its levels.")
         return {str(column): list(levels) for column, levels in value.items()}
-    return bool(value) if name == "rebin" else value
+    return bool(value) if name in ("rebin", "cross_validate") else value

@@ -10,7 +10,9 @@ from treecompile.errors import log
 from treecompile.ir.conditions import Categories
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import Column
+from treecompile.ir.summaries import Scores
 from treecompile.learn import budget, complexity, error_pruning
+from treecompile.learn.folds import Fold, pooled, tested, without
 from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
@@ -26,23 +28,38 @@ def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, 
     log.info("Reading the table")
     sample, table, tables = prepare(data, target, checked)
     log.info("Growing the tree")
-    policy = freeze(_learn(Grower(sample)), sample)
+    grown, folds = _learn(Grower(sample))
+    policy = freeze(grown, sample)
     if len(policy.rules) == 1:
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary()}
-    model = RuleSet(sample.target, _columns(sample, policy), policy, {}, origin)
+    scores = None if checked.holdout else _cross_validation(sample, folds)
+    columns = _columns(sample, policy)
+    model = RuleSet(sample.target, columns, policy, {}, origin, cross_validation=scores)
     say_readings(model)
     return measured(model, tables), table
 
 
-def _learn(grower: Grower) -> Grown:
+def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
+    """From the folds that pruning grew or, if it grew none, from five that are asked for."""
+    if not folds and sample.options.cross_validate and len(sample.y) > 1:
+        dealt = sample.folds(min(5, complexity.fold_count(len(sample.y))))
+        for fold in range(dealt.max() + 1):
+            log.info("Cross-validating: fold %d of %d", fold + 1, dealt.max() + 1)
+            rows = dealt == fold
+            folds.append(tested(_learn(Grower(without(sample, rows)))[0], sample, rows))
+    return pooled(folds, sample) if folds else None
+
+
+def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
     sample, options = grower.sample, grower.options
     has_classes, most = sample.classes > 0, options.max_rules
     is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not grower.fractional
+    folds: list[Fold] = []
     if is_searched and options.prune in ("cost-complexity", "none"):
-        grown = budget.searched(grower)
+        grown, folds = budget.searched(grower)
     elif options.prune == "cost-complexity":
-        grown = complexity.cross_validated(grower)
+        grown, folds = complexity.cross_validated(grower)
     elif options.prune == "reduced-error":
         grown = refitted(with_final_cuts(error_pruning.reduced_error(grower), grower), sample)
     else:
@@ -53,7 +70,8 @@ def _learn(grower: Grower) -> Grown:
             grown = grown.cut_at(complexity.own_prices(grown, has_classes) == 0)
         if options.prune == "error-based":
             grown = error_pruning.ErrorBased(with_final_cuts(grown, grower), grower).pruned()
-    return with_final_cuts(budget.trimmed(grown, most, has_classes) if most else grown, grower)
+    grown = budget.trimmed(grown, most, has_classes) if most else grown
+    return with_final_cuts(grown, grower), folds
 
 
 def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
