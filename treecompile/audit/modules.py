@@ -43,7 +43,7 @@ def run_python(module: dict[str, Any], table: Table, is_strict: bool = False) ->
         outputs[_BATCH] = [None if each != each else each for each in together]  # noqa: PLR0124
     if "explain" in module:
         explained = [*map(module["explain"], rows)]
-        for key in ("rule_id", "support", "confidence"):
+        for key in {"rule_id", "support", "confidence", "event_rate"} & explained[0].keys():
             outputs[key] = [each[key] for each in explained]
         outputs[_EXPLAINED] = [each["prediction"] for each in explained]
         outputs["reasons"] = ["; ".join(each["reasons"]) or None for each in explained]

@@ -30,7 +30,7 @@ def show(
     if as_json:
         say_json(summary(model) | {"rules": (merged_records if merge else records)(model)})
     elif merge:
-        say_rules(merged_records(model), limit)
+        say_rules(model, merged_records(model), limit)
     else:
         say_model(model, limit)
 
@@ -47,7 +47,8 @@ def evaluate(
     """Measure the model and each rule on a labelled table."""
     from treecompile import api
 
-    result = api.load(rules).evaluate(table_file(data, reading), **database)
+    model = api.load(rules)
+    result = model.evaluate(table_file(data, reading), **database)
     if as_json:
         say_json(result.to_dict())
         return
@@ -62,7 +63,7 @@ def evaluate(
         say_table(["Actual", *(f"Predicted\n{label}" for label in confusion.columns)], rows)
         say()
     if len(result.rules):
-        say_rules(result.to_dict()["rules"], limit)
+        say_rules(model.ruleset, result.to_dict()["rules"], limit)
 
 
 @command("splits", splitting=SPLITTING, reading=READING)

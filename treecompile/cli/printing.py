@@ -11,7 +11,7 @@ from treecompile.errors import log, visible
 if TYPE_CHECKING:
     from treecompile.ir.model import RuleSet
 
-_SHARES = ("coverage", "support", "confidence", "accuracy", "event_rate")
+_SHARES = ("coverage", "support", "confidence", "accuracy", "_rate")
 _SHOWN = {
     "id": "Rule",
     "when": "If",
@@ -21,13 +21,8 @@ _SHOWN = {
     "support": "Support",
     "confidence": "Confidence",
     "lift": "Lift",
-    "event_rate": "Event\nrate",
     "sd": "SD",
     "cv": "CV",
-    "holdout_covered": "Holdout\nrows",
-    "holdout_confidence": "Holdout\nconfidence",
-    "holdout_event_rate": "Holdout\nevent rate",
-    "holdout_mean": "Holdout\nmean",
 }
 _PIPED_WIDTH = 130
 _RULES_AT_A_GLANCE = 60
@@ -54,7 +49,7 @@ def figure(name: str, value: Any) -> str:
         return str(value)
     if name.endswith(_SHARES) or "rate_of_" in name:
         return f"{value:.1%}"
-    if name.endswith("lift"):
+    if name.endswith("lift") or name.startswith("lift_of_"):
         return f"{value:.2f}"
     return f"{value:,.0f}" if isinstance(value, int) or 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
 
@@ -80,25 +75,37 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns
     Console(width=None if sys.stdout.isatty() else max(_PIPED_WIDTH, 14 * len(header))).print(table)
 
 
-def say_rules(records: list[dict[str, Any]], limit: int) -> None:
+def say_rules(model: "RuleSet", records: list[dict[str, Any]], limit: int) -> None:
     if len(records) > limit:
         log.warning("Showing %d of %s rules. For all: show --limit.", limit, f"{len(records):,}")
-    headings = _SHOWN | {
-        name: name.replace("holdout_rate_of_", "Holdout\nrate of ").replace("rate_of_", "Rate of\n")
-        for name in records[0]
-        if "rate_of_" in name
-    }
-    has_rate = "event_rate" in records[0] or len(headings) > len(_SHOWN)
-    hidden = ("confidence", "support", "lift") if has_rate else ()
-    names = [
-        name
-        for name in records[0]
-        if name in headings and not (name in _SHOWN and name.endswith(hidden))
-    ]
+    headings = _headings(model)
+    names = [name for name in records[0] if name in headings]
     rows = [[figure(name, record[name]) for name in names] for record in records[:limit]]
     for row in rows:
         row[1] = row[1].replace(" AND ", "\nAND ")
     say_table([headings[name] for name in names], rows, text_columns=3)
+
+
+def _headings(model: "RuleSet") -> dict[str, str]:
+    """Of the columns that are worth showing."""
+    from treecompile.rules.figures import rated_class
+    from treecompile.rules.rates import goes_by_rate, is_as_counted
+
+    headings, rated = dict(_SHOWN), rated_class(model)
+    for_each_sample = {"covered": "rows", "confidence": "confidence", "mean": "mean"}
+    if rated is not None and goes_by_rate(model):
+        label, is_event = model.target.classes[rated], model.target.event is not None
+        rate = "event_rate" if is_event else f"rate_of_{label}"
+        lift = "event_lift" if is_event else f"lift_of_{label}"
+        headings = {name: headings[name] for name in ("id", "when", "then", "covers", "covered")}
+        headings |= {rate: f"Rate of\n{label}", "expected_rate": "Expected\nrate"}
+        headings |= {} if is_as_counted(model) else {"counted_rate": "As\ncounted"}
+        headings |= {} if model.target.decisions else {lift: "Times the\naverage"}
+        for_each_sample = {"covered": "rows", rate: "rate"}
+    for sample in model.evidence:
+        title = sample[0].upper() + sample[1:]
+        headings |= {f"{sample}_{key}": f"{title}\n{word}" for key, word in for_each_sample.items()}
+    return headings
 
 
 def summary(model: "RuleSet") -> dict[str, Any]:
@@ -124,6 +131,6 @@ def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
         say(model.caveat)
     if is_policy:
         say()
-        say_rules(records(model, brief=True), limit)
+        say_rules(model, records(model, brief=True), limit)
     else:
         say("For rules that a person can read, use distill. To list the leaves, export a .csv.")

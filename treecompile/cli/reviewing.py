@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from treecompile.cli.app import FINDING, command
 from treecompile.cli.options import READING, table_file
 from treecompile.cli.printing import figure, say, say_json, say_table
 from treecompile.errors import TreecompileError
+
+if TYPE_CHECKING:
+    from treecompile.ir.model import RuleSet
 
 _SWAPS_SHOWN = 30
 
@@ -128,9 +131,16 @@ def explain(
         return
     say(f"{found['prediction']}, by rule {found['rule_id']}")
     say(f"  Case: {_row(case.row(0))}\n  Rule: {found['rule']}")
-    say(
-        f"  Support {figure('support', found['support'])}, "
-        f"confidence {figure('confidence', found['confidence'])}"
-    )
+    say(f"  {_figures(model.ruleset, found)}")
     for rank, reason in enumerate(found["reasons"], 1):
         say(f"  Reason {rank}: {reason}")
+
+
+def _figures(model: "RuleSet", found: dict[Any, Any]) -> str:
+    from treecompile.rules.rates import goes_by_rate
+
+    if "event_rate" in found and goes_by_rate(model):
+        return f"Rate of {model.target.event!r} {figure('event_rate', found['event_rate'])}"
+    support, confidence = (figure(name, found[name]) for name in ("support", "confidence"))
+    of_class = "" if found.get("confidence_in") is None else f" in {found['confidence_in']!r}"
+    return f"Support {support}, confidence {confidence}{of_class}"

@@ -13,9 +13,9 @@ from treecompile.files import PathLike
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.schema import Label
-from treecompile.rules.figures import figures
 from treecompile.rules.notation import notation
 from treecompile.rules.reasons import reasons
+from treecompile.rules.table import figure_names, output_values
 
 _TEXT_WIDTH = 70
 
@@ -72,12 +72,13 @@ def _of_policy(model: RuleSet, logic: RuleSet, terms: Terms) -> dict[str, Any]:
     def finder(rules: RuleSet) -> list[Line]:
         return lines(rules, [literal(rule.id) for rule in rules.rules], [])
 
-    measured = figures(model, model.current_evidence)
+    measured = output_values(model, figure_names(model))
     has_overrides = model.has_probabilities and model.estimator is not model
     return {
         "predict": lines(
             logic, [outcome(r.then) for r in model.rules], [r.id for r in model.rules]
         ),
+        "figures": list(measured),
         "find_rule": finder(logic),
         "find_estimate": finder(logic.estimator) if has_overrides else [],
         "rules": [
@@ -86,16 +87,11 @@ def _of_policy(model: RuleSet, logic: RuleSet, terms: Terms) -> dict[str, Any]:
                 "text": wrapped(text, _TEXT_WIDTH),
                 "prediction": literal(rule.then),
                 "probabilities": [*map(literal, rule.probabilities)],
-                "support": literal(each.support),
-                "confidence": literal(each.confidence),
+                "figures": {name: literal(values[index]) for name, values in measured.items()},
                 "reasons": [*map(literal, why)],
             }
-            for rule, text, each, why in zip(
-                model.rules,
-                notation(model, model.alternatives()),
-                measured,
-                reasons(model),
-                strict=True,
+            for index, (rule, text, why) in enumerate(
+                zip(model.rules, notation(model, model.alternatives()), reasons(model), strict=True)
             )
         ],
     }

@@ -1,6 +1,7 @@
 """A model as a SQL expression, or as a SELECT of several."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace as changed
@@ -16,8 +17,9 @@ from treecompile.errors import TreecompileError, some
 from treecompile.ir.conditions import Categories, Condition
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import Ensemble, Policy, RuleSet
-from treecompile.rules.figures import figures
-from treecompile.rules.table import output_values
+from treecompile.ir.schema import Label
+from treecompile.rules.rates import goes_by_rate
+from treecompile.rules.table import figure_names, output_values
 
 _READ_BY_EYE = 50  # rules; a larger model gets the quickest guard against NaN, not the plainest
 _INDENT = re.compile(r"(?m)^ +(?=WHEN |ELSE |END\b|\+ )")
@@ -157,15 +159,24 @@ class Writer:
         return [*steps, Step(0, (), "NULL")] if steps[-1].when else steps
 
     def _comments(self, model: RuleSet, output: str) -> list[str]:
-        ids = [rule.id for rule in model.rules]
-        if not self.is_flat:
-            return [] if output == "rule_id" else ids
-        return [
-            name
-            + ("" if each.support is None else f", support {each.support:.1%}")
-            + ("" if each.confidence is None else f", confidence {each.confidence:.1%}")
-            for name, each in zip(ids, figures(model, model.current_evidence), strict=True)
-        ]
+        if output == "rule_id" and not self.is_flat:
+            return []
+        values = output_values(model, figure_names(model))
+        names = [output] if output == "confidence" and "confidence_in" in values else []
+        if self.is_flat and not names:
+            is_rated = "event_rate" in values and goes_by_rate(model)
+            names = ["event_rate"] if is_rated else ["support", "confidence"]
+
+        def remarks(rule: int) -> Iterator[str]:
+            yield model.rules[rule].id
+            for name in names:
+                if (share := values[name][rule]) is None:
+                    continue
+                label = values["confidence_in"][rule] if "confidence_in" in values else None
+                of_class = "" if name != "confidence" or label is None else _in_class(model, label)
+                yield f"{name.replace('_', ' ')} {share:.1%}{of_class}"
+
+        return [", ".join(remarks(rule)) for rule in range(model.rule_count)]
 
     def _staging_pays(self, request: Request) -> bool:
         """Some engines need a fence, which also keeps a view's WHERE from reaching its table."""
@@ -178,6 +189,12 @@ class Writer:
             or "probability" in request.outputs
         )
         return not dialect.fence or (is_reused and not request.is_view)
+
+
+def _in_class(model: RuleSet, label: Label) -> str:
+    """A label that an engine or a driver might act on, even in a comment, goes by its number."""
+    is_plain = re.fullmatch(r"[\w .-]{1,40}", str(label))
+    return f" in {label}" if is_plain else f" in class {model.target.classes.index(label) + 1}"
 
 
 def _check_distinct(names: list[str]) -> None:

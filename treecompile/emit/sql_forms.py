@@ -73,6 +73,8 @@ def _check(
             raise unknown(what, value, choices)
     if not model.target.classes and "probability" in outputs:
         raise TreecompileError("A model that predicts a number has no probabilities.")
+    if "event_rate" in outputs and model.target.event is None:
+        raise TreecompileError("The output event_rate needs an event. State it with edit --event.")
     if bool(table) != (form in _NEED_A_TABLE):
         raise TreecompileError(f"The form {form} {'takes no' if table else 'needs a'} table.")
     if form in ("expression", "function", "column") and (

@@ -47,9 +47,8 @@ class Evaluation:
 def rule_frame(table: list[dict[str, Any]]) -> pd.DataFrame:
     """Records as a DataFrame, in which an absent figure is NaN."""
     frame = pd.DataFrame(table)
-    figures = [
-        name for name in frame.columns[3:] if name != "covers" and frame[name].dtype == object
-    ]
+    others = frame.columns[3:].difference(["covers", "confidence_in"])
+    figures = [name for name in others if frame[name].dtype == object]
     return frame.astype(dict.fromkeys(figures, float))
 
 

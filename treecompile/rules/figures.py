@@ -41,14 +41,21 @@ def figures(model: RuleSet, evidence: Evidence | None) -> list[Figures]:
     ]
 
 
+def claimed_classes(model: RuleSet) -> Iterator[int | None]:
+    """The index of the class that each rule's confidence is in. A decision's is the likeliest."""
+    index: dict[Label | None, int] = {label: at for at, label in enumerate(model.target.classes)}
+    for rule in model.rules:
+        if rule.then in index or not rule.probabilities:
+            yield index.get(rule.then)
+        else:
+            yield rule.probabilities.index(max(rule.probabilities))
+
+
 def _of_classes(model: RuleSet, evidence: Evidence) -> Iterator[Figures]:
     assert evidence.counts is not None
-    index: dict[Label | None, int] = {label: at for at, label in enumerate(model.target.classes)}
     rows, totals = evidence.rows, (evidence.counts.sum(0) // len(model.body.trees)).tolist()
-    for rule, counts in zip(model.rules, evidence.counts.tolist(), strict=True):
-        covered, label = sum(counts), index.get(rule.then)
-        if label is None and rule.probabilities:  # a decision: its class is the likeliest
-            label = rule.probabilities.index(max(rule.probabilities))
+    for label, counts in zip(claimed_classes(model), evidence.counts.tolist(), strict=True):
+        covered = sum(counts)
         if label is None or not covered:
             yield Figures(covered, None, covered / rows) if covered else Figures(0, 0, 0.0, 0.0)
             continue
@@ -87,22 +94,21 @@ def rated_class(model: RuleSet) -> int | None:
 
 def severities(model: RuleSet) -> list[float | None] | None:
     """How adverse each rule's outcome is, if that is known. For a number it is the number."""
-    target, event = model.target, event_of(model)
-    if not target.classes:
+    if not model.target.classes:
         return [None if rule.then is None else float(rule.then) for rule in model.rules]
-    if event is None:
-        return None
-    if not target.bounds:
-        levels: dict[Label | None, float] = {
-            c: float(c == target.classes[event]) for c in target.classes
-        }
-        levels |= dict.fromkeys(target.decisions if model.has_probabilities else (), 1.0)
-    else:
-        levels = {
-            decision: max(0, len(target.bounds) - at)
-            for at, decision in enumerate(target.decisions)
-        }
-    return [levels.get(rule.then) for rule in model.rules]
+    levels = outcome_levels(model)
+    return [levels.get(rule.then) for rule in model.rules] if levels else None
+
+
+def outcome_levels(model: RuleSet) -> dict[Label | None, float]:
+    """How adverse each class or decision is, from 0 up, as far as that is known."""
+    target = model.target
+    if target.event is None:
+        return {}
+    if target.bounds:
+        return {name: max(0, len(target.bounds) - at) for at, name in enumerate(target.decisions)}
+    levels: dict[Label | None, float] = {c: float(c == target.event) for c in target.classes}
+    return levels | dict.fromkeys(target.decisions if model.has_probabilities else (), 1.0)
 
 
 def is_ranked(model: RuleSet) -> bool:

@@ -1,0 +1,59 @@
+"""The rate of the event under each rule: as it was expected, and as a sample has it."""
+
+from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.rules.figures import rated_class
+
+Rates = list[float | None]
+
+
+def expected_rates(model: RuleSet) -> Rates:
+    """What `decide` compares with its bounds. Rules that only name a class expect nothing."""
+    rated = rated_class(model)
+    is_estimated = model.target.bounds or any(
+        0 < p < 1 for r in model.rules for p in r.probabilities
+    )
+    if rated is None or not is_estimated:
+        return [None] * model.rule_count
+    return [rule.probabilities[rated] if rule.probabilities else None for rule in model.rules]
+
+
+def counted_rates(model: RuleSet, evidence: Evidence | None) -> Rates:
+    rated = rated_class(model)
+    if rated is None or evidence is None or evidence.counts is None:
+        return [None] * model.rule_count
+    return [own[rated] / sum(own) if any(own) else None for own in evidence.counts.tolist()]
+
+
+def event_rates(model: RuleSet) -> Rates:
+    """The one rate to print beside an outcome: that which made it or, if none did, as counted."""
+    pairs = zip(expected_rates(model), counted_rates(model, model.current_evidence), strict=True)
+    return [counted if expected is None else expected for expected, counted in pairs]
+
+
+def lifts(model: RuleSet, evidence: Evidence | None) -> Rates:
+    """Each counted rate, divided by that of the whole sample."""
+    rates, rated = counted_rates(model, evidence), rated_class(model)
+    if rated is None or evidence is None or evidence.counts is None:
+        return rates
+    average = float(evidence.counts[:, rated].sum() / evidence.counts.sum())
+    return [rate / average if average and rate is not None else None for rate in rates]
+
+
+def is_as_counted(model: RuleSet) -> bool:
+    """Whether the rates are the current sample's. Weights, a move or a refresh can part them."""
+    pairs = zip(event_rates(model), counted_rates(model, model.current_evidence), strict=True)
+    return all(counted is None or abs((rate or 0) - counted) < 1e-9 for rate, counted in pairs)
+
+
+def is_never_predicted(model: RuleSet) -> bool:
+    """Whether the event is so rare that every rule gives another class."""
+    rated, target = rated_class(model), model.target
+    if rated is None or target.decisions or not isinstance(model.body, Policy):
+        return False
+    return all(rule.then != target.classes[rated] for rule in model.rules)
+
+
+def goes_by_rate(model: RuleSet) -> bool:
+    """Whether the event's rate says more of a rule than its confidence does."""
+    has_decisions = bool(model.target.decisions) and rated_class(model) is not None
+    return has_decisions or is_never_predicted(model)
