@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace as changed
+
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike, read_bytes, write_all
 from treecompile.generated import holds_other_data, protect_table
@@ -91,15 +93,23 @@ class Model:
 
         return rule_frame((merged_records if merge else records)(self.ruleset))
 
-    def evaluate(self, data: Any = None, db: Any = None, table: str | None = None) -> Evaluation:
-        """Measure the model, and each rule, on labelled rows. Those of a database stay there."""
+    def evaluate(
+        self, data: Any = None, db: Any = None, table: str | None = None, by: str | None = None
+    ) -> Evaluation:
+        """Measure the model, each rule and each group of `by`. A database's rows stay there."""
         if in_database(data, db, table):
+            from treecompile.remote.groups import evaluate_there_by
             from treecompile.remote.measure import evaluate_there
 
-            return evaluate_there(self.ruleset, db, table or "")
+            if by is None:
+                return evaluate_there(self.ruleset, db, table or "")
+            return evaluate_there_by(self.ruleset, db, table or "", by)
+        from treecompile.audit.groups import evaluate_by
         from treecompile.rules.evaluation import evaluate
 
-        return evaluate(self.scorer, self.read(data, with_target=True))
+        if by is None:
+            return evaluate(self.scorer, self.read(data, with_target=True))
+        return evaluate_by(self.scorer, data, by)
 
     def verify(
         self,
@@ -225,19 +235,39 @@ class Model:
         return self._edited(edited, data)
 
     def validate(
-        self, data: Any = None, name: str | None = None, db: Any = None, table: str | None = None
+        self,
+        data: Any = None,
+        name: str | None = None,
+        db: Any = None,
+        table: str | None = None,
+        target: str | None = None,
     ) -> Model:
-        """Add a named sample of labelled rows that the model was not built on."""
+        """Add a named sample of labelled rows that the model was not built on.
+
+        `target` names the column of real outcomes, for a model that was imported without it.
+        """
         from treecompile.rules.measure import sample_of
         from treecompile.rules.samples import with_sample
 
+        goal = changed(self.ruleset.target, name=target or self.ruleset.target.name)
+        named = Model(replace(self.ruleset, target=goal))
         if in_database(data, db, table):
             from treecompile.remote.measure import sample_there
 
-            evidence = sample_there(self.ruleset, db, table or "")
+            evidence = sample_there(named.ruleset, db, table or "")
         else:
-            evidence = sample_of(self.scorer, self.read(data, with_target=True))
-        return Model(with_sample(self.ruleset, evidence, name))
+            evidence = sample_of(named.scorer, named.read(data, with_target=True))
+        return Model(with_sample(named.ruleset, evidence, name))
+
+    def with_groups(
+        self, data: Any = None, *, by: str, db: Any = None, table: str | None = None
+    ) -> Model:
+        """Keep what `evaluate` finds for the groups of a column, for the document."""
+        from treecompile.rules.samples import with_grouping
+
+        grouping = self.evaluate(data, db, table, by).grouping
+        assert grouping is not None
+        return Model(with_grouping(self.ruleset, grouping))
 
     def drop_sample(self, name: str, note: str = "") -> Model:
         """Take out a sample that was added by mistake. That is recorded as a change."""
@@ -256,18 +286,18 @@ class Model:
         """Keep the rules, and have the code carry the figures of other rows, added as a sample."""
         from treecompile.rules.refresh import refreshed
 
-        return Model(refreshed(self.ruleset, data, target, note, event, name))
+        return self._edited(refreshed(self.ruleset, data, target, note, event, name), None)
 
     def describe(self, **words: Any) -> Model:
         """Set the words that readers see. `docs/documents.md` lists them."""
         return Model(described(self.ruleset, words))
 
     def _edited(self, edited: RuleSet, data: Any) -> Model:
-        if data is None:
-            return Model(edited)
-        from treecompile.rules.effects import with_effect
+        if data is not None:
+            from treecompile.rules.effects import with_effect
 
-        return Model(with_effect(self.ruleset, edited, data))
+            edited = with_effect(self.ruleset, edited, data)
+        return Model(edits.without_stale_figures(self.ruleset, edited))
 
     def distill(self, data: Any, **options: Any) -> Model:
         """A small tree that imitates this model on `data`. It takes the options of `train`."""

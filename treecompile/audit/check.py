@@ -7,16 +7,18 @@ import numpy as np
 from treecompile.data.table import Cells, Table
 from treecompile.rules.findings import Finding, findings, suspect_moves
 from treecompile.rules.measure import labelled, measure
+from treecompile.rules.samples import new_name, same_samples
 from treecompile.score.scorer import Scorer
 
 
 def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
     """The table is a further holdout. The rows that a gap or a blank affects are counted."""
     model, name = scorer.model, scorer.model.target.name
-    fresh = None
     if name in table.cells:
         fresh = measure(scorer, labelled(table, name))
-        model = replace(model, evidence={"development": fresh, **model.evidence})
+        if not same_samples(model, fresh):
+            sample = new_name(model, table.name, None)
+            model = replace(model, evidence={"development": fresh, **model.evidence, sample: fresh})
     is_suspect, reached = suspect_moves(model), scorer.rule_indices(table)
 
     def rows(finding: Finding) -> int | None:
@@ -31,4 +33,4 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
         starts, ends = np.unravel_index(moves, shape)
         return int(sizes[list(map(is_suspect, starts.tolist(), ends.tolist()))].sum())
 
-    return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows, fresh)]
+    return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows)]

@@ -116,9 +116,7 @@ def statement_in(text: str, dialect: str | None) -> Statement:
         outputs = tuple(dict.fromkeys(map(_output_of, _macro_columns(text))))
         return Statement(text, dialect, "dbt-macro", outputs, name=macro[1])
     output = found[1] if (found := _OUTPUT.search(text)) else "prediction"
-    layout = (
-        "flat" if _FLAT.search(text) else "nested"
-    )
+    layout = "flat" if _FLAT.search(text) else "nested"
     statement = Statement(text, dialect, "expression", (output,), layout=layout)
     for form, pattern in _FORMS.items():
         if start := re.match(_COMMENTS + pattern, text, re.IGNORECASE | re.DOTALL):

@@ -8,7 +8,16 @@ import gc
 import io
 import sys
 
-from treecompile.cli import building, making, running, inspecting, editing, reviewing, monitoring  # isort: skip (the order of --help)
+from treecompile.cli import (
+    building,
+    editing,
+    inspecting,
+    making,
+    measuring,
+    monitoring,
+    reviewing,
+    running,
+)  # isort: skip (the order of --help)
 from treecompile.cli.app import app
 from treecompile.cli.signals import ending_cleanly
 
@@ -19,6 +28,7 @@ __all__ = [
     "inspecting",
     "main",
     "making",
+    "measuring",
     "monitoring",
     "reviewing",
     "running",

@@ -11,7 +11,7 @@ from treecompile.cli.locking import content_of, unchanged
 from treecompile.cli.options import READING, option, pairs, table_file
 from treecompile.cli.paths import protect, protect_rules
 from treecompile.cli.printing import say, say_json
-from treecompile.errors import TreecompileError, log
+from treecompile.errors import TreecompileError
 from treecompile.files import write_all
 
 if TYPE_CHECKING:
@@ -35,7 +35,9 @@ EDITS = {
     "ignore_case": option(list[str], "COLUMNS", "Ignore letter case in their values."),
     "blank": option(list[str], "COLUMN=TEXT", "Take this text for a missing value."),
     "exact": option(list[str], "COLUMNS", "Take a value that only looks like a known one as new."),
-    "refresh": option(bool, None, "Measure the rules again, on --data.", "--refresh"),
+    "refresh": option(bool, None, "Carry the figures of --data, as a new sample.", "--refresh"),
+    "name": option(list[str], "TEXT", "With --refresh: the sample's name."),
+    "drop_sample": option(list[str], "NAME", "Take out a sample that was added by mistake."),
     "target": option(list[str], "COLUMN", "With --refresh: the column of real outcomes."),
 }
 WORDS = {
@@ -43,6 +45,7 @@ WORDS = {
     "title": option(list[str], "TEXT", "The policy's name."),
     "version": option(list[str], "TEXT", "Its version."),
     "owner": option(list[str], "TEXT", "Who answers for it."),
+    "date": option(list[str], "YYYY-MM-DD", "The document's date."),
     "labels": option(list[str], "COLUMN=TEXT", "What readers call a column.", "--label"),
     "units": option(list[str], "COLUMN=TEXT", "A column's unit.", "--unit"),
     "values": option(list[str], "COLUMN:VALUE=TEXT", "What readers call a value.", "--value-name"),
@@ -52,8 +55,8 @@ WORDS = {
 }
 # They are parsed as lists only so that a second value is refused, and does not replace the first.
 _SINGLE = (
-    *("otherwise", "override", "then", "reason", "target"),
-    *("event", "title", "version", "owner"),
+    *("otherwise", "override", "then", "reason", "target", "name"),
+    *("event", "title", "version", "owner", "date"),
 )
 _PARTNERS = {
     "otherwise": "decide",
@@ -62,6 +65,7 @@ _PARTNERS = {
     "override": "then",
     "release": "decide",
     "target": "refresh",
+    "name": "refresh",
 }
 
 
@@ -110,7 +114,6 @@ def edit(
     with unchanged(output, seen):
         write_all({output: dumps(new.ruleset)})
     changes = new.ruleset.history[len(old.ruleset.history) :]
-    _say_lost_figures(old, new)
     if as_json:
         say_json({"fingerprint": new.fingerprint, "changes": changes, "files": [str(output)]})
         return
@@ -125,22 +128,6 @@ def edit(
             )
             say(f"  Of {change.rows:,} rows,{reached} {change.changed:,} get another outcome.")
     say(f"Wrote {output}, fingerprint {new.fingerprint}.")
-
-
-def _say_lost_figures(old: "Model", new: "Model") -> None:
-    before, after = old.ruleset.evidence, new.ruleset.evidence
-    had_outcomes, has_outcomes = (
-        any(each.counts is not None or each.moments is not None for each in samples.values())
-        for samples in (before, after)
-    )
-    if (before and not after) or (had_outcomes and not has_outcomes):
-        log.warning(
-            "The old figures were dropped, with any reasons that rest on them. To get them back, "
-            "use --refresh, with --data that has %r.",
-            new.ruleset.target.name,
-        )
-    elif before.keys() - after.keys():
-        log.warning("The old holdout figures no longer hold, and were dropped.")
 
 
 def _once(given: dict[str, Any]) -> dict[str, Any]:
@@ -205,7 +192,9 @@ def _edited(
     if "override" in edits:
         model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
     if "refresh" in edits:
-        model = model.refresh(data, edits.get("target"), note, event)
+        model = model.refresh(data, edits.get("target"), note, event, edits.get("name"))
+    for name in edits.get("drop_sample", ()):
+        model = model.drop_sample(name, note)
     return model
 
 

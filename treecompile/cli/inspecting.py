@@ -7,19 +7,15 @@ import typer
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
 from treecompile.cli.options import READING, SPLITTING, table_file, training_options
-from treecompile.cli.printing import figure, say, say_json, say_model, say_rules, say_table, summary
+from treecompile.cli.printing import figure, say_json, say_model, say_rules, say_table, summary
 from treecompile.errors import log
-
-Limit = Annotated[int, typer.Option(metavar="N", min=1, help="The most rules to show.")]
-
-_SCORE_NAMES = {"accuracy": "Accuracy", "gini": "Gini", "r2": "R²"}
 
 
 @command("show")
 def show(
     rules: shared.Rules,
     merge: shared.Merge = False,
-    limit: Limit = 200,
+    limit: shared.Limit = 200,
     as_json: shared.AsJson = False,
 ) -> None:
     """Print the rules with their figures."""
@@ -33,37 +29,6 @@ def show(
         say_rules(model, merged_records(model), limit)
     else:
         say_model(model, limit)
-
-
-@command("evaluate", reading=READING, database=shared.DATABASE)
-def evaluate(
-    rules: shared.Rules,
-    reading: dict[str, Any],
-    database: dict[str, Any],
-    data: shared.DataOrNone = None,
-    limit: Limit = 200,
-    as_json: shared.AsJson = False,
-) -> None:
-    """Measure the model and each rule on a labelled table."""
-    from treecompile import api
-
-    model = api.load(rules)
-    result = model.evaluate(table_file(data, reading), **database)
-    if as_json:
-        say_json(result.to_dict())
-        return
-    scores = [
-        f"{_SCORE_NAMES.get(name, name.upper())} {figure(name, value)}"
-        for name, value in result.scores().items()
-    ]
-    say(f"{result.rows:,} rows: {', '.join(scores)}\n")
-    if (confusion := result.confusion) is not None:
-        counts = zip(confusion.index, confusion.to_numpy().tolist(), strict=True)
-        rows = [[str(label), *(f"{count:,}" for count in row)] for label, row in counts]
-        say_table(["Actual", *(f"Predicted\n{label}" for label in confusion.columns)], rows)
-        say()
-    if len(result.rules):
-        say_rules(model.ruleset, result.to_dict()["rules"], limit)
 
 
 @command("splits", splitting=SPLITTING, reading=READING)

@@ -30,6 +30,7 @@ Force = Annotated[
 Merge = Annotated[bool, typer.Option("--merge", help="Merge the rules into a shorter list.")]
 Language = Annotated[str, typer.Option(metavar="CODE", help="Of documents: en or vi.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, help="The most rules to show.")]
 Dialect = Annotated[str, typer.Option(metavar="NAME", help="The SQL dialect.")]
 Templates = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Templates that shadow the built-in ones.")

@@ -24,6 +24,7 @@ _SHOWN = {
     "sd": "SD",
     "cv": "CV",
 }
+_BUILT_IN = ("development", "holdout")
 _PIPED_WIDTH = 130
 _RULES_AT_A_GLANCE = 60
 
@@ -122,7 +123,10 @@ def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
     from treecompile.ir.model import Policy
     from treecompile.rules.table import records
 
-    samples = "".join(f", {each.rows:,} {name} rows" for name, each in model.evidence.items())
+    samples = "".join(
+        f", {each.rows:,} " + (f"{name} rows" if name in _BUILT_IN else f"rows of {name}")
+        for name, each in model.evidence.items()
+    )
     size = f"{model.rule_count:,} rule{'s' * (model.rule_count > 1)}"
     if not (is_policy := isinstance(model.body, Policy)):
         size = f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves"

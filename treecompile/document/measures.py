@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from treecompile.document.wording import Wording
-from treecompile.ir.model import Evidence
+from treecompile.ir.model import Evidence, Policy
 from treecompile.rules.figures import Figures, figures, rated_class, severities, wilson
+from treecompile.rules.rates import expected_rates, goes_by_rate, is_as_counted
 
 # No green, amber or red, which a reader would take for a verdict.
 _PALETTE = ("#1f6f8b", "#5b4b8a", "#555f66", "#2f5fc4", "#8e3f9e", "#17324d", "#6b5d52", "#6a6fb5")
@@ -29,7 +30,8 @@ class Measures:
     def __init__(self, words: Wording) -> None:
         self.words, model = words, words.model
         self.rated, self.is_mean = rated_class(model), not model.target.classes
-        self.by_sample = {name: self._of(evidence) for name, evidence in model.evidence.items()}
+        samples = model.evidence if isinstance(model.body, Policy) else {}
+        self.by_sample = {name: self._of(evidence) for name, evidence in samples.items()}
         self.has_values = any(
             m.value is not None for sample in self.by_sample.values() for m in sample
         )
@@ -38,9 +40,14 @@ class Measures:
         kind = "mean" if self.is_mean else "confidence" if self.rated is None else "rate"
         self.name = words(kind, event=name)
         self.hits_name = words("correct" if self.rated is None else "events", event=name)
+        self.goes_by_rate = goes_by_rate(model)
+        # The rates that made the decisions, where those are not the counted ones.
+        is_banded = model.target.bounds and isinstance(model.body, Policy)
+        self.expected = expected_rates(model) if is_banded and not is_as_counted(model) else []
+        self.expected_name = words("expected_rate", event=name)
 
     def format(self, value: float | None, decimals: int = 1) -> str:
-        return self.words.rounded(value) if self.is_mean else self.words.percent(value, decimals)
+        return self.words.rounded(value) if self.is_mean else self.words.rate(value, decimals)
 
     def with_range(self, measure: Measure) -> str:
         if measure.low is None:
@@ -86,18 +93,20 @@ class Measures:
 
 
 def sheet_columns(words: Wording) -> Iterator[tuple[str, tuple[list[Any], str]]]:
-    measures = Measures(words)
+    """The figures beside the decision table of a workbook: each heading, its values and style."""
+    model, measures = words.model, Measures(words)
+    if measures.expected:
+        yield measures.expected_name, (measures.expected, "share")
     for name, sample in measures.by_sample.items():
-        own, suffix = (
-            figures(words.model, words.model.evidence[name]),
-            "" if name == words.model.current else f" ({words.sample(name)})",
-        )
-        yield words("cases") + suffix, ([measure.rows for measure in sample], "count")
-        if measures.has_values:
-            yield words("support") + suffix, ([each.support for each in own], "share")
-            if not measures.is_mean:
-                yield words("confidence") + suffix, ([each.confidence for each in own], "share")
-            yield (
-                measures.name + suffix,
-                ([m.value for m in sample], "number" if measures.is_mean else "share"),
-            )
+        columns: dict[str, tuple[list[Any], str]] = {}
+        own = figures(model, model.evidence[name])
+        columns[words("cases")] = [measure.rows for measure in sample], "count"
+        if model.evidence[name].has_outcomes:
+            if not model.target.decisions and not measures.goes_by_rate:
+                columns[words("support")] = [each.support for each in own], "share"
+                if not measures.is_mean:
+                    columns[words("confidence")] = [each.confidence for each in own], "share"
+            style = "number" if measures.is_mean else "share"
+            columns[measures.name] = [measure.value for measure in sample], style
+        for heading, column in columns.items():
+            yield words("in_sample", figure=heading, sample=words.sample(name)), column

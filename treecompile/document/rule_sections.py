@@ -34,6 +34,22 @@ def conditions(words: Wording, boxes: Sequence[Box]) -> list[str]:
 
 
 def how_to_apply(words: Wording) -> Iterator[Block]:
+    order = "apply_first" if words.model.policy("A document").listed else "apply_one"
+    on_blanks = "apply_blanks_table" if _unsaid_rows(words) else "apply_blanks"
+    on_text = "apply_text_table" if readings(words) else "apply_text"
+    yield Heading(words("apply"))
+    yield Bullets([*map(words, (order, "apply_bounds", on_text, on_blanks))])
+    yield from reading_section(words)
+
+
+def unsaid_section(words: Wording) -> Iterator[Block]:
+    if rows := _unsaid_rows(words):
+        yield Heading(words("unsaid"), 2)
+        yield Paragraph(words("unsaid_lead"))
+        yield Grid([words("field"), words("unsaid_value"), words("unsaid_rules")], rows, [3, 5, 6])
+
+
+def _unsaid_rows(words: Wording) -> list[list[str]]:
     model = words.model
     blanks: dict[str, list[str]] = {}
     unseen: dict[str, list[str]] = {}
@@ -52,42 +68,53 @@ def how_to_apply(words: Wording) -> Iterator[Block]:
         rows.append(
             [words.field(model.columns[name]), words("none_of", values=known), ", ".join(ids)]
         )
-    order = "apply_first" if model.policy("A document").listed else "apply_one"
-    yield Heading(words("apply"))
-    on_blanks = "apply_blanks_table" if rows else "apply_blanks"
-    on_text = "apply_text_table" if readings(words) else "apply_text"
-    yield Bullets([*map(words, (order, "apply_bounds", on_text, on_blanks))])
-    yield from reading_section(words)
-    if rows:
-        yield Heading(words("unsaid"), 2)
-        yield Paragraph(words("unsaid_lead"))
-        yield Grid([words("field"), words("unsaid_value"), words("unsaid_rules")], rows, [3, 5, 6])
+    return rows
 
 
 def decision_table(words: Wording, measures: Measures, limit: int | None = None) -> Grid:
-    model, sample = words.model, measures.by_sample.get("development")
+    model, columns = words.model, _table_figures(words, measures)
     header = [words("rule"), words("when"), words("then")]
     rows = [
-        [rule.id, "\n".join(conditions(words, boxes)), words.outcome(rule.then)]
+        [rule.id, "\n".join(conditions(words, boxes)), words.short_outcome(rule.then)]
         for rule, boxes in zip(model.rules[:limit], model.alternatives(), strict=False)
     ]
-    columns: dict[str, list[str]] = {}
-    if sample:
-        columns[words("cases")] = [words.count(measure.rows) for measure in sample]
-    if sample and measures.has_values:
-        own = figures(model, model.evidence["development"])
-        if not model.target.decisions:
-            columns[words("support")] = [words.percent(each.support) for each in own]
-        if measures.is_mean:
-            columns[words("spread")] = [words.rounded(each.sd) for each in own]
-        elif not model.target.decisions:
-            columns[words("confidence")] = [words.percent(each.confidence) for each in own]
-        else:
-            columns[measures.name] = [measures.format(measure.value) for measure in sample]
     rows = [[*row, *cells] for row, *cells in zip(rows, *columns.values(), strict=False)]
     then = min(30, max(9, *(len(row[2]) * 8 // 5 for row in rows)))
     widths = [9, 52, then, *(16 if len(name) > 8 else 12 for name in columns)]
     return Grid([*header, *columns], rows, widths, 3, "rules")
+
+
+def _table_figures(words: Wording, measures: Measures) -> dict[str, list[str]]:
+    """The figures that the code carries and, beside them, the latest of rows not built on."""
+    model, evidence = words.model, words.model.current_evidence
+
+    def named(heading: str, sample: str = model.current) -> str:
+        return words("in_sample", figure=heading, sample=words.sample(sample))
+
+    def followed(sample: str) -> dict[str, list[str]]:
+        if measures.is_mean or measures.goes_by_rate or model.target.decisions:
+            values = [measures.format(measure.value) for measure in measures.by_sample[sample]]
+            return {named(measures.name, sample): values}
+        values = [words.percent(each.confidence) for each in figures(model, model.evidence[sample])]
+        return {named(words("confidence"), sample): values}
+
+    columns = {}
+    if measures.expected:
+        columns[measures.expected_name] = [*map(words.rate, measures.expected)]
+    if evidence is None:
+        return columns
+    sample, own = measures.by_sample[model.current], figures(model, evidence)
+    columns[named(words("cases"))] = [words.count(measure.rows) for measure in sample]
+    if evidence.has_outcomes:
+        if not model.target.decisions and not measures.goes_by_rate:
+            columns[words("support")] = [words.percent(each.support) for each in own]
+        if measures.is_mean:
+            columns[words("spread")] = [words.rounded(each.sd) for each in own]
+        else:
+            columns |= followed(model.current)
+        if measures.goes_by_rate and not model.target.decisions:
+            columns[words("times")] = [words.fixed(measure.extra) for measure in sample]
+    return columns | followed([*model.unseen][-1]) if model.unseen else columns
 
 
 def short_list(words: Wording) -> Iterator[Block]:
@@ -95,7 +122,7 @@ def short_list(words: Wording) -> Iterator[Block]:
         [
             f"M{number}",
             "\n".join(words.lines(when, in_full=True)),
-            words.outcome(then),
+            words.short_outcome(then),
             ", ".join(covers),
         ]
         for number, (when, then, covers) in enumerate(merged(words.model), 1)
@@ -122,6 +149,8 @@ def cards(words: Wording, measures: Measures, found: Sequence[Finding]) -> Itera
         notes = [words("note_blank", fields=words.joined(blank, "or"))] * bool(blank)
         notes += [words("note_new", fields=words.joined(new, "or"))] * bool(new)
         notes += [words("note_reason", reason=visible(rule.reason))] * bool(rule.reason)
+        if measures.expected and (rate := measures.expected[index]) is not None:
+            notes.insert(0, f"{measures.expected_name}: {words.rate(rate)}.")
         if reasons and not rule.reason:
             key = "note_reasons_neutral" if model.target.event is None else "note_reasons"
             notes.append(words(key, fields=words("separator").join(reasons)))
@@ -161,7 +190,7 @@ def _card_figures(words: Wording, measures: Measures, rule: int) -> Grid | None:
     ]
     rows = [
         [
-            words(name),
+            words.sample(name),
             f"{words.count(m.rows)} ({words.percent(m.share)})",
             "–" if m.hits is None else words.count(m.hits),
             measures.with_range(m),

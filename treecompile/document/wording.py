@@ -1,7 +1,9 @@
 """A model in the words and number format of one language. No cut-off is ever rounded."""
 
 import tomllib
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -14,9 +16,10 @@ from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import comparisons
-from treecompile.rules.figures import is_ranked
+from treecompile.rules.figures import is_ranked, rated_class
 from treecompile.rules.findings import Finding
 from treecompile.rules.notation import listing, named_blanks
+from treecompile.rules.rates import event_rates, lifts
 
 _BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
 _MOST_IDS = 12
@@ -48,8 +51,43 @@ class Wording:
     def percent(self, share: float | None, decimals: int = 1) -> str:
         return "–" if share is None else f"{share:.{decimals}%}".translate(self._marks)
 
-    def fixed(self, number: float | None) -> str:
-        return "–" if number is None else f"{number:.1f}".translate(self._marks)
+    def rate(self, share: float | None, decimals: int = 1) -> str:
+        """With as many more digits as it takes not to seem to cross a decision's bound."""
+        for bound in self.model.target.bounds if share is not None and decimals else ():
+            while (round(share or 0, decimals + 2) >= bound) != ((share or 0) >= bound):
+                decimals += 1
+        return self.percent(share, decimals)
+
+    def fixed(self, number: float | None, decimals: int = 1) -> str:
+        return "–" if number is None else f"{number:.{decimals}f}".translate(self._marks)
+
+    def estimate(self, number: float | None) -> str:
+        """A rounded figure in the target's unit."""
+        return "–" if number is None else self.with_unit(self.rounded(number), self.model.target)
+
+    def with_unit(self, digits: str, column: Column | Target) -> str:
+        unit = visible(column.unit)
+        if len(unit) == 1 and unicodedata.category(unit) == "Sc":
+            sign, digits = ("-", digits[1:]) if digits.startswith("-") else ("", digits)
+            return sign + self("money", value=digits, unit=unit)
+        return f"{digits}{unit}" if unit in ("", "%") else f"{digits} {unit}"
+
+    def day(self, iso: str) -> str:
+        with suppress(ValueError):
+            return datetime.fromisoformat(iso).strftime(self("date"))
+        return visible(iso)
+
+    def source(self, name: str) -> str:
+        """What a table is called. Those with no name of their own have a message."""
+        key = name.replace(" ", "_").lower()
+        return self(key) if key in ("a_dataframe", "the_training_data") else visible(name)
+
+    def bands(self, outcomes: Sequence[str], bounds: Sequence[float]) -> str:
+        steps = [
+            self("band", outcome=outcome, rate=f"{self.exact(float(f'{bound * 100:.15g}'))}%")
+            for outcome, bound in zip(outcomes, bounds, strict=False)
+        ]
+        return self("band_rest", bands="; ".join(steps), rest=outcomes[-1])
 
     def rounded(self, number: float | None, digits: int = 4) -> str:
         """For a figure that decides nothing."""
@@ -74,7 +112,9 @@ class Wording:
         more = [self("more_rules", count=len(ids) - _MOST_IDS)] * (len(ids) > _MOST_IDS)
         return self.joined([*ids[:_MOST_IDS], *more])
 
-    def sample(self, name: str) -> str:
+    def sample(self, name: str | None) -> str:
+        if name is None:
+            return self("cross_validation")
         return self(name) if name in ("development", "holdout") else visible(name)
 
     def field(self, column: Column | Target) -> str:
@@ -90,18 +130,18 @@ class Wording:
         if then is None:
             return self("no_outcome")
         if not target.classes:
-            return f"{self.exact(float(then))} {visible(target.unit)}".strip()
+            return self.with_unit(self.exact(float(then)), target)
         return visible(target.value_names.get(str(then), str(then)))
 
     def short_outcome(self, then: Label | None) -> str:
-        """For a picture or a title, where a long number is marked as rounded."""
+        """A long number is rounded, and marked so. The appendix has it in full."""
         if (
             self.model.target.classes
             or then is None
             or self.rounded(float(then)) == self.exact(float(then))
         ):
             return self.outcome(then)
-        return f"≈ {self.rounded(float(then))}"
+        return f"≈ {self.estimate(float(then))}"
 
     def value(self, column: Column, value: Label, with_time: bool = False) -> str:
         if (name := column.value_names.get(str(value))) and name not in column.levels:
@@ -111,7 +151,7 @@ class Wording:
         if column.kind == "boolean":
             return self("true" if value else "false")
         if column.kind == "number":
-            return f"{self.exact(float(value))} {visible(column.unit)}".strip()
+            return self.with_unit(self.exact(float(value)), column)
         moment, time = datetime.fromisoformat(str(value)), str(value)[10:]
         return moment.strftime(self("date")) + (time or " 00:00" * with_time)
 
@@ -158,6 +198,10 @@ class Wording:
         ]
 
     def finding(self, finding: Finding) -> str:
+        if finding.kind == "order":
+            return self._broken_order(finding)
+        if finding.kind == "rare":
+            return self._rare_event(finding)
         columns = self.model.columns
         example = self("and_also").join(
             self(
@@ -180,8 +224,34 @@ class Wording:
             rules=self.ids(finding.rules),
             field=column and self.field(column),
             example=example,
+            target=self.field(self.model.target),
         )
-        return text if finding.rows is None else f"{text} {self('finding_rows', rows=finding.rows)}"
+        if finding.rows is None:
+            return text
+        return f"{text} {self(f'counted_{finding.kind}', rows=finding.rows)}"
+
+    def _broken_order(self, finding: Finding) -> str:
+        (worse, worse_rate), (milder, milder_rate) = finding.rates.items()
+        return self(
+            "finding_order",
+            sample=self.sample(finding.sample),
+            event=self.outcome(self.model.target.event),
+            worse=self.outcome(worse),
+            worse_rate=self.percent(worse_rate),
+            milder=self.outcome(milder),
+            milder_rate=self.percent(milder_rate),
+        )
+
+    def _rare_event(self, finding: Finding) -> str:
+        model, name = self.model, finding.rules[0]
+        rule, rated = [each.id for each in model.rules].index(name), rated_class(model) or 0
+        return self(
+            "finding_rare",
+            event=self.outcome(model.target.classes[rated]),
+            rule=name,
+            rate=self.percent(event_rates(model)[rule]),
+            times=self.fixed(lifts(model, model.current_evidence)[rule]),
+        )
 
     def unranked(self) -> str | None:
         """Why the checks cannot tell a better outcome from a worse one, if they cannot."""

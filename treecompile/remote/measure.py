@@ -22,6 +22,7 @@ from treecompile.remote.types import check_types
 from treecompile.rules import evaluation
 
 _NONE_MET = -1
+_SUMS = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
 _AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
 
 
@@ -41,36 +42,45 @@ def sample_there(model: RuleSet, db: Any, table: str) -> Evidence:
 def measure_there(
     model: RuleSet, remote: RemoteTable
 ) -> tuple[Evidence | None, evaluation.Evaluation]:
-    """One grouped query, which returns only counts and sums."""
     log.info("Measuring the rules in %s", remote.name)
-    target, is_policy = model.target.as_column(), isinstance(model.body, Policy)
-    check_types(remote, [*model.inputs, target])
-    writer = Writer(model, remote.dialect.name)
-    source, dialect = remote.renamed([*model.inputs, target]), remote.dialect
+    check_types(remote, [*model.inputs, model.target.as_column()])
+    found = sums_there(model, remote)
+    if model.target.classes:
+        return _of_classes(model, remote.name, np.array(found, np.int64))
+    return _of_numbers(model, remote.name, np.array(found, float))
 
-    def grouped(columns: dict[str, str], keys: str, sums: list[str], condition: str) -> list[Any]:
-        columns = {"group_": group_expression(model, dialect.name), **columns}
-        selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-        rows = f"SELECT {selected} FROM {source} rows_ {'' if is_policy else dialect.fence}"
-        figures = ", ".join([keys, dialect.count, *(f"SUM({each})" for each in sums)])
-        query = f"SELECT {figures} FROM ({rows}) scored_ WHERE {condition} GROUP BY {keys}"
-        if not (found := remote.database.ask(writer.fitted(query)).rows):
-            raise TreecompileError(f"The table ({remote.name}) has no values in {target.name!r}.")
-        return [*map(tuple, found)]
 
+def sums_there(model: RuleSet, remote: RemoteTable, by: str | None = None) -> list[tuple[Any, ...]]:
+    """One grouped query, which returns only counts and sums.
+
+    A row has the value of `by`, if any, and `group_expression`. Then come the index of the true
+    class and a count or, for a number, a count and `_SUMS`.
+    """
+    target, dialect = model.target.as_column(), remote.dialect
+    writer = Writer(model, dialect.name)
+    columns = {"by_": "grouped_by_"} if by else {}
+    columns["group_"] = group_expression(model, dialect.name)
     if classes := model.target.classes:
         if target.kind == "text" and is_plain(map(str, classes)):
             target = changed(target, reading=_AS_TYPED)
-        tests = [one_of(target, [label]) for label in classes]
-        label = first_met(target, [*tests, one_of(target, [], True)], dialect.name)
-        found = grouped({"label_": label}, "group_, label_", [], f"label_ <> {len(classes)}")
-        return _of_classes(model, remote.name, np.array(found, np.int64))
-    y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(target)))
-    columns = {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
-    sums = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
-    return _of_numbers(
-        model, remote.name, np.array(grouped(columns, "group_", sums, "y_ IS NOT NULL"), float)
-    )
+        tests = [*(one_of(target, [label]) for label in classes), one_of(target, [], True)]
+        columns["label_"] = first_met(target, tests, dialect.name)
+        keys, sums, condition = ", ".join(columns), [], f"label_ <> {len(classes)}"
+    else:
+        keys, sums, condition = ", ".join(columns), _SUMS, "y_ IS NOT NULL"
+        y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(target)))
+        columns |= {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
+
+    extra = [f"source_.{remote.column(by)} AS grouped_by_"] if by else []
+    source = remote.renamed([*model.inputs, target], extra)
+    selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+    fence = "" if isinstance(model.body, Policy) else dialect.fence
+    rows = f"SELECT {selected} FROM {source} rows_ {fence}"
+    figures = ", ".join([keys, dialect.count, *(f"SUM({each})" for each in sums)])
+    query = f"SELECT {figures} FROM ({rows}) scored_ WHERE {condition} GROUP BY {keys}"
+    if not (found := remote.database.ask(writer.fitted(query)).rows):
+        raise TreecompileError(f"The table ({remote.name}) has no values in {target.name!r}.")
+    return [*map(tuple, found)]
 
 
 def first_met(column: Column, tests: list[Condition], dialect: str) -> str:

@@ -164,3 +164,19 @@ def checked(model: RuleSet) -> RuleSet:
 
 def recorded(model: RuleSet, change: Change) -> RuleSet:
     return replace(model, history=(*model.history, change))
+
+
+def without_stale_figures(old: RuleSet, new: RuleSet) -> RuleSet:
+    """Groups were counted by outcome. Name all that an edit has cost, since findings go with it."""
+    if lost := [name for name in old.evidence if name not in new.evidence]:
+        log.warning(
+            "The figures of %s no longer hold, and were dropped with any findings and reasons that "
+            "rest on them. To measure again: edit --refresh with the development data, and "
+            "validate with any other.",
+            some(lost),
+        )
+    if new.groupings and (new.fingerprint, new.outcomes) != (old.fingerprint, old.outcomes):
+        columns = some([grouping.column for grouping in new.groupings])
+        log.warning("The groups by %s no longer hold, and were dropped.", columns)
+        return replace(new, groupings=())
+    return new

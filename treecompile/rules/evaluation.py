@@ -1,6 +1,6 @@
 """How well a model does on a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,8 @@ import pandas as pd
 
 from treecompile.data.table import Table
 from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
+from treecompile.ir.summaries import Grouping
+from treecompile.rules.groups import group_records
 from treecompile.rules.measure import measure, target_values
 from treecompile.rules.performance import ranking
 from treecompile.rules.table import records
@@ -28,6 +30,8 @@ class Evaluation:
     mae: float | None = None
     sse: float | None = None
     r2: float | None = None
+    groups: pd.DataFrame | None = None  # with `by`, a row for each group
+    grouping: Grouping | None = None  # the counts behind those
 
     @property
     def gini(self) -> float | None:
@@ -41,6 +45,8 @@ class Evaluation:
         result: dict[str, Any] = {"rows": self.rows, **self.scores()}
         if self.confusion is not None:
             result["confusion"] = self.confusion.rename(index=str, columns=str).to_dict("index")
+        if self.groups is not None:
+            result["groups"] = self.groups.to_dict("records")
         return result | {"rules": self.rules.to_dict("records")}
 
 
@@ -50,6 +56,12 @@ def rule_frame(table: list[dict[str, Any]]) -> pd.DataFrame:
     others = frame.columns[3:].difference(["covers", "confidence_in"])
     figures = [name for name in others if frame[name].dtype == object]
     return frame.astype(dict.fromkeys(figures, float))
+
+
+def with_groups(model: RuleSet, evaluation: Evaluation, grouping: Grouping) -> Evaluation:
+    table = pd.DataFrame(group_records(model, grouping), dtype=object)
+    kinds = dict.fromkeys(table.columns[2:], float) | {"rows": int}
+    return replace(evaluation, groups=table.astype(kinds), grouping=grouping)
 
 
 def evaluate(scorer: Scorer, table: Table) -> Evaluation:

@@ -6,28 +6,29 @@ from typing import Any
 
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges, with_missing
-from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.regions import Regions, witness
-from treecompile.ir.schema import shown_row
-from treecompile.rules.figures import event_of, figures, is_ranked, severities
+from treecompile.ir.schema import Label, shown_row
+from treecompile.rules.doubts import failing, leaking_column, out_of_order
+from treecompile.rules.figures import is_ranked, severities
+from treecompile.rules.rates import event_rates, is_never_predicted
+from treecompile.rules.results import results
 
 THIN_ROWS = 30
-_FEWEST_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # gap, unreachable, thin, holdout, blank, direction or unchecked
+    kind: str  # gap, unreachable, thin, holdout, order, leak, rare, blank, direction or unchecked
     rules: list[str]
     column: str | None = None
     example: dict[str, Any] = field(default_factory=dict)  # a row that shows it
     rows: int | None = None  # of the data, where it could be counted
+    sample: str | None = None  # for an order: where it is broken, or None in the cross-validation
+    rates: dict[Label, float] = field(default_factory=dict)  # of the two outcomes, the worse first
 
 
-def findings(
-    model: RuleSet, min_rows: int = THIN_ROWS, fresh: Evidence | None = None
-) -> list[Finding]:
-    """Rules are judged by `fresh` rows as well as by their own holdout."""
+def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
     policy = model.policy("Checking")
     regions, rules = Regions(policy), policy.rules
 
@@ -42,8 +43,8 @@ def findings(
         for rule in live
         if rules[rule].then is None
     ]
-    development = model.evidence.get("development")
-    holdouts = [each for each in (model.evidence.get("holdout"), fresh) if each]
+    development = model.evidence.get("development") or model.current_evidence
+    holdouts = model.unseen.values()
     by_kind = {
         "unreachable": [
             r for r, row in enumerate(examples) if row is None and rules[r].then is not None
@@ -58,10 +59,28 @@ def findings(
     found += [
         Finding(kind, [rules[rule].id for rule in own]) for kind, own in by_kind.items() if own
     ]
+    found += order_findings(model)
+    if leak := leaking_column(model, policy):
+        found.append(Finding("leak", [], leak))
+    if len(rules) > 1 and is_never_predicted(model):
+        rates = event_rates(model)
+        found.append(
+            Finding("rare", [rules[max(range(len(rules)), key=lambda r: rates[r] or 0)].id])
+        )
     found += _loopholes(model, policy, regions)
     if not is_ranked(model):
         found += [Finding("unchecked", [], c.name) for c in model.inputs if c.direction]
     return found
+
+
+def order_findings(model: RuleSet) -> list[Finding]:
+    """Outcomes that are meant to be worse, and had fewer events in rows that were not seen."""
+    return [
+        Finding("order", [], sample=result.sample, rates=rates)
+        for result in results(model)
+        if result.sample != "development"
+        for rates in out_of_order(model, result)
+    ]
 
 
 def suspect_moves(model: RuleSet) -> Callable[[int, int], bool]:
@@ -77,24 +96,6 @@ def suspect_moves(model: RuleSet) -> Callable[[int, int], bool]:
         return before is not None and after is not None and after < before
 
     return is_suspect
-
-
-def failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
-    """The rules whose fresh rows call for another outcome, or fall clearly short of the old."""
-    target, event = model.target, event_of(model)
-    promised, fresh = figures(model, model.evidence.get("development")), figures(model, holdout)
-    for index, (rule, before, now) in enumerate(zip(model.rules, promised, fresh, strict=True)):
-        if (now.covered or 0) < _FEWEST_TO_JUDGE or now.low is None or now.high is None:
-            continue
-        if holdout.counts is None:
-            fails = rule.then is not None and not now.low <= float(rule.then) <= now.high
-        elif target.bounds and event is not None:
-            rate = holdout.counts[index, event] / now.covered
-            fails = target.decisions[sum(rate < bound for bound in target.bounds)] != rule.then
-        else:
-            fails = now.correct != holdout.counts[index].max()
-        if fails or now.high < (before.confidence or -float("inf")):
-            yield index
 
 
 def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace as changed
@@ -26,6 +27,8 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
     for option, value in given.items():
         if option in _CONTROL:
             control = changed(control, **{option: str(value)})
+        elif option == "date":
+            control = changed(control, date=_day(value))
         elif option == "event":
             event = find_label("class", value, model.target.classes)
             if model.target.bounds and event != model.target.event:
@@ -43,9 +46,16 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
                     named[name], **{_BY_COLUMN[option]: _words(option, named[name], words)}
                 )
         else:
-            raise unknown("description", option, [*_CONTROL, *_BY_COLUMN, "event"])
+            raise unknown("description", option, [*_CONTROL, "date", *_BY_COLUMN, "event"])
     target = named.pop(model.target.name)
     return replace(model, target=target, columns={**model.columns, **named}, control=control)
+
+
+def _day(value: Any) -> str:
+    try:
+        return str(value) and datetime.fromisoformat(str(value)).date().isoformat()
+    except ValueError:
+        raise TreecompileError(f"Write the date as 2024-03-25, and not as {value!r}.") from None
 
 
 def _words(option: str, column: Any, words: Any) -> Any:

@@ -9,10 +9,8 @@ Rates = list[float | None]
 def expected_rates(model: RuleSet) -> Rates:
     """What `decide` compares with its bounds. Rules that only name a class expect nothing."""
     rated = rated_class(model)
-    is_estimated = model.target.bounds or any(
-        0 < p < 1 for r in model.rules for p in r.probabilities
-    )
-    if rated is None or not is_estimated:
+    is_estimated = any(0 < share < 1 for rule in model.rules for share in rule.probabilities)
+    if rated is None or not (is_estimated or model.target.bounds):
         return [None] * model.rule_count
     return [rule.probabilities[rated] if rule.probabilities else None for rule in model.rules]
 
@@ -42,7 +40,8 @@ def lifts(model: RuleSet, evidence: Evidence | None) -> Rates:
 def is_as_counted(model: RuleSet) -> bool:
     """Whether the rates are the current sample's. Weights, a move or a refresh can part them."""
     pairs = zip(event_rates(model), counted_rates(model, model.current_evidence), strict=True)
-    return all(counted is None or abs((rate or 0) - counted) < 1e-9 for rate, counted in pairs)
+    known = [(rate or 0, counted) for rate, counted in pairs if counted is not None]
+    return bool(known) and all(abs(rate - counted) < 1e-9 for rate, counted in known)
 
 
 def is_never_predicted(model: RuleSet) -> bool:

@@ -31,7 +31,7 @@ def refreshed(
     else:
         table = read_all(data, model)
     if model.fingerprint != before or model.target.classes != classes:
-        model = replace(model, evidence={}, groupings=())  # they were of another target
+        model = replace(model, evidence={}, cross_validation=None)  # they were of another target
     if event is not None:
         model = described(model, {"event": event})
     change = Change("refresh", table.name, before, note, rows=table.rows)

@@ -6,24 +6,33 @@ from pathlib import Path
 
 import numpy as np
 
-from treecompile.data.table import Table
+from treecompile.data.identifiers import is_identifier
+from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, some, unknown
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Change
+from treecompile.ir.summaries import Grouping
 from treecompile.rules.holdout import held_out
 from treecompile.rules.measure import coverage, labelled, measure, target_values
 from treecompile.score.scorer import Scorer
 
 _LONGEST_NAME = 60
+_MOST_GROUPS_KEPT = 60
 
 
 def with_sample(model: RuleSet, evidence: Evidence, name: str | None) -> RuleSet:
     """One more sample, of rows that the model was not built on."""
-    name = _new_name(model, evidence.source, name)
-    if known := _same_samples(model, evidence):
+    name = new_name(model, evidence.source, name)
+    if known := same_samples(model, evidence):
         raise TreecompileError(
             f"The rules have been measured on these rows already, as {some(known)}. "
             "Give rows that they have not seen."
+        )
+    trained_on = model.cross_validation.rows if model.cross_validation else 0
+    if evidence.rows == trained_on and "development" not in model.evidence:
+        raise TreecompileError(
+            "These may be the rows that the rules were built on. First measure those, with "
+            "edit --refresh."
         )
     current = model.current if model.evidence else name
     return replace(model, evidence={**model.evidence, name: evidence}, current=current)
@@ -42,7 +51,22 @@ def without_sample(model: RuleSet, name: str, note: str) -> RuleSet:
     return replace(model, evidence=kept, history=history, current=current)
 
 
-def _new_name(model: RuleSet, source: str, name: str | None) -> str:
+def with_grouping(model: RuleSet, grouping: Grouping) -> RuleSet:
+    """It takes the place of an earlier one of that column and source."""
+    values = tuple(str(group.value) for group in grouping.groups)
+    if len(values) > _MOST_GROUPS_KEPT or is_identifier(
+        grouping.column, Cells("text", np.empty(0), values)
+    ):
+        raise TreecompileError(
+            f"The document takes up to {_MOST_GROUPS_KEPT} groups, and no identifiers. "
+            f"{grouping.column!r} has {len(values):,} values, such as {values[0]!r}."
+        )
+    key = grouping.column, grouping.source
+    others = [each for each in model.groupings if (each.column, each.source) != key]
+    return replace(model, groupings=(*others, grouping))
+
+
+def new_name(model: RuleSet, source: str, name: str | None) -> str:
     """As given, or else the file's name without its suffix, or else a number."""
     taken = {"development", *map(str.lower, model.evidence)}
     if name is None:
@@ -64,7 +88,7 @@ def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[st
     target, scorer = model.target.name, Scorer(model)
     rows = labelled(table, target) if target in table.cells else table
     found = (measure if target in table.cells else coverage)(scorer, rows)
-    known = _same_samples(model, found)
+    known = same_samples(model, found)
     if len(known) == 1:
         return {known[0]: rows}
     if known:
@@ -72,10 +96,10 @@ def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[st
     has_history = any(each.has_outcomes for each in model.evidence.values())
     if name is None and not has_history:
         return {"development": rows}
-    return {_new_name(model, table.name, name): rows}
+    return {new_name(model, table.name, name): rows}
 
 
-def _same_samples(model: RuleSet, found: Evidence) -> list[str]:
+def same_samples(model: RuleSet, found: Evidence) -> list[str]:
     """The sample with just these figures, or the two into which they were split for training."""
     choices = [[name] for name in model.evidence]
     if {"development", "holdout"} <= model.evidence.keys():

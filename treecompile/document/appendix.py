@@ -1,0 +1,102 @@
+"""The appendix: the fields, exact estimates, the terms that were used, and how it was made."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
+from treecompile.document.measures import Measures
+from treecompile.document.wording import Wording
+from treecompile.errors import visible
+from treecompile.ir.model import Policy
+from treecompile.ir.schema import Column
+from treecompile.rules.results import results
+
+Verified = Sequence[tuple[str, int]]  # what was run, and on how many rows
+
+
+def appendix(words: Wording, measures: Measures, verified: Verified) -> Iterator[Block]:
+    yield Heading(words("appendix"))
+    yield Heading(words("fields"), 2)
+    yield _fields(words)
+    yield from _exact_estimates(words)
+    yield Heading(words("definitions"), 2)
+    yield Bullets([words(f"define_{term}") for term in _terms(words, measures)])
+    if words.model.origin:
+        rows = [
+            [words.catalogue.get(f"setting_{name}", visible(name)), _setting(words, value)]
+            for name, value in words.model.origin.items()
+        ]
+        yield Heading(words("settings"), 2)
+        yield Grid([], rows, [1, 2])
+    yield Heading(words("verified"), 2)
+    yield Bullets(
+        [words("verified_on", name=name, rows=rows) for name, rows in verified]
+        or [words("not_verified")]
+    )
+
+
+def _fields(words: Wording) -> Grid:
+    rows = []
+    for column in words.model.inputs:
+        kind, levels = (
+            words(f"type_{column.kind}"),
+            [_level(words, column, x) for x in column.levels],
+        )
+        rows.append(
+            [
+                words.field(column),
+                visible(column.name),
+                f"{kind} ({visible(column.unit)})" if column.unit else kind,
+                words("separator").join(levels) or "–",
+                words.percent(column.blanks),
+            ]
+        )
+    header = [*map(words, ("field", "column", "type", "known_values", "blank_share"))]
+    return Grid(header, rows, [4, 4, 3, 8, 3], 4)
+
+
+def _level(words: Wording, column: Column, level: str | float) -> str:
+    shown = words.value(column, level)
+    return f"{shown} ({visible(str(level))})" if str(level) in column.value_names else shown
+
+
+def _exact_estimates(words: Wording) -> Iterator[Block]:
+    rules = words.model.rules if isinstance(words.model.body, Policy) else ()
+    if any(words.short_outcome(rule.then) != words.outcome(rule.then) for rule in rules):
+        rows = [[rule.id, words.outcome(rule.then)] for rule in rules]
+        yield Heading(words("exact_estimates"), 2)
+        yield Paragraph(words("exact_estimates_lead"))
+        yield Grid([words("rule"), words("then")], rows, [1, 3], 1)
+
+
+def _terms(words: Wording, measures: Measures) -> list[str]:
+    model, found = words.model, results(words.model)
+    has_rules = isinstance(model.body, Policy)
+    has_figures = has_rules and measures.has_values
+    has_confidence = has_figures and not measures.is_mean and not measures.goes_by_rate
+    is_used = {
+        "samples": has_rules and model.evidence,
+        "folds": model.cross_validation,
+        "support": has_confidence and not model.target.decisions,
+        "confidence": has_confidence,
+        "support_number": has_figures and measures.is_mean,
+        "spread": has_figures and measures.is_mean,
+        "error": found and measures.is_mean,
+        "expected": measures.expected,
+        "times": has_figures and not measures.is_mean,
+        "range": has_figures,
+        "auc": any(result.scores.auc is not None for result in found),
+        "ks": any(result.scores.ks is not None for result in found),
+        "fingerprint": True,
+    }
+    return [term for term, used in is_used.items() if used]
+
+
+def _setting(words: Wording, value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "\n".join(f"{visible(str(k))}: {_setting(words, v)}" for k, v in value.items())
+    if isinstance(value, list | tuple):
+        return words("separator").join(_setting(words, each) for each in value)
+    if isinstance(value, bool):
+        return words("true" if value else "false")
+    return words.exact(value) if isinstance(value, int | float) else visible(str(value))

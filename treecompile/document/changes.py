@@ -1,0 +1,69 @@
+"""The section that lists the edits, in the document's own words."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from treecompile.document.blocks import Block, Grid, Heading, Paragraph
+from treecompile.document.wording import Wording
+from treecompile.errors import visible
+from treecompile.ir.schema import Change
+
+_BAND = re.compile(r"(.+?) ≥ ([\d.e-]+)(?:, |$)")
+
+
+def change_section(words: Wording) -> Iterator[Block]:
+    history = words.model.history
+    if not history:
+        return
+    rows = [[_what(words, c), visible(c.note) or "–", _effect(words, c)] for c in history]
+    yield Heading(words("changes"))
+    yield Paragraph(words("changes_lead", fingerprint=visible(history[0].before)))
+    yield Grid([*map(words, ("change", "change_note", "change_effect"))], rows, [5, 3, 4])
+
+
+def _effect(words: Wording, change: Change) -> str:
+    if change.changed is None:
+        return "–"
+    key = "effect" if change.reached is None else "effect_reached"
+    return words(key, rows=change.rows, reached=change.reached, changed=change.changed)
+
+
+def _what(words: Wording, change: Change) -> str:
+    """A change is stored as the command line prints it. What cannot be reworded stays so."""
+    reword = _REWORDINGS.get(change.action)
+    what = visible(change.what)
+    with suppress(KeyError, ValueError):
+        what = reword(words, change.what) if reword else what
+    return words(f"change_{change.action}", what=what, rules=words.ids(change.rules))
+
+
+def _decided(words: Wording, what: str) -> str:
+    steps, rest = what.split(": ", 1)[1].rsplit("; ", 1)
+    names, bounds = zip(*_BAND.findall(steps), strict=True)
+    return words.bands([*map(words.outcome, (*names, rest))], [*map(float, bounds)])
+
+
+def _moved(words: Wording, what: str) -> str:
+    name, ends = what.rsplit(": ", 1)
+    column = words.model.columns[name]
+    old, new = (words.value(column, end.strip("'")) for end in ends.split(" → "))
+    return words("moved", field=words.field(column), old=old, new=new)
+
+
+def _replaced(words: Wording, what: str) -> str:
+    old, new = (words.short_outcome(None if end == "None" else end) for end in what.split(" → "))
+    return words("replaced", old=old, new=new)
+
+
+def _overridden(words: Wording, what: str) -> str:
+    return words.short_outcome(what.rsplit(" → ", 1)[-1])
+
+
+_REWORDINGS = {
+    "decide": _decided,
+    "move": _moved,
+    "outcome": _replaced,
+    "override": _overridden,
+    "refresh": Wording.source,
+}

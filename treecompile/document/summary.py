@@ -1,0 +1,135 @@
+"""Page 1: what is decided, for what share of cases, how well, and what is still in doubt."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
+from treecompile.document.measures import Measures
+from treecompile.document.performance import in_words, source_of
+from treecompile.document.wording import Wording
+from treecompile.ir.model import Policy
+from treecompile.rules.by_hand import set_by_hand
+from treecompile.rules.figures import is_ranked
+from treecompile.rules.findings import Finding
+from treecompile.rules.results import Result, is_given, results
+
+_MOST_UNSEEN = 2  # the evidence has them all
+_MOST_OUTCOMES = 12
+
+
+def summary(words: Wording, measures: Measures) -> Iterator[Block]:
+    model, target = words.model, words.model.target
+    yield Heading(words("summary"))
+    yield Paragraph(what_it_does(words))
+    if target.bounds:
+        yield Paragraph(" ".join(_how_it_decides(words, measures)))
+    if target.event is None and measures.rated is not None:
+        yield Paragraph(words("rated_class", event=measures.rated_name))
+    found = results(model)
+    if not found:
+        yield from _shares_alone(words)
+        return
+    yield Paragraph(source_of(words, found[0]))
+    counted = [result for result in found if result.by_outcome is not None]
+    if counted and len(model.outcomes) <= _MOST_OUTCOMES:
+        yield _by_outcome(words, measures, counted)
+    yield from in_words(words, found)
+
+
+def what_it_does(words: Wording) -> str:
+    model, target = words.model, words.field(words.model.target)
+    if not isinstance(model.body, Policy):
+        sizes = {"trees": len(model.body.trees), "leaves": model.rule_count}
+        return words("summary_sum", target=target, fields=len(model.inputs), **sizes)
+    fields = words.joined([words.field(column) for column in model.inputs]) or words("no_field")
+    kind = "decision" if model.target.decisions else "class" if model.target.classes else "number"
+    return words(f"summary_{kind}", rules=model.rule_count, target=target, fields=fields)
+
+
+def _how_it_decides(words: Wording, measures: Measures) -> Iterator[str]:
+    target = words.model.target
+    names = [*map(words.outcome, target.decisions[: len(target.bounds) + 1])]
+    event = {"target": words.field(target), "event": words.outcome(target.event)}
+    yield words("bands", bands=words.bands(names, target.bounds), **event)
+    if chosen := [rule.id for rule in set_by_hand(words.model)]:
+        yield words("bands_except", rules=words.ids(chosen))
+    if measures.expected:
+        yield words("expected_weighted" if "weights" in words.model.origin else "expected_apart")
+
+
+def _shares_alone(words: Wording) -> Iterator[Block]:
+    """For rules that have met no outcomes."""
+    model, evidence = words.model, words.model.current_evidence
+    yield Paragraph(words("no_outcomes" if evidence else "no_figures"))
+    if evidence and isinstance(model.body, Policy) and model.target.classes:
+        given = [model.outcomes.index(rule.then) for rule in model.rules]
+        sizes = np.bincount(given, evidence.covered, len(model.outcomes)).astype(int).tolist()
+        rows = [
+            [words.outcome(outcome), words.count(size), words.percent(size / evidence.rows)]
+            for outcome, size in zip(model.outcomes, sizes, strict=True)
+        ]
+        yield Grid([*map(words, ("outcome", "cases", "share"))], rows, [2, 1, 1], 1)
+
+
+def _by_outcome(words: Wording, measures: Measures, counted: list[Result]) -> Grid:
+    """Each column names its rows, so that no figure of development can pass for a test."""
+    model = words.model
+    lead = next((result for result in counted if result.sample), counted[0])  # of these very rules
+    unseen = [result for result in counted if result.sample != "development"]
+    shown = [*unseen[:_MOST_UNSEEN], *counted[len(unseen) :]]
+
+    def named(heading: str, result: Result) -> str:
+        return words("in_sample", figure=heading, sample=words.sample(result.sample))
+
+    sizes = lead.by_outcome[:, 0].tolist()
+    columns = {
+        words("outcome"): [*map(words.outcome, model.outcomes)],
+        named(words("cases"), lead): [*map(words.count, sizes)],
+        named(words("share"), lead): [words.percent(size / sum(sizes)) for size in sizes],
+    }
+    if measures.expected and model.target.bounds:
+        columns[measures.expected_name] = _expected_ranges(words, measures.expected)
+    if measures.rated is not None or not model.target.decisions:
+        for result in shown:
+            rates = [hits / rows if rows else None for rows, hits in result.by_outcome.tolist()]
+            columns[named(measures.name, result)] = [*map(words.percent, rates)]
+    rows = [
+        row
+        for outcome, *row in zip(model.outcomes, *columns.values(), strict=True)
+        if is_given(model, outcome)
+    ]
+    return Grid(list(columns), rows, [1] * len(columns), 1)
+
+
+def _expected_ranges(words: Wording, expected: Sequence[float | None]) -> list[str]:
+    ranges = []
+    for outcome in words.model.outcomes:
+        pairs = zip(words.model.rules, expected, strict=True)
+        rates = [rate for rule, rate in pairs if rule.then == outcome and rate is not None]
+        low, high = words.rate(min(rates, default=None)), words.rate(max(rates, default=None))
+        ranges.append(low if low == high else words("from_to", low=low, high=high))
+    return ranges
+
+
+def open_findings(words: Wording, found: list[Finding], is_complete: bool) -> Iterator[Block]:
+    points = [words.finding(finding) for finding in found if finding.kind != "blank"]
+    points += _of_blanks(words, [finding for finding in found if finding.kind == "blank"])
+    if not is_complete:
+        points.append(words("not_checked"))
+    yield Heading(words("findings"), 2)
+    yield Bullets(points or [words("no_findings")])
+    if isinstance(words.model.body, Policy) and (unranked := words.unranked()):
+        yield Paragraph(unranked)
+
+
+def _of_blanks(words: Wording, found: list[Finding]) -> list[str]:
+    """One point, as most fields of most trees have it. Blanks that never occurred get one line."""
+    columns = [(words.model.columns[each.column or ""], each.rules) for each in found]
+    tone = "" if is_ranked(words.model) else "_neutral"
+    real = [f"{words.field(c)} ({words.ids(rules)})" for c, rules in columns if c.blanks != 0]
+    unmet = [words.field(column) for column, _ in columns if column.blanks == 0]
+    sentences = [words(f"finding_blanks{tone}", fields="; ".join(real))] if real else []
+    if unmet:
+        sentences.append(words(f"finding_unmet{tone}", fields=words.joined(unmet, "or")))
+    return [" ".join(sentences)] if sentences else []

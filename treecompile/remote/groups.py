@@ -1,0 +1,55 @@
+"""Measuring a model for each group of a column, where the data lives."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.data.database import open_database
+from treecompile.data.frames import typed_cells
+from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.schema import Label, find_column, has_column
+from treecompile.ir.summaries import Grouping
+from treecompile.remote.measure import measure_there, sums_there
+from treecompile.remote.table import RemoteTable
+from treecompile.rules.evaluation import Evaluation, with_groups
+from treecompile.rules.groups import check_group_count, grouping_of
+
+
+def evaluate_there_by(model: RuleSet, db: Any, table: str, by: str) -> Evaluation:
+    with open_database(db) as database:
+        remote = RemoteTable(database, table)
+        by = find_column(by, remote.names)
+        distinct = f"SELECT COUNT(DISTINCT {remote.column(by)}) FROM {remote.sql}"
+        check_group_count(by, int(database.ask(distinct).rows[0][0]))
+        overall = measure_there(model, remote)[1]
+        return with_groups(model, overall, _grouping(model, remote, by))
+
+
+def _grouping(model: RuleSet, remote: RemoteTable, by: str) -> Grouping:
+    rows, classes = sums_there(model, remote, by), len(model.target.classes)
+    name = find_column(by, model.columns) if has_column(by, model.columns) else by
+    values = _as_labels(model, name, [row[0] for row in rows])
+    shape = (len(model.outcomes), classes) if classes else (4,)
+    totals: dict[Label | None, Any] = defaultdict(
+        lambda: np.zeros(shape, int if classes else float)
+    )
+    for value, (_, place, *figures) in zip(values, rows, strict=True):
+        if not classes:
+            count, errors, squares, _, total, _ = map(float, figures)
+            totals[value] += count, total - errors, total, squares
+            continue
+        if isinstance(model.body, Policy):
+            place = model.outcomes.index(model.rules[int(place)].then)
+        totals[value][int(place), int(figures[0])] += int(figures[1])
+    return grouping_of(name, remote.name, totals)
+
+
+def _as_labels(model: RuleSet, name: str, stored: list[Any]) -> list[Label | None]:
+    """As a DataFrame of the table would give them, and as the model reads them."""
+    cells = typed_cells(name, pd.Series(stored, dtype=object).infer_objects(), "categories")
+    pairs = zip(cells.values, cells.missing, strict=True)
+    labels = [None if is_blank else cells.label(value) for value, is_blank in pairs]
+    read = model.readers.get(name)
+    return [read(each) if read and isinstance(each, str) else each for each in labels]
