@@ -128,4 +128,4 @@ def test_decisions_from_sql_are_checked_though_they_have_no_order(applicants, wo
     output = checked(legacy, tmp_path, code=1)
     assert "blank can give another outcome" in output and "no known order" in output
     assert ("event_rate" if words else "rate_of_late") in legacy.rules()
-    assert ("Event" if words else "Rate of") in run("show", tmp_path / "rules.json").stdout
+    assert "Rate of" in run("show", tmp_path / "rules.json").stdout

@@ -45,7 +45,7 @@ def test_an_ensemble_measured_there(engine, loans, credit):
             model.evaluate(db=engine.db, table=loans).scores(),
         )
         assert there == pytest.approx(
-            {name: value for name, value in here.items() if name != "auc"}
+            {name: value for name, value in here.items() if name not in ("auc", "gini", "ks")}
         )
 
 

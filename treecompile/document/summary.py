@@ -30,10 +30,17 @@ def summary(words: Wording, measures: Measures) -> Iterator[Block]:
     if not found:
         yield from _shares_alone(words)
         return
-    yield Paragraph(source_of(words, found[0]))
     counted = [result for result in found if result.by_outcome is not None]
-    if counted and len(model.outcomes) <= _MOST_OUTCOMES:
-        yield _by_outcome(words, measures, counted)
+    has_table = counted and len(model.outcomes) <= _MOST_OUTCOMES
+    table = [_by_outcome(words, measures, counted)] if has_table else []
+    source = Paragraph(source_of(words, found[0]))
+    if not table or counted[0] is found[0]:
+        yield from (source, *table)
+    else:  # the table lacks the leading rows, so it must not stand under their name
+        yield from table
+        if counted[0].sample == "development":
+            yield Paragraph(words("table_flatters"))
+        yield source
     yield from in_words(words, found)
 
 

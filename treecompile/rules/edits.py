@@ -175,6 +175,13 @@ def without_stale_figures(old: RuleSet, new: RuleSet) -> RuleSet:
             "validate with any other.",
             some(lost),
         )
+    before, now = old.current_evidence, new.current_evidence
+    if before and now and before.has_outcomes and not now.has_outcomes:
+        log.warning(
+            "The code now carries no confidence, nor reasons that rest on it. To get them back, "
+            "use --refresh, with --data that has %r.",
+            new.target.name,
+        )
     if new.groupings and (new.fingerprint, new.outcomes) != (old.fingerprint, old.outcomes):
         columns = some([grouping.column for grouping in new.groupings])
         log.warning("The groups by %s no longer hold, and were dropped.", columns)

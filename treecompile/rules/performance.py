@@ -11,7 +11,7 @@ from treecompile.ir.schema import Target
 from treecompile.ir.summaries import Scores
 
 MOST_CLASSES_CROSSED = 6
-_STEPS = (0.0, *(float(f"{n}e{power}") for power in range(-5, -1) for n in range(10, 100)), 1.0)
+_STEPS = (0.0, *(float(f"{n}e{power}") for power in range(-6, -2) for n in range(100, 1000)), 1.0)
 
 
 def ranking(shares: Floats, counts: Any) -> tuple[float | None, float | None]:
