@@ -35,7 +35,8 @@ def summary(words: Wording, measures: Measures) -> Iterator[Block]:
     table = [_by_outcome(words, measures, counted)] if has_table else []
     source = Paragraph(source_of(words, found[0]))
     if not table or counted[0] is found[0]:
-        yield from (source, *table)
+        yield source
+        yield from table
     else:  # the table lacks the leading rows, so it must not stand under their name
         yield from table
         if counted[0].sample == "development":
