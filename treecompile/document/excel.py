@@ -1,6 +1,7 @@
 """The document for Excel: a decision table with a column for each field, and then the rest.
 
-Every text is written as a string, so none can become a formula.
+Every text is written as a string, so none can become a formula. The package `sheet` reads the
+table back.
 """
 
 import io
@@ -11,25 +12,40 @@ from typing import Any
 
 from treecompile.document.blocks import Bullets, Document, Grid, Heading, Paragraph
 from treecompile.document.content import compose
+from treecompile.document.enclosure import Enclosure
 from treecompile.document.measures import sheet_columns
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
+from treecompile.generated import HIDDEN_SHEET
 from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.save import dumps
+from treecompile.ir.schema import Label
+
+Figures = dict[str, tuple[list[Any], str]]  # by heading: a value for each rule, and their style
 
 _CELL = {"text_wrap": True, "valign": "top", "border": 1, "border_color": "#C9D1D9"}
+_TYPED = {"num_format": "@"}  # or Excel takes =80 for a formula, and 007 for 7
+_FIGURE = _CELL | {"font_color": "#555F66", "bg_color": "#F6F8FA", "align": "right"}
 _STYLES = {
     "title": {"bold": True, "font_size": 15, "font_color": "#17324D"},
     "heading": {"bold": True, "font_size": 12, "font_color": "#17324D"},
     "prose": {"text_wrap": True, "valign": "top"},
-    "header": _CELL | {"bold": True, "bg_color": "#EEF2F6"},
+    "header": _CELL | _TYPED | {"bold": True, "bg_color": "#EEF2F6"},
     "text": _CELL,
-    "count": _CELL | {"num_format": "#,##0"},
-    "number": _CELL | {"num_format": "#,##0.00##"},
-    "share": _CELL | {"num_format": "0.0%"},
+    "typed": _TYPED,
+    "rule": _CELL | _TYPED,
+    "dash": _CELL | _TYPED | {"font_color": "#6E7781"},
+    "outcome": _CELL | _TYPED | {"bold": True},
+    "estimate": _CELL | {"bold": True, "align": "left"},
+    "figure_header": _FIGURE | {"bold": True, "align": "left"},
+    "count": _FIGURE | {"num_format": "#,##0"},
+    "number": _FIGURE | {"num_format": "#,##0.00##"},
+    "share": _FIGURE | {"num_format": "0.0%"},
 }
-_FIELD_WIDTH, _LINE_CHARACTERS, _PROSE_COLUMNS = 24, 17, 6
+_FIELD_WIDTH, _FIGURE_WIDTH, _PROSE_COLUMNS = 24, 14, 6
+_LINE_CHARACTERS = {"header": 17, "text": 17, "rule": 17, "outcome": 17, "figure_header": 10}
 
 
 def to_excel(
@@ -42,9 +58,13 @@ def to_excel(
             {"title": document.title, "created": datetime.fromisoformat("2000-01-01")}
         )
         styles = {name: book.add_format(style) for name, style in _STYLES.items()}
-        if isinstance(model.body, Policy):
-            _decision_table(_Sheet(book, words("table"), styles, document), words)
+        is_policy = isinstance(model.body, Policy)
+        figures = dict(sheet_columns(words)) if is_policy else {}
+        if is_policy:
+            _decision_table(_Sheet(book, words("table"), styles, document), words, figures)
         _the_rest(_Sheet(book, words("sheet_about"), styles, document), document)
+        if is_policy:
+            _enclose(book, words, figures)
     return content.getvalue()
 
 
@@ -68,9 +88,9 @@ class _Sheet:
             if write(self.row, column, "–" if value is None else value, self.styles[style]):
                 raise TreecompileError("The rules are past Excel's limit for a sheet or a cell.")
         if lines := [
-            math.ceil(len(v) / _LINE_CHARACTERS)
+            math.ceil(len(v) / _LINE_CHARACTERS[style])
             for v, style in cells
-            if style in ("header", "text") and isinstance(v, str)
+            if style in _LINE_CHARACTERS and isinstance(v, str)
         ]:
             self.sheet.set_row(
                 self.row, min(400, 15.5 * max(1, *lines))
@@ -79,41 +99,60 @@ class _Sheet:
 
     def prose(self, text: str) -> None:
         self.sheet.merge_range(self.row, 0, self.row, _PROSE_COLUMNS - 1, "", self.styles["prose"])
-        self.sheet.set_row(
-            self.row, 15 * math.ceil(len(text) / (_PROSE_COLUMNS * _FIELD_WIDTH * 0.8))
-        )
+        width = _PROSE_COLUMNS * _FIELD_WIDTH * 0.8
+        lines = sum(math.ceil(len(line) / width) for line in text.split("\n"))
+        self.sheet.set_row(self.row, 15 * lines)
         self.add([(text, "prose")])
 
 
-def _decision_table(sheet: _Sheet, words: Wording) -> None:
-    model, columns = words.model, dict(sheet_columns(words))
-    sheet.add([(words("sheet_lead", fingerprint=model.fingerprint), "heading")])
-    header = [words("rule"), words("then"), *map(words.field, model.inputs), *columns]
-    sheet.add([(name, "header") for name in header])
+def _decision_table(sheet: _Sheet, words: Wording, figures: Figures) -> None:
+    model, page = words.model, sheet.sheet
+    header = [words("rule"), words("then"), *map(words.field, model.inputs), *figures]
+    first_figure = len(header) - len(figures)
+    # A column's own format reaches the rows that people add.
+    page.set_column(0, 0, 9, sheet.styles["typed"])
+    page.set_column(1, 1, 22, sheet.styles["typed"])
+    if model.inputs:
+        page.set_column(2, first_figure - 1, _FIELD_WIDTH, sheet.styles["typed"])
+    if figures:
+        page.set_column(first_figure, len(header) - 1, _FIGURE_WIDTH)
+    blank = words("or_blank", what="").strip(", ")
+    how = words("sheet_how", example=words("at_most", value="80"), blank=blank)
+    sheet.prose(f"{words('sheet_lead', fingerprint=model.fingerprint)}\n{how}")
+    sheet.add(
+        [(name, "header") for name in header[:first_figure]]
+        + [(name, "figure_header") for name in figures]
+    )
     for index, (rule, boxes) in enumerate(zip(model.rules, model.alternatives(), strict=True)):
-        then = (
-            rule.then
-            if not model.target.classes and rule.then is not None
-            else words.outcome(rule.then)
-        )
-        for (
-            box
-        ) in boxes:  # a rule with alternatives has a row for each, and its figures on the first
+        # A rule with alternatives has a row for each, and its figures on the first.
+        for place, box in enumerate(boxes):
             tests = [
-                words.predicate(box[c.name], True) if c.name in box else None for c in model.inputs
+                (words.predicate(box[c.name], True), "rule") if c.name in box else (None, "dash")
+                for c in model.inputs
             ]
-            own = [
-                (values[index] if box is boxes[0] else None, style)
-                for values, style in columns.values()
-            ]
-            sheet.add([(text, "text") for text in (rule.id, then, *tests)] + own)
-    for first, last, width in ((0, 0, 7), (1, 1, 20), (2, len(header) - 1, _FIELD_WIDTH)):
-        sheet.sheet.set_column(first, last, width)
-    if columns:
-        sheet.sheet.set_column(len(header) - len(columns), len(header) - 1, 14)
-    sheet.sheet.freeze_panes(3, 2)
-    sheet.sheet.repeat_rows(2)
-    sheet.sheet.autofilter(2, 0, sheet.row - 1, len(header) - 1)
+            own = [(None if place else values[index], style) for values, style in figures.values()]
+            sheet.add([(rule.id, "rule"), _outcome(words, rule.then), *tests, *own])
+    page.freeze_panes(3, 2)
+    page.repeat_rows(2)
+    if not model.policy("A table").listed:  # the filter also sorts, and listed rules have an order
+        page.autofilter(2, 0, sheet.row - 1, len(header) - 1)
+
+
+def _outcome(words: Wording, then: Label | None) -> tuple[Any, str]:
+    if words.model.target.classes or then is None:
+        return words.outcome(then), "outcome"
+    if float(f"{then:.15g}") == then:
+        return then, "estimate"
+    return words.exact(float(then)), "outcome"  # a spreadsheet keeps 15 digits of a number
+
+
+def _enclose(book: Any, words: Wording, figures: Figures) -> None:
+    fields = {column.name: words.field(column) for column in words.model.inputs}
+    enclosure = Enclosure(dumps(words.model), words.catalogue, fields, list(figures))
+    hidden = book.add_worksheet(HIDDEN_SHEET)
+    for row, text in enumerate(enclosure.packed()):
+        hidden.write_string(row, 0, text)
+    hidden.hide()
 
 
 def _the_rest(sheet: _Sheet, document: Document) -> None:
