@@ -1,0 +1,1 @@
+"""Reading back the decision table of a workbook that people have edited."""
