@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from treecompile.errors import TreecompileError
 
 if TYPE_CHECKING:
-    from treecompile.api import diff, from_model, from_sql, load, splits, train
+    from treecompile.api import diff, from_model, from_sql, from_table, load, splits, train
     from treecompile.data.sources import File
     from treecompile.model import Model
 
@@ -17,6 +17,7 @@ __all__ = [
     "diff",
     "from_model",
     "from_sql",
+    "from_table",
     "load",
     "splits",
     "train",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from treecompile.errors import log
 from treecompile.files import PathLike
 from treecompile.ir.load import load as load_rules
 from treecompile.ir.schema import Label
@@ -68,6 +69,22 @@ def from_sql(
     from treecompile.readback.legacy import from_sql
 
     return Model(from_sql(text, dialect, data, target)[0])
+
+
+def from_table(
+    path: PathLike, data: Any = None, target: str | None = None, *, new_decision: bool = False
+) -> Model:
+    """Read the decision table of a workbook that `export` wrote, edited or not.
+
+    Gaps, overlaps and rows that no case can reach are logged as warnings, with their cells.
+    An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
+    """
+    from treecompile.sheet.importing import from_table
+
+    result = from_table(path, data, target, new_decision)
+    for problem in result.problems:
+        log.warning("%s", problem)
+    return Model(result.model)
 
 
 def diff(old: Model, new: Model, data: Any = None) -> Difference:

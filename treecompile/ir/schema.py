@@ -13,6 +13,21 @@ from treecompile.ir.record import Record
 
 Label = str | bool | int | float
 Kind = Literal["number", "text", "boolean", "date"]
+Action = Literal[
+    "decide",
+    "move",
+    "outcome",
+    "override",
+    "refresh",
+    "read",
+    "drop",
+    # Made in a decision table. The last stands for all of one workbook's changes together.
+    "condition",
+    "add",
+    "delete",
+    "order",
+    "table",
+]
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -65,7 +80,7 @@ class Control(Record, frozen=True):
 class Change(Record, frozen=True):
     """An edit, and its effect on the rows that were at hand."""
 
-    action: Literal["decide", "move", "outcome", "override", "refresh", "read", "drop"]
+    action: Action
     what: str
     before: str  # the fingerprint
     note: str = ""

@@ -1,0 +1,83 @@
+"""A workbook as a model. Its cells give the rules, and its hidden sheet gives all the rest."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from treecompile.errors import TreecompileError, log
+from treecompile.files import PathLike
+from treecompile.ir.keys import check_spellings
+from treecompile.ir.model import Policy, RuleSet, certain
+from treecompile.ir.schema import Change, has_column
+from treecompile.rules.edits import checked
+from treecompile.rules.effects import with_effect
+from treecompile.rules.measure import measured, read_all
+from treecompile.rules.refresh import refreshed
+from treecompile.rules.samples import as_samples
+from treecompile.sheet.assembly import assembled, name_new_rows
+from treecompile.sheet.changes import find_changes
+from treecompile.sheet.layout import find_layout
+from treecompile.sheet.overlaps import find_overlaps
+from treecompile.sheet.problems import Inspection, Problem
+from treecompile.sheet.rows import RowReader, written_rows
+from treecompile.sheet.workbook import open_workbook, wording_of
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: RuleSet
+    changes: tuple[Change, ...]
+    problems: list[Problem]
+
+
+def from_table(path: PathLike, data: Any, target: str | None, new_decision: bool) -> Imported:
+    if target and data is None:
+        raise TreecompileError("A target is a column of the data. Give the data too.")
+    enclosure, pages = open_workbook(Path(path))
+    words = wording_of(enclosure)
+    old, layout = words.model, find_layout(pages, enclosure, words)
+    written = written_rows(old)
+    reader = RowReader(layout, words, written, new_decision)
+    rows = reader.rows()
+    overlaps = find_overlaps(rows, old.columns)
+    name_new_rows(rows, overlaps, old)
+    policy = assembled(rows, overlaps, old)
+    kept = {row.was for row in rows}
+    changes = find_changes(rows, [each for each in written if each not in kept], overlaps, old)
+    problems = Inspection(words, layout, written, rows, overlaps).problems()
+
+    new = old
+    if changes:
+        changes.append(Change("table", Path(path).name, old.fingerprint))
+        new = _edited(reader.model, policy, changes)
+    if data is not None:
+        new = _measured(old, new, data, target)
+    elif old.evidence and not new.evidence:
+        log.warning("The figures no longer hold, and are dropped. To measure again, pass --data.")
+    return Imported(new, new.history[len(old.history) :], problems)
+
+
+def _edited(model: RuleSet, policy: Policy, changes: list[Change]) -> RuleSet:
+    """Each rule's counts stay true only if the same rows reach it."""
+    if not model.has_probabilities:  # as the rules file will be read
+        policy = replace(policy, rules=certain(policy.rules, model.target))
+    history = (*model.history, *changes)
+    edited = replace(model, body=policy, history=history, groupings=(), cross_validation=None)
+    check_spellings(checked(edited))
+    before, after = (
+        list(zip((rule.id for rule in each.rules), each.alternatives(), strict=True))
+        for each in (model, edited)
+    )
+    return edited if before == after else replace(edited, evidence={}, current="development")
+
+
+def _measured(old: RuleSet, new: RuleSet, data: Any, target: str | None) -> RuleSet:
+    has_figures = bool(new.evidence)
+    if new is not old:
+        new = with_effect(old, new, data)  # which measures rules that have no figures
+    if target and not has_column(target, [new.target.name]):
+        return refreshed(new, data, target, "", None, None)
+    if has_figures or new is old:
+        table = read_all(data, new)
+        return measured(new, as_samples(new, table), new.target.name in table.cells)
+    return new
