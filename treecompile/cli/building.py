@@ -9,20 +9,26 @@ import typer
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
 from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
-from treecompile.cli.paths import file_kind, protect, protect_code, protect_rules
+from treecompile.cli.paths import file_kind, is_workbook, protect, protect_code, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
+from treecompile.cli.sheets import NewDecision, say_sheet, sheet_summary
 from treecompile.errors import TreecompileError, log
 from treecompile.files import read_bytes, write_all
+from treecompile.generated import fingerprint_in
 
 if TYPE_CHECKING:
     from treecompile.data.table import Table
     from treecompile.ir.model import RuleSet
+    from treecompile.sheet.importing import Imported
 
 
 @command("build", training=TRAINING, importing=IMPORTING, folding=shared.FOLDING, reading=READING)
 def build(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A table, a rules file or a model file.")
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="A table, a rules or model file, or an exported .xlsx."
+        ),
     ],
     training: dict[str, Any],
     importing: dict[str, Any],
@@ -37,6 +43,7 @@ def build(
     ] = None,
     lang: shared.Language = "en",
     templates: shared.Templates = None,
+    new_decision: NewDecision = False,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
@@ -48,11 +55,14 @@ def build(
     from treecompile.build import build
     from treecompile.data.sources import open_file
     from treecompile.emit.dialects import find_dialect
+    from treecompile.model import Model
 
     find_dialect(dialect)
     is_in_place = (output / "rules.json").resolve() == Path(source).resolve()
     protect_rules(output / "rules.json", force or is_in_place)
     kind = file_kind(source)
+    if kind == "table" and target is None and is_workbook(source) and fingerprint_in(Path(source)):
+        kind = "sheet"  # of an earlier version, and its reader says what to do
     if kind == "table" and (target is None or data or importing):
         raise TreecompileError("To build from a table, name its --target column, and no --data.")
     if kind != "table" and training:
@@ -60,7 +70,12 @@ def build(
     importing = importing | {"dialect": dialect} if kind == "sql" else importing
     file = table_file(source if kind == "table" else data, reading)
     with open_file(file) if file else nullcontext() as opened:  # a pipe can be read only once
-        rules, rows = _model_from(source, opened, target, training, importing)
+        sheet = None
+        if kind == "sheet":
+            sheet = read_sheet(source, opened, target, importing, new_decision)
+            rules, rows = sheet.model, Model(sheet.model).read(opened) if opened else None
+        else:
+            rules, rows = _model_from(source, opened, target, training, importing)
         name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
         table = table or _table_name(name)
         result = build(rules, rows, opened, output, dialect, table, lang, bool(folding), templates)
@@ -74,12 +89,14 @@ def build(
     write_all(files)
     if as_json:
         verification = result.verification.to_dict()
-        say_json(summary(rules) | {"files": [*map(str, files)], "verification": verification})
+        written = {"files": [*map(str, files)], "verification": verification}
+        say_json(summary(rules) | written | sheet_summary(sheet))
     else:
         say_model(rules)
+        say_sheet(sheet)
         say(f"\n{result.verification}")
         say(f"Wrote {', '.join(map(str, files))}." if files else "Nothing was written.")
-    if not result.verification.ok:
+    if not result.verification.ok or (sheet and sheet.problems):
         raise typer.Exit(FINDING)
 
 
@@ -119,6 +136,15 @@ def imported(
     if result.checked_rows:
         log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
     return result.model, result.data
+
+
+def read_sheet(
+    source: str, table: Any, target: str | None, importing: dict[str, Any], new_decision: bool
+) -> "Imported":
+    from treecompile.sheet.importing import from_table
+
+    _refuse_model_options(source, importing)
+    return from_table(source, table, target, new_decision)
 
 
 def _refuse_model_options(source: str, importing: dict[str, Any]) -> None:

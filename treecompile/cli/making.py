@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from treecompile.cli import options as shared
-from treecompile.cli.app import command
-from treecompile.cli.building import imported
+from treecompile.cli.app import FINDING, command
+from treecompile.cli.building import imported, read_sheet
 from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
-from treecompile.cli.paths import protect, protect_rules
+from treecompile.cli.paths import file_kind, is_workbook, protect, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
+from treecompile.cli.sheets import NewDecision, say_sheet, sheet_summary
 from treecompile.files import write_all
 
 if TYPE_CHECKING:
     from treecompile.ir.model import RuleSet
+    from treecompile.sheet.importing import Imported
 
 
 @command("train", training=TRAINING, reading=READING, database=shared.DATABASE)
@@ -47,7 +49,8 @@ def import_model(
     model: Annotated[
         str,
         typer.Argument(
-            metavar="MODEL", help="XGBoost's JSON, LightGBM's text, skops, a pickle or .sql."
+            metavar="MODEL",
+            help="XGBoost's JSON, LightGBM's text, skops, a pickle, .sql, or an exported .xlsx.",
         ),
     ],
     importing: dict[str, Any],
@@ -55,18 +58,23 @@ def import_model(
     data: shared.OptionalData = None,
     target: shared.OptionalTarget = None,
     dialect: shared.Dialect = "postgres",
+    new_decision: NewDecision = False,
     output: shared.RulesOutput = Path("rules.json"),
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Compile another library's model, or a CASE, into a rules file."""
+    """Compile another library's model, a CASE or an edited decision table into a rules file."""
     protect([output], model, data)
     protect_rules(output, force)
-    _save_and_show(
-        imported(model, table_file(data, reading), target, importing | {"dialect": dialect})[0],
-        output,
-        as_json,
-    )
+    file = table_file(data, reading)
+    if not is_workbook(model) and file_kind(model) != "sheet":
+        rules = imported(model, file, target, importing | {"dialect": dialect})[0]
+        _save_and_show(rules, output, as_json)
+        return
+    sheet = read_sheet(model, file, target, importing, new_decision)
+    _save_and_show(sheet.model, output, as_json, sheet)
+    if sheet.problems:
+        raise typer.Exit(FINDING)
 
 
 @command("distill", training=TRAINING, reading=READING)
@@ -88,12 +96,15 @@ def distill(
     _save_and_show(small.ruleset, output, as_json)
 
 
-def _save_and_show(model: "RuleSet", output: Path, as_json: bool) -> None:
+def _save_and_show(
+    model: "RuleSet", output: Path, as_json: bool, sheet: "Imported | None" = None
+) -> None:
     from treecompile.ir.save import dumps
 
     write_all({output: dumps(model)})
     if as_json:
-        say_json(summary(model) | {"files": [str(output)]})
+        say_json(summary(model) | {"files": [str(output)]} | sheet_summary(sheet))
     else:
         say_model(model)
+        say_sheet(sheet)
         say(f"\nWrote {output}.")

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError
 
 from treecompile.data.sheets import Sheet, inspect_sheet
 from treecompile.errors import TreecompileError, log, needs, unknown
+from treecompile.generated import HIDDEN_SHEET
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -19,6 +20,10 @@ def write_as_csv(path: Path, name: str, wanted: str | None, out: Path) -> Sheet:
     try:
         with path.open("rb") as stream:
             book = calamine.CalamineWorkbook.from_filelike(stream)
+        if wanted is None and HIDDEN_SHEET in book.sheet_names:
+            raise TreecompileError(
+                f"{name} holds rules, not data. To read them, run treecompile import on it."
+            )
         if wanted is not None and wanted not in book.sheet_names:
             raise unknown("sheet", wanted, book.sheet_names)
         for title in [wanted] if wanted else book.sheet_names:
