@@ -92,7 +92,7 @@ def test_a_cut_off_moved_in_every_row_is_the_same_as_the_edit(policy, table, cap
     assert result.model.fingerprint == edited.fingerprint
     assert result.model.history[:-1] == edited.history
     assert not result.problems and not result.model.evidence
-    assert "pass --data" in caplog.text
+    assert "no longer hold" in caplog.text
 
 
 def test_data_measures_the_same_samples_again(policy, table):
@@ -257,7 +257,7 @@ def test_the_commands(policy, table, tmp_path, monkeypatch):
     table.type("R3", Income="> 80")
     assert "Gap at" in run("import", table.saved(), "-o", "gap.json", code=1).stdout
     report = json.loads(run("build", table.path, "-o", "gap", "--json", code=1).stdout)
-    assert report["problems"][0]["kind"] == "gap"
+    assert (report["problems"][0]["kind"], report["files"]) == ("gap", [])
     run("build", move_income(table).saved(), "--data", CREDIT, "-o", "out")
     assert (
         "161 of 4,454" in run("diff", "old.json", "out/rules.json", "--data", CREDIT, code=1).stdout

@@ -86,6 +86,14 @@ def test_an_edit_names_the_samples_that_it_costs(policy, caplog):
     assert list(on_later_rows.ruleset.evidence) == ["Q1"]
 
 
+def test_rules_that_lost_their_figures_still_know_their_rows(policy):
+    bare = policy.override("noise > 2", "refer")
+    with pytest.raises(tc.TreecompileError, match="built on these rows"):
+        bare.validate(loans(3000, 0))
+    at_once = policy.override("noise > 2", "refer", data=loans(3000, 0))
+    assert bare.refresh(loans(3000, 0)).rules().equals(at_once.rules())
+
+
 def test_the_command_adds_a_sample_that_build_will_not_write_over(tmp_path):
     loans(1000, 0).to_csv(tmp_path / "old.csv", index=False)
     loans(400, 1).to_csv(tmp_path / "march.csv", index=False)

@@ -246,8 +246,7 @@ class Model:
 
         `target` names the column of real outcomes, for a model that was imported without it.
         """
-        from treecompile.rules.measure import sample_of
-        from treecompile.rules.samples import with_sample
+        from treecompile.rules.samples import new_sample, with_sample
 
         goal = changed(self.ruleset.target, name=target or self.ruleset.target.name)
         named = Model(replace(self.ruleset, target=goal))
@@ -256,7 +255,7 @@ class Model:
 
             evidence = sample_there(named.ruleset, db, table or "")
         else:
-            evidence = sample_of(named.scorer, named.read(data, with_target=True))
+            evidence = new_sample(named.scorer, named.read(data, with_target=True))
         return Model(with_sample(named.ruleset, evidence, name))
 
     def with_groups(

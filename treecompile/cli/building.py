@@ -80,7 +80,8 @@ def build(
         table = table or _table_name(name)
         result = build(rules, rows, opened, output, dialect, table, lang, bool(folding), templates)
 
-    files = result.files if result.verification.ok else {}
+    is_sound = result.verification.ok and not (sheet and sheet.problems)
+    files = result.files if is_sound else {}
     if is_in_place and kind == "rules":
         files.pop(output / "rules.json", None)
     protect([*files], source, data)
@@ -96,7 +97,7 @@ def build(
         say_sheet(sheet)
         say(f"\n{result.verification}")
         say(f"Wrote {', '.join(map(str, files))}." if files else "Nothing was written.")
-    if not result.verification.ok or (sheet and sheet.problems):
+    if not is_sound:
         raise typer.Exit(FINDING)
 
 
@@ -108,7 +109,7 @@ def _model_from(
 
     kind = file_kind(source)
     if kind == "table":
-        return train(data, target or "", training_options(training))
+        return train(data, target or "", training_options(training) | {"cross_validate": True})
     if kind != "rules":
         return imported(source, data, target, importing)
     _refuse_model_options(source, importing)

@@ -38,10 +38,10 @@ def inspect_sheet(path: Path, title: str) -> Sheet:
     with zipfile.ZipFile(path) as archive:
         if any(entry.file_size > _MOST_BYTES for entry in archive.infolist()):
             raise OverflowError(f"a sheet is past the limit of {MOST_CELLS:,} cells")
-        if not (part := _part_of(archive, title)):
+        if not (part := part_of(archive, title)):
             return sheet
         filled, last_row, kinds = 0, 0, set[tuple[bytes, bytes]]()
-        for block in _blocks(archive, part):
+        for block in xml_blocks(archive, part):
             cells = _FILLED.findall(block)
             filled += len(cells)
             last_row = max(last_row, int(cells[-1][1])) if cells else last_row
@@ -81,7 +81,7 @@ def _elements(archive: zipfile.ZipFile, part: str, path: str) -> list[dict[str, 
     ]
 
 
-def _part_of(archive: zipfile.ZipFile, title: str) -> str | None:
+def part_of(archive: zipfile.ZipFile, title: str) -> str | None:
     sheets = _elements(archive, "xl/workbook.xml", "{*}sheets/*")
     ids = [sheet.get("id") for sheet in sheets if sheet.get("name") == title]
     for link in _elements(archive, "xl/_rels/workbook.xml.rels", "*"):
@@ -91,7 +91,7 @@ def _part_of(archive: zipfile.ZipFile, title: str) -> str | None:
     return None
 
 
-def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+def xml_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
     """The sheet's XML, cut between rows."""
     rest = b""
     with archive.open(part) as stream:

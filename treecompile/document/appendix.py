@@ -25,6 +25,7 @@ def appendix(words: Wording, measures: Measures, verified: Verified) -> Iterator
         rows = [
             [words.catalogue.get(f"setting_{name}", visible(name)), _setting(words, value)]
             for name, value in words.model.origin.items()
+            if name != "digest"
         ]
         yield Heading(words("settings"), 2)
         yield Grid([], rows, [1, 2])

@@ -65,5 +65,6 @@ _REWORDINGS = {
     "move": _moved,
     "outcome": _replaced,
     "override": _overridden,
+    "add": _overridden,
     "refresh": Wording.source,
 }

@@ -20,7 +20,7 @@ from treecompile.learn.options import Options
 from treecompile.learn.presort import MAX_CASES
 from treecompile.learn.readings import with_readings
 from treecompile.learn.target import infer_target, with_event
-from treecompile.rules.holdout import dealt, held_out
+from treecompile.rules.holdout import dealt, digest, held_out
 from treecompile.rules.measure import labelled, target_values
 
 
@@ -31,6 +31,7 @@ class Sample:
     features: list[Feature]
     y: Floats  # the number, or the index of the class
     weights: Floats
+    digest: str = ""  # of the whole table's targets
 
     @property
     def classes(self) -> int:
@@ -59,7 +60,7 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     goal = with_event(infer_target(target, table.cells[target], options.task), options.event)
     y = target_values(table, goal)
     table, readings = with_readings(table, candidates, y, options.exact)
-    tables = {"development": table}
+    tables, mark = {"development": table}, digest(y)
     grown_on = weights > 0
     if options.holdout:
         held = held_out(y, options.holdout, options.seed)
@@ -77,7 +78,8 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     )
     options = options.for_task(not goal.classes)
     # C4.5 counts a weight as that many rows, so shares of 1 would stop it at the root.
-    return Sample(goal, options, features, y, weights / min(1, weights.mean())), whole, tables
+    weights = weights / min(1, weights.mean())
+    return Sample(goal, options, features, y, weights, mark), whole, tables
 
 
 def _candidates(table: Table, target: str, options: Options) -> list[str]:

@@ -32,7 +32,7 @@ def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, 
     policy = freeze(grown, sample)
     if len(policy.rules) == 1:
         log.warning("No split was worth keeping, so there is a single rule.")
-    origin = {"method": "trained", **sample.options.summary()}
+    origin = {"method": "trained", **sample.options.summary(), "digest": sample.digest}
     scores = None if checked.holdout else _cross_validation(sample, folds)
     columns = _columns(sample, policy)
     model = RuleSet(sample.target, columns, policy, {}, origin, cross_validation=scores)

@@ -1,5 +1,6 @@
 """Dealing rows into a holdout or into folds, so that the parts are alike in their targets."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -21,3 +22,8 @@ def dealt(y: Any, seed: int) -> NDArray[np.intp]:
     """The rows in order of target, and in random order within equal targets."""
     shuffled = np.random.default_rng(seed).permutation(len(y))
     return shuffled[np.argsort(y[shuffled], kind="stable")]
+
+
+def digest(y: Any) -> str:
+    """Of the targets in their order. By it, rules that have lost their figures know their rows."""
+    return hashlib.sha256(np.ascontiguousarray(y, "<f8")).hexdigest()[:16]

@@ -32,7 +32,8 @@ def results(model: RuleSet) -> list[Result]:
 
 def is_as_trained(model: RuleSet) -> bool:
     """Whether its conditions are those of training, and each outcome follows from its rates."""
-    return not set_by_hand(model) and all(change.action != "move" for change in model.history)
+    actions = {change.action for change in model.history}
+    return not set_by_hand(model) and actions.isdisjoint(("move", "condition", "add", "delete"))
 
 
 def is_given(model: RuleSet, outcome: Label | None) -> bool:

@@ -12,12 +12,18 @@ from treecompile.errors import TreecompileError, some, unknown
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Change
 from treecompile.ir.summaries import Grouping
-from treecompile.rules.holdout import held_out
-from treecompile.rules.measure import coverage, labelled, measure, target_values
+from treecompile.rules.holdout import digest, held_out
+from treecompile.rules.measure import coverage, labelled, measure, sample_of, target_values
 from treecompile.score.scorer import Scorer
 
 _LONGEST_NAME = 60
 _MOST_GROUPS_KEPT = 60
+
+
+def new_sample(scorer: Scorer, rows: Table) -> Evidence:
+    if is_training_table(scorer.model, rows):
+        raise TreecompileError("The rules were built on these rows. Use edit --refresh for them.")
+    return sample_of(scorer, rows)
 
 
 def with_sample(model: RuleSet, evidence: Evidence, name: str | None) -> RuleSet:
@@ -27,12 +33,6 @@ def with_sample(model: RuleSet, evidence: Evidence, name: str | None) -> RuleSet
         raise TreecompileError(
             f"The rules have been measured on these rows already, as {some(known)}. "
             "Give rows that they have not seen."
-        )
-    trained_on = model.cross_validation.rows if model.cross_validation else 0
-    if evidence.rows == trained_on and "development" not in model.evidence:
-        raise TreecompileError(
-            "These may be the rows that the rules were built on. First measure those, with "
-            "edit --refresh."
         )
     current = model.current if model.evidence else name
     return replace(model, evidence={**model.evidence, name: evidence}, current=current)
@@ -91,8 +91,8 @@ def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[st
     known = same_samples(model, found)
     if len(known) == 1:
         return {known[0]: rows}
-    if known:
-        return _split_as_before(scorer, rows)
+    if known or is_training_table(model, rows):
+        return _split_as_before(model, rows)
     has_history = any(each.has_outcomes for each in model.evidence.values())
     if name is None and not has_history:
         return {"development": rows}
@@ -122,11 +122,19 @@ def _totals(evidence: Evidence) -> np.ndarray:
     return np.nan_to_num(evidence.moments[:, 0]) * evidence.covered
 
 
-def _split_as_before(scorer: Scorer, rows: Table) -> dict[str, Table]:
-    model = scorer.model
-    holdout, seed = model.evidence["holdout"], model.origin.get("seed", 0)
-    if model.target.name in rows.cells and isinstance(seed, int):
-        held = held_out(target_values(rows, model.target), holdout.rows / rows.rows, abs(seed))
-        if np.array_equal(coverage(scorer, rows.take(held)).covered, holdout.covered):
+def is_training_table(model: RuleSet, rows: Table) -> bool:
+    is_unknown = "development" not in model.evidence and model.target.name in rows.cells
+    return is_unknown and model.origin.get("digest") == digest(target_values(rows, model.target))
+
+
+def _split_as_before(model: RuleSet, rows: Table) -> dict[str, Table]:
+    """The whole is development if the holdout cannot be found again, as in another order."""
+    holdout, seed = model.evidence.get("holdout"), model.origin.get("seed", 0)
+    share = holdout.rows / rows.rows if holdout else model.origin.get("holdout")
+    is_split = isinstance(share, float) and 0 < share < 1 and isinstance(seed, int)
+    if share and is_split and model.target.name in rows.cells:
+        held = held_out(target_values(rows, model.target), share, abs(seed))
+        found = coverage(Scorer(model), rows.take(held))
+        if holdout is None or np.array_equal(found.covered, holdout.covered):
             return {"development": rows.take(~held), "holdout": rows.take(held)}
-    return {"development": rows}  # in another order, or with no outcomes to tell the parts by
+    return {"development": rows}

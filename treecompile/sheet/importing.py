@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from treecompile.errors import TreecompileError, log
+from treecompile.errors import TreecompileError
 from treecompile.files import PathLike
 from treecompile.ir.keys import check_spellings
 from treecompile.ir.model import Policy, RuleSet, certain
 from treecompile.ir.schema import Change, has_column
-from treecompile.rules.edits import checked
+from treecompile.rules.edits import checked, without_stale_figures
 from treecompile.rules.effects import with_effect
 from treecompile.rules.measure import measured, read_all
 from treecompile.rules.refresh import refreshed
@@ -52,8 +52,7 @@ def from_table(path: PathLike, data: Any, target: str | None, new_decision: bool
         new = _edited(reader.model, policy, changes)
     if data is not None:
         new = _measured(old, new, data, target)
-    elif old.evidence and not new.evidence:
-        log.warning("The figures no longer hold, and are dropped. To measure again, pass --data.")
+    new = without_stale_figures(old, new)
     return Imported(new, new.history[len(old.history) :], problems)
 
 
@@ -62,7 +61,7 @@ def _edited(model: RuleSet, policy: Policy, changes: list[Change]) -> RuleSet:
     if not model.has_probabilities:  # as the rules file will be read
         policy = replace(policy, rules=certain(policy.rules, model.target))
     history = (*model.history, *changes)
-    edited = replace(model, body=policy, history=history, groupings=(), cross_validation=None)
+    edited = replace(model, body=policy, history=history)
     check_spellings(checked(edited))
     before, after = (
         list(zip((rule.id for rule in each.rules), each.alternatives(), strict=True))

@@ -5,19 +5,19 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from treecompile.data.sheets import _blocks, _part_of
+from treecompile.data.sheets import part_of, xml_blocks
 
 _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+\d+)"[^>/]*? s="(\d+)"[^>/]*><(?!/)')
 
 
 def struck_cells(path: Path, title: str) -> set[str]:
     with zipfile.ZipFile(path) as archive:
-        styles, part = _struck_styles(archive), _part_of(archive, title)
+        styles, part = _struck_styles(archive), part_of(archive, title)
         if not styles or not part:
             return set()
         return {
             cell.decode()
-            for block in _blocks(archive, part)
+            for block in xml_blocks(archive, part)
             for cell, style in _FILLED.findall(block)
             if int(style) in styles
         }
