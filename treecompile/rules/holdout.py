@@ -26,4 +26,4 @@ def dealt(y: Any, seed: int) -> NDArray[np.intp]:
 
 def digest(y: Any) -> str:
     """Of the targets in their order. By it, rules that have lost their figures know their rows."""
-    return hashlib.sha256(np.ascontiguousarray(y, "<f8")).hexdigest()[:16]
+    return hashlib.sha256(np.asarray(y, "<f8").tobytes()).hexdigest()[:16]
