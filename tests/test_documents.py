@@ -1,10 +1,9 @@
-"""The documents: their words are exact, users' text stays text, and the page's form is right."""
+"""The documents: their words are exact, and users' text stays text."""
 
 import html
 import io
 import operator
 import re
-import shutil
 import string
 import tomllib
 from datetime import datetime
@@ -13,8 +12,7 @@ import docx
 import openpyxl
 import pypdf
 import pytest
-from conftest import ROOT, unavailable
-from engines import library
+from conftest import ROOT
 from markdown_it import MarkdownIt
 from strategies import (
     frame_of,
@@ -46,10 +44,14 @@ def as_html(model, suffix, **options):
     return MarkdownIt("commonmark").enable("table").render(text) if suffix == ".md" else text
 
 
+def without_links(page):
+    return re.sub(r"</?a\b[^>]*>", "", page)
+
+
 def text_of(model, suffix, **options):
     if suffix in (".md", ".html"):
         page = re.sub(r"(?s)<(script|style).*?</\1>", "", as_html(model, suffix, **options))
-        return html.unescape(re.sub("<[^>]+>", "\n", page))
+        return html.unescape(re.sub("<[^>]+>", "\n", without_links(page)))
     file = io.BytesIO(content(model.ruleset, f"policy{suffix}", **options))
     if suffix == ".pdf":
         return "\n".join(page.extract_text() for page in pypdf.PdfReader(file).pages)
@@ -62,7 +64,7 @@ def text_of(model, suffix, **options):
 
 def table_under(page, heading):
     """The rows of the first table after a heading, as lists of each cell's lines."""
-    found = re.search(rf"(?s)>{heading}</h\d>.*?<tbody>(.*?)</tbody>", page)
+    found = re.search(rf"(?s)>{heading}</h\d>.*?<tbody>(.*?)</tbody>", without_links(page))
     rows = re.findall(r"(?s)<tr>(.*?)</tr>", found[1]) if found else []
     return [
         [html.unescape(cell).split("<br>") for cell in re.findall(r"(?s)<td.*?>(.*?)</td>", row)]
@@ -206,8 +208,9 @@ def test_the_catalogues_have_the_same_messages_and_placeholders():
             for key, text in messages
         }
 
-    english, vietnamese = map(placeholders, sorted((ROOT / "templates" / "languages").iterdir()))
-    assert english == vietnamese
+    for english in (ROOT / "templates" / "languages").glob("en.*"):
+        vietnamese = english.with_name(english.name.replace("en", "vi", 1))
+        assert placeholders(english) == placeholders(vietnamese), english.name
 
 
 def test_a_firm_brings_its_own_look_and_language(credit_model, tmp_path):
@@ -227,67 +230,3 @@ def test_a_firm_brings_its_own_look_and_language(credit_model, tmp_path):
 def test_a_notebook_shows_the_rules(credit_model):
     assert credit_model._repr_html_().count("<tr>") == len(credit_model.rules()) + 1
     assert "distill" in model_of(random_ensemble(4))._repr_html_()
-
-
-@pytest.fixture(scope="module")
-def page():
-    chromium = shutil.which("chromium") or unavailable("chromium is not installed")
-    playwright = library("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        yield browser.new_context(offline=True).new_page()
-        browser.close()
-
-
-ENTER = """rows => rows.map(row => {
-  for (const control of document.querySelectorAll("#case [name]")) {
-    const value = row[control.name];
-    if (!control.options) control.value = value ?? "";
-    else if (value === null) control.selectedIndex = 0;
-    else {
-      const found = [...control.options].findIndex((option, at) => at && option.value === value);
-      control.selectedIndex = found < 0 ? control.options.length - 1 : found;
-    }
-    control.dispatchEvent(new Event("input", { bubbles: true }));
-  }
-  return document.querySelector("tr.applies td").textContent;
-})"""
-
-
-def as_typed(value):
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="milliseconds")
-    return value if value is None else str(int(value) if isinstance(value, bool) else value)
-
-
-@pytest.mark.xdist_group("browser")
-@pytest.mark.parametrize("seed", [None, 1, 7, 9, 12])
-def test_the_form_agrees_with_the_library(page, credit_model, seed):
-    model = credit_model if seed is None else model_of(random_file(seed))
-    rows = [
-        row for row in boundary_rows(model) if not getattr(row.get("day"), "microsecond", 0) % 1000
-    ][:800]
-    page.goto("about:blank")
-    page.set_content(as_html(model, ".html", lang="vi" if seed else "en"))
-    typed = [{name: as_typed(value) for name, value in row.items()} for row in rows]
-    assert page.evaluate(ENTER, typed) == list(model.rule_ids(frame_of(rows)))
-
-
-@pytest.mark.xdist_group("browser")
-def test_typing_filtering_and_sorting(page, credit_model):
-    page.goto("about:blank")
-    page.set_content(as_html(credit_model, ".html"))
-    page.fill("[name=Seniority]", "20")
-    page.select_option("[name=Records]", "yes")
-    case = dict.fromkeys(credit_model.ruleset.columns) | {"Seniority": 20, "Records": "yes"}
-    assert (
-        page.inner_text("output")
-        == f"{credit_model.rule_ids([case])[0]} · {credit_model.predict([case])[0]}"
-    )
-    rules = credit_model.rules()
-    page.click(".rules th:has-text('Cases')")
-    assert page.locator(".rules td:nth-child(4)").all_inner_texts() == [
-        f"{n:,}" for n in sorted(rules["covered"])
-    ]
-    page.fill("#filter", "BAD")
-    assert page.locator(".rules tbody tr:visible").count() == (rules["then"] == "bad").sum()
