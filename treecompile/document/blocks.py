@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+PAGE_WIDTH = 720  # in a picture's units
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -42,6 +44,11 @@ class Picture:
     caption: str
     outline: Sequence[tuple[int, str]] = ()  # the same, as an indented list
     kind: str = "picture"
+    width: int = PAGE_WIDTH
+    lead: str = ""  # stands above it
+    notes: Sequence[str] = ()  # stand below it
+    rules: Sequence[str] = ()  # the ids of those that it shows as leaves
+    narrow_svg: str = ""  # the same, drawn for a phone
 
 
 @dataclass(frozen=True)

@@ -1,164 +1,239 @@
-"""The pictures, as SVG. Each is one line for each rule, cut into parts that fit a page."""
+"""The charts, as SVG. Each is drawn twice: as wide as a page, and as narrow as a phone."""
 
 import math
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from treecompile.document.blocks import Picture
-from treecompile.document.measures import Measures
+from treecompile.document.blocks import PAGE_WIDTH, Picture
+from treecompile.document.lettering import shortened, width_of, wrapped
+from treecompile.document.measures import Measure, Measures
+from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
+from treecompile.ir.model import RuleSet
+from treecompile.rules.figures import severities
 
-_WIDTH, _LINE, _MOST_LINES = 720, 19, 44
-_INDENT, _CHARACTER = 16, 6.6
-_OUTCOME_AT, _OUTCOME_CHARACTERS = 476, 26
-_PLOT_LEFT, _PLOT_RIGHT = 215, 700
-_SAMPLE_COLOURS = {"development": "#1f6f8b", "holdout": "#c2571a"}
+__all__ = ["bar_picture", "gains_picture", "range_pictures", "tree_pictures"]
+
+_PHONE_WIDTH, _SIZE, _LINE, _TALLEST = 350, 12, 19, 760
+_MARK_GAP = 7  # between the samples of one rule
+_COLOURS = ("#1f6f8b", "#c2571a", "#6b3fa0", "#1b1f23", "#c23b8e", "#7d7a1c", "#3d8fe0")
+_DASHES = ("none", "8 3", "2 2", "8 3 2 3")  # for a print without colour
 
 
-def tree_pictures(words: Wording, measures: Measures) -> Iterator[Picture]:
-    """An outline: each condition stands under the one before it, and a rule ends each path."""
-    policy, colours = words.model.policy("A picture"), measures.colours()
-    tree, sample = policy.tree, measures.by_sample.get("development")
-    rule_at = {leaf: rule for rule, leaf in enumerate(tree.leaves, len(policy.listed))}
-    step = min(_INDENT, 240 / int(tree.depth.max()))
-    pages: list[list[dict[str, Any]]] = [[]]
-    y, above = 0, {0: 0}
-    for node, depth in list(enumerate(tree.depth.tolist()))[1:]:
-        x, text = round(depth * step, 1), words.sentence(tree.edge(node))
-        lines = textwrap.wrap(text, int((_OUTCOME_AT - 14 - x) / _CHARACTER))
-        if y and y + len(lines) * _LINE > _MOST_LINES * _LINE:
-            pages.append([])
-            y, above = 0, dict.fromkeys(above, 0)
-        row = {
-            "x": x,
-            "y": y + 14,
-            "lines": lines,
-            "stem": (round(x - step + 4, 1), above[depth - 1]),
-            "rule": None,
-        }
-        if (rule := rule_at.get(node)) is not None:
-            own = policy.rules[rule]
-            row["rule"] = _shortened(
-                f"{own.id} · {words.short_outcome(own.then)}", _OUTCOME_CHARACTERS
-            )
-            row["colour"], row["share"] = (
-                colours[rule],
-                words.percent(sample[rule].share) if sample else "",
-            )
-            row["leader"] = round(x + len(lines[0]) * _CHARACTER + 6)
-            text += f" → {own.id} · {words.outcome(own.then)}"
-        y += len(lines) * _LINE
-        above[depth] = y - 1
-        pages[-1].append(row | {"height": y, "outline": (depth - 1, text)})
-    for rows in pages:
-        svg = _svg(
-            words, "tree", rows[-1]["height"] + 4, rows=rows, outcome_at=_OUTCOME_AT, line=_LINE
-        )
-        caption = words("tree_caption" if sample else "tree_caption_plain") * (rows is pages[-1])
-        yield Picture(svg, caption, [row["outline"] for row in rows])
+@dataclass(frozen=True)
+class _Series:
+    """A sample that has outcomes, and the look that it has in every chart."""
+
+    name: str
+    colour: str
+    dashes: str
+    measures: Sequence[Measure]
 
 
 def range_pictures(words: Wording, measures: Measures) -> Iterator[Picture]:
     """Each rule's figure with its 95% range, the highest first."""
-    rules, samples = words.model.rules, measures.by_sample
-    main = next(iter(samples.values()))
-    order = sorted(
-        (r for r in range(len(rules)) if main[r].value is not None),
-        key=lambda r: -(main[r].value or 0),
-    )
-    values = [m.value for sample in samples.values() for m in sample if m.value is not None]
-    ticks = _ticks(min(values), max(values)) if measures.is_mean else _ticks(0, 1)
-
-    def place(value: float | None, otherwise: float) -> float:
-        share = ((otherwise if value is None else value) - ticks[0]) / (ticks[-1] - ticks[0])
-        return round(_PLOT_LEFT + (_PLOT_RIGHT - _PLOT_LEFT) * min(1, max(0, share)), 1)
-
-    for start in range(0, len(order), _MOST_LINES - 4):
-        part = order[start : start + _MOST_LINES - 4]
-        labels = [
-            (
-                54 + at * _LINE,
-                _shortened(f"{rules[r].id} · {words.short_outcome(rules[r].then)}", 31),
-            )
-            for at, r in enumerate(part)
-        ]
-        marks = [
-            (
-                y - 4 + 7 * index - 3.5 * (len(samples) - 1),
-                _SAMPLE_COLOURS[name],
-                *(place(x, m.value) for x in (m.low, m.value, m.high)),
-            )
-            for index, (name, sample) in enumerate(samples.items())
-            for (y, _), m in zip(labels, map(sample.__getitem__, part), strict=True)
-            if m.value is not None
-        ]
-        axis = [(place(tick, 0), measures.format(tick, 0)) for tick in ticks]
-        svg = _svg(
-            words,
-            "ranges",
-            labels[-1][0] + 10,
-            labels=labels,
-            marks=marks,
-            axis=axis,
-            key=_key(words),
-        )
-        yield Picture(svg, words("ranges_caption", measure=measures.name) * (part[-1] == order[-1]))
+    series = _series(words, measures)
+    first_values: dict[int, float] = {}
+    for each in series:
+        for rule, measure in enumerate(each.measures):
+            if measure.value is not None:
+                first_values.setdefault(rule, measure.value)
+    order = sorted(first_values, key=lambda rule: -first_values[rule])
+    per_picture = max(1, _TALLEST // _row_height(series))
+    for start in range(0, len(order), per_picture):
+        rules = order[start : start + per_picture]
+        caption = words("ranges_caption", measure=measures.name) if rules[-1] == order[-1] else ""
+        yield _picture(partial(_ranges, words, measures, series, rules), caption)
 
 
 def gains_picture(words: Wording, measures: Measures) -> Picture:
-    main = next(iter(measures.by_sample.values()))
-    order = sorted(range(len(main)), key=lambda rule: -(main[rule].value or 0))
+    assert measures.rated is not None
+    groups = _ranked(words.model, measures.rated)
     curves = []
-    for name, sample in measures.by_sample.items():
-        sums = np.cumsum([(0, 0), *((sample[r].rows, sample[r].hits or 0) for r in order)], axis=0)
-        points = (sums / np.maximum(sums[-1], 1)).tolist()
-        curves.append(
-            (
-                _SAMPLE_COLOURS[name],
-                " ".join(f"{70 + 600 * x:.1f},{300 - 270 * y:.1f}" for x, y in points),
-            )
-        )
-    axis = [(70 + 150 * at, 300 - 67.5 * at, words.percent(at / 4, 0)) for at in range(5)]
-    across = "gains_x_neutral" if words.model.target.event is None else "gains_x"
-    titles = [words(key, event=measures.rated_name) for key in (across, "gains_y")]
-    svg = _svg(words, "gains", 345, curves=curves, axis=axis, titles=titles, key=_key(words))
-    return Picture(svg, words("gains_caption"))
+    for each in _series(words, measures):
+        counts = np.array([(measure.rows, measure.hits or 0) for measure in each.measures])
+        sums = np.cumsum([(0, 0), *(counts[group].sum(0) for group in groups)], axis=0)
+        if sums[-1].all():  # a sample with no events has none to find
+            curves.append((each, (sums / sums[-1]).tolist()))
+    return _picture(partial(_gains, words, measures, curves), words("gains_caption"))
 
 
 def bar_picture(words: Wording, shares: Sequence[tuple[str, float]], caption: str) -> Picture:
-    bars = [
-        (
-            16 + at * 22,
-            _shortened(name, 31),
-            round(420 * share / (shares[0][1] or 1), 1),
-            words.percent(share),
-        )
-        for at, (name, share) in enumerate(shares)
-    ]
     outline = [(0, f"{name}: {words.percent(share)}") for name, share in shares]
-    return Picture(_svg(words, "bars", bars[-1][0] + 10, bars=bars), caption, outline)
+    return _picture(partial(_bars, words, shares), caption, outline)
 
 
-def _svg(words: Wording, name: str, height: float, **parts: Any) -> str:
-    return words.templates.render(
-        "document/pictures.svg.j2", picture=name, width=_WIDTH, height=height, **parts
+def _picture(
+    draw: Callable[[int], str], caption: str, outline: Sequence[tuple[int, str]] = ()
+) -> Picture:
+    return Picture(draw(PAGE_WIDTH), caption, outline, narrow_svg=draw(_PHONE_WIDTH))
+
+
+def _series(words: Wording, measures: Measures) -> list[_Series]:
+    return [
+        _Series(words.sample(name), _COLOURS[at % len(_COLOURS)], _DASHES[at % len(_DASHES)], own)
+        for at, (name, own) in enumerate(measures.by_sample.items())
+        if any(measure.value is not None for measure in own)
+    ]
+
+
+def _ranked(model: RuleSet, rated: int) -> list[list[int]]:
+    """The rules by the rate that they expect, in groups of equals.
+
+    Ranking by a sample's own rates would make chance look like skill on that sample.
+    """
+    levels = severities(model) or [None] * model.rule_count
+    stated = [rule for rule in model.rules if rule.probabilities]
+    groups: dict[tuple[float, float], list[int]] = {}
+    for index, (rule, level) in enumerate(zip(model.rules, levels, strict=True)):
+        # An override expects no rate of its own, so it goes with the rules of its outcome.
+        peers = [rule] if rule.probabilities else [r for r in stated if r.then == rule.then]
+        if peers:
+            rank = fmean(peer.probabilities[rated] for peer in peers), 0.0
+        else:
+            rank = float(bool(level) or rule.then == model.target.classes[rated]), level or 0.0
+        groups.setdefault(rank, []).append(index)
+    return [groups[rank] for rank in sorted(groups, reverse=True)]
+
+
+def _row_height(series: Sequence[_Series]) -> int:
+    return max(_LINE, _MARK_GAP * (len(series) + 1))
+
+
+def _ranges(
+    words: Wording, measures: Measures, series: list[_Series], rules: list[int], width: int
+) -> str:
+    own = [words.model.rules[rule] for rule in rules]
+    names, left = _names([f"{r.id} · {words.short_outcome(r.then)}" for r in own], width)
+    axis = _axis(words, measures, series, width - left)
+    low, high = axis[0][0], axis[-1][0]
+    left = max(left, width_of(axis[0][1], _SIZE) / 2)
+    right = width - max(8, width_of(axis[-1][1], _SIZE) / 2)
+
+    def place(value: float) -> float:
+        return round(left + (right - left) * min(1, max(0, (value - low) / (high - low))), 1)
+
+    key, top = _key(series, width)
+    step, marks = _row_height(series), []
+    middles = [top + 22 + step * (row + 0.5) for row in range(len(rules))]
+    for at, each in enumerate(series):
+        for middle, rule in zip(middles, rules, strict=True):
+            measure = each.measures[rule]
+            if measure.value is None:
+                continue
+            start = measure.value if measure.low is None else measure.low
+            end = measure.value if measure.high is None else measure.high
+            y = middle + _MARK_GAP * (at - (len(series) - 1) / 2)
+            places = place(start), place(measure.value), place(end)
+            marks.append((y, each.colour, *places, start < low, end > high))
+    return _svg(
+        words,
+        "ranges",
+        width,
+        middles[-1] + step / 2,
+        key=key,
+        top=top,
+        step=step,
+        labels=list(zip(middles, names, strict=True)),
+        marks=marks,
+        axis=[(place(tick), text) for tick, text in axis],
     )
 
 
-def _key(words: Wording) -> list[tuple[str, str]]:
-    return [(_SAMPLE_COLOURS[name], words.sample(name)) for name in words.model.evidence]
+def _axis(
+    words: Wording, measures: Measures, series: list[_Series], room: float
+) -> list[tuple[float, str]]:
+    """As many ticks as have room. The ranges of thin rules may run off, or they would set it."""
+    known = [measure for each in series for measure in each.measures]
+    values = [measure.value for measure in known if measure.value is not None]
+    low, high = min(values), max(values)
+    if not measures.is_mean:
+        highest_end = max(measure.high or 0 for measure in known)
+        low, high = 0, min(max(high, highest_end), 1.2 * high) or 0.01
+    for steps in (5, 4, 3, 2, 1):
+        ticks = _ticks(low, high, steps)
+        if measures.is_mean:
+            texts = [words.exact(tick) for tick in ticks]
+        else:
+            texts = [words.exact(round(100 * tick, 9)) + "%" for tick in ticks]
+        if len(ticks) * (max(width_of(text, _SIZE) for text in texts) + 8) <= room:
+            return list(zip(ticks, texts, strict=True))
+    return [(ticks[0], texts[0]), (ticks[-1], texts[-1])]
 
 
-def _shortened(text: str, characters: int) -> str:
-    return text if len(text) <= characters else f"{text[: characters - 1]}…"
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    rough = (high - low) / 5 or abs(high) / 5 or 1
+def _ticks(low: float, high: float, steps: int) -> list[float]:
+    """Round numbers from `low` or under to `high` or over."""
+    rough = max(high - low, abs(high) * 1e-9) / steps or 1
     unit = 10.0 ** math.floor(math.log10(rough))
-    step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough)
+    step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times >= rough)
     first = math.floor(low / step)
-    return [at * step for at in range(first, max(first + 1, math.ceil(high / step)) + 1)]
+    last = max(first + 1, math.ceil(high / step))
+    return [float(f"{at * step:.14g}") for at in range(first, last + 1)]
+
+
+def _gains(
+    words: Wording, measures: Measures, curves: list[tuple[_Series, list[list[float]]]], width: int
+) -> str:
+    across = "gains_x_neutral" if words.model.target.event is None else "gains_x"
+    key, top = _key([each for each, _ in curves], width)
+    left, right, top, bottom = 66, width - 22, top + 12, top + 282
+    x_title = wrapped(words(across, event=measures.rated_name), width - 8, _SIZE)
+
+    def place(x: float, y: float) -> tuple[float, float]:
+        return round(left + (right - left) * x, 1), round(bottom - (bottom - top) * y, 1)
+
+    return _svg(
+        words,
+        "gains",
+        width,
+        bottom + 26 + 16 * len(x_title),
+        key=key,
+        frame=(left, top, right, bottom),
+        curves=[(each, [place(x, y) for x, y in points]) for each, points in curves],
+        axis=[(*place(at / 4, at / 4), words.percent(at / 4, 0)) for at in range(5)],
+        x_title=x_title,
+        y_title=shortened(words("gains_y", event=measures.rated_name), bottom - top + 20, _SIZE),
+    )
+
+
+def _bars(words: Wording, shares: Sequence[tuple[str, float]], width: int) -> str:
+    """A name is wrapped, since two long ones may differ only at their ends."""
+    left = _names([name for name, _ in shares], width)[1]
+    longest = max(share for _, share in shares) or 1
+    bars, y = [], 16
+    for name, share in shares:
+        lines = wrapped(name, left - 10, _SIZE)
+        length = round((width - left - 56) * share / longest, 1)
+        bars.append((y, lines, length, words.percent(share)))
+        y += 8 + 14 * len(lines)
+    return _svg(words, "bars", width, y - 12, bars=bars, left=left)
+
+
+def _names(texts: list[str], width: int) -> tuple[list[str], float]:
+    """The names down a chart's left side, and where the plot can start."""
+    names = [shortened(text, 0.4 * width, _SIZE) for text in texts]
+    return names, math.ceil(max(width_of(name, _SIZE) for name in names)) + 12
+
+
+def _key(series: Sequence[_Series], width: int) -> tuple[list[tuple[int, int, _Series, str]], int]:
+    """The samples' names, on as many lines as they need, and the height of those."""
+    entries, x, y = [], 0, 13
+    for each in series:
+        name = shortened(each.name, width - 36, _SIZE)
+        room = 50 + math.ceil(width_of(name, _SIZE))
+        if x and x + room > width:
+            x, y = 0, y + _LINE
+        entries.append((x, y, each, name))
+        x += room
+    return entries, y + 8
+
+
+def _svg(words: Wording, name: str, width: int, height: float, **parts: Any) -> str:
+    return words.templates.render(
+        "document/pictures.svg.j2", picture=name, width=width, height=height, size=_SIZE, **parts
+    )

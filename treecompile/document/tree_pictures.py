@@ -1,0 +1,224 @@
+"""The tree from the top down: a box names the field to look at, and each branch its values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from treecompile.document.blocks import PAGE_WIDTH, Picture
+from treecompile.document.lettering import BOLD, shortened, width_of, wrapped
+from treecompile.document.measures import Measures
+from treecompile.document.tree_parts import Node, Part, nodes_of, split
+from treecompile.document.wording import Wording
+
+_SIZE, _LINE, _PADDING, _GAP, _STEM = 11, 14, 4, 6, 11
+_MARGINS = 2 * _PADDING + _GAP  # what a column loses before its text
+_WIDEST_COLUMN, _TALLEST = 180, 760
+_FEWEST_ACROSS, _MOST_ACROSS = 3, 6
+_MOST_LINES = 5
+
+
+@dataclass
+class Shape:
+    """A node's box, and the branch that leads to it."""
+
+    x: float  # of its middle
+    label: list[str]  # on the branch
+    note: str  # a condition that is too long for the branch
+    title: list[str]
+    figures: list[str]
+    colour: str = ""  # of a rule
+    rule: str = ""
+    part: int = 0  # where it continues
+    top: float = 0
+    fork: tuple[float, float, float] | None = None  # the parent's middle and foot; the crossbar
+
+    @property
+    def label_height(self) -> float:
+        return _LINE * len(self.label) + _PADDING
+
+    @property
+    def title_height(self) -> float:
+        return _LINE * len(self.title) + _PADDING
+
+    @property
+    def height(self) -> float:
+        return self.title_height + (_LINE * len(self.figures) + _PADDING if self.figures else 0)
+
+
+def tree_pictures(words: Wording, measures: Measures) -> Iterator[Picture]:
+    drawing = _Drawing(words, measures)
+    parts = split(drawing.root, drawing.most_across, drawing.fits)
+    drawing.numbers = {part.root: number for number, part in enumerate(parts, 1)}
+    sources = {node: drawing.numbers[part.root] for part in parts for node in part.continued()}
+    for part in parts:
+        yield drawing.picture(part, sources.get(part.root))
+
+
+class _Drawing:
+    def __init__(self, words: Wording, measures: Measures) -> None:
+        self.words, self.measures, self.colours = words, measures, measures.colours()
+        self.policy, samples = words.model.policy("A picture"), measures.by_sample
+        self.sample = next((n for n in (words.model.current, *samples) if n in samples), None)
+        self.numbers: dict[Node, int] = {}  # of the part that starts at a node
+        nodes = nodes_of(self.policy)
+        self.root = nodes[0]
+        # Boxes are wide enough that no cut-off is broken over two lines.
+        labels = [self._label(node) for node in nodes]
+        numbers = [word for label in labels for word in label.split() if word[-1].isdigit()]
+        widest = max((width_of(number, _SIZE) for number in numbers), default=0) + _MARGINS
+        self.most_across = max(_FEWEST_ACROSS, min(_MOST_ACROSS, int(PAGE_WIDTH / widest)))
+
+    def fits(self, part: Part) -> bool:
+        if _across(part) > self.most_across:
+            return False
+        return _height(self._shapes(part)) <= _TALLEST
+
+    def picture(self, part: Part, source: int | None) -> Picture:
+        shapes, column = self._shapes(part), _column_width(part)
+        width = round(column * _across(part))
+        svg = self.words.templates.render(
+            "document/tree.svg.j2",
+            number=self.numbers[part.root],
+            shapes=shapes,
+            width=width,
+            height=_height(shapes),
+            box=round(column - _GAP),
+            size=_SIZE,
+            line=_LINE,
+        )
+        return Picture(
+            svg,
+            self._caption() if source is None else "",
+            [(level - 1, self._line(node, part)) for node, level in part.levels().items() if level],
+            width=width,
+            lead=self._lead(part.root, source),
+            notes=[shape.note for shape in shapes if shape.note],
+            rules=[shape.rule for shape in shapes if shape.rule],
+        )
+
+    def _shapes(self, part: Part) -> list[Shape]:
+        levels, columns, width = part.levels(), part.columns(), _column_width(part)
+        shapes: dict[Node, Shape] = {}
+        for node in levels:
+            note = 1 + sum(bool(shape.note) for shape in shapes.values())
+            x = round((columns[node] + 0.5) * width, 1)
+            shapes[node] = self._shape(node, part, x, width - _MARGINS, note)
+        y = 1.0
+        for level in range(max(levels.values()) + 1):
+            row = [node for node in levels if levels[node] == level]
+            y += max(shapes[node].label_height for node in row)
+            crossbar = y + max(shapes[node].height for node in row) + _STEM
+            for node in row:
+                shape = shapes[node]
+                shape.top = y
+                for child in part.children(node):
+                    shapes[child].fork = shape.x, y + shape.height, crossbar
+            y = crossbar + _STEM
+        return list(shapes.values())
+
+    def _shape(self, node: Node, part: Part, x: float, room: float, note: int) -> Shape:
+        figures = [line for text in self._figures(node) for line in wrapped(text, room, _SIZE)]
+        shape = Shape(x, [], "", [], figures)
+        if node is self.root:
+            start = "tree_rest" if self.policy.listed else "tree_all"
+            shape.label = wrapped(self.words(start), 2 * room, _SIZE)
+        elif node is not part.root:
+            shape.label = wrapped(self._label(node), room, _SIZE)
+        if len(shape.label) > _MOST_LINES:  # a shortened list would be another condition
+            shape.label = wrapped(self.words("tree_see_note", number=note), room, _SIZE)
+            shape.note = self.words("tree_note", number=note, condition=self._sentence(node))
+        if node in part.opened and node.children:
+            title = self.words("tree_question", field=self._field(node.children[0]))
+        elif node.children:
+            shape.part = self.numbers.get(node, 0)
+            title = self.words("tree_go_to", number=shape.part)
+        else:
+            shape.rule = self.policy.rules[node.rules[0]].id
+            shape.colour = self.colours[node.rules[0]]
+            title = self._conclusion(node)
+        title = shortened(title, _MOST_LINES * room, _SIZE * BOLD)
+        shape.title = wrapped(title, room, _SIZE * BOLD)
+        return shape
+
+    def _field(self, node: Node) -> str:
+        assert node.branch is not None
+        return self.words.field(self.words.model.columns[node.branch.column])
+
+    def _label(self, node: Node) -> str:
+        if node.is_overflow:
+            return self.words("tree_further")
+        return "" if node.branch is None else self.words.predicate(node.branch, False)
+
+    def _sentence(self, node: Node) -> str:
+        if node.is_overflow:
+            return f"{self._field(node)}: {self._label(node)}"
+        return self.words.sentence(node.branch)
+
+    def _conclusion(self, leaf: Node) -> str:
+        rule = self.policy.rules[leaf.rules[0]]
+        return f"{rule.id} · {self.words.short_outcome(rule.then)}"
+
+    def _figures(self, node: Node) -> list[str]:
+        """Where a decision follows another rate than the counted one, that rate comes first."""
+        rates = self.measures.expected
+        if node.children or not rates or rates[node.rules[0]] is None:
+            return self._counted(node)
+        expected = self.words("tree_expected", value=self.measures.format(rates[node.rules[0]]))
+        return [expected, *self._counted(node)]
+
+    def _counted(self, node: Node) -> list[str]:
+        if self.sample is None:
+            return []
+        words, measures = self.words, self.measures
+        own = [measures.by_sample[self.sample][rule] for rule in node.rules]
+        rows = sum(measure.rows for measure in own)
+        cases = words("tree_one_case") if rows == 1 else words("tree_cases", count=rows)
+        known = [(m.value, m.rows) for m in own if m.value is not None and m.rows]
+        if not known:
+            return [cases]
+        mean = sum(value * size for value, size in known) / sum(size for _, size in known)
+        value = measures.format(mean if node.children else known[0][0])
+        if measures.is_mean:
+            return [cases, words("tree_mean", value=value)]
+        if measures.rated is not None:
+            event = shortened(measures.rated_name, _WIDEST_COLUMN, _SIZE)
+            return [cases, words("tree_rate", value=value, event=event)]
+        # Only a rule gives a class, so only a rule can be right.
+        return [cases] if node.children else [cases, words("tree_right", value=value)]
+
+    def _line(self, node: Node, part: Part) -> str:
+        """The node in a nested list."""
+        text = self._sentence(node)
+        if not node.children:
+            text += f" → {self._conclusion(node)}"
+        elif node not in part.opened:
+            text += " → " + self.words("tree_go_to", number=self.numbers[node])
+        figures = self.words("separator").join(self._figures(node))
+        return f"{text} ({figures})" if figures else text
+
+    def _lead(self, root: Node, source: int | None) -> str:
+        """A later part says which cases it is for, so that nobody takes it for the whole."""
+        if len(self.numbers) == 1:
+            return ""
+        if source is None:
+            return self.words("tree_first_part", parts=len(self.numbers))
+        conditions = self.words("and_also").join(self.words.lines([root.path]))
+        number = self.numbers[root]
+        return self.words("tree_later_part", number=number, source=source, conditions=conditions)
+
+    def _caption(self) -> str:
+        sentences = [self.words("tree_how")]
+        if self.sample is not None:
+            sentences.append(self.words("tree_sample", sample=self.words.sample(self.sample)))
+        return " ".join([*sentences, self.words("tree_unsaid")])
+
+
+def _across(part: Part) -> float:
+    return max(part.columns().values()) + 1
+
+
+def _column_width(part: Part) -> float:
+    return min(_WIDEST_COLUMN, PAGE_WIDTH / _across(part))
+
+
+def _height(shapes: list[Shape]) -> float:
+    return max(shape.top + shape.height for shape in shapes) + 3
