@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from treecompile.document.content import compose
+from treecompile.document.widths import fitted
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
@@ -20,11 +21,8 @@ def to_pdf(
 ) -> bytes:
     words = Wording(model, lang, Templates(templates))
     source = words.templates.render("document/policy.typ.j2").encode()
-    return _typeset(
-        source,
-        templates,
-        sys_inputs={"document": msgspec.json.encode(compose(words, merge)).decode()},
-    )
+    document = msgspec.json.encode(fitted(compose(words, merge))).decode()
+    return _typeset(source, templates, sys_inputs={"document": document})
 
 
 def to_png(svg: str) -> bytes:

@@ -7,9 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph, Picture
+from treecompile.document.blocks import (
+    PAGE_WIDTH,
+    Block,
+    Bullets,
+    Card,
+    Grid,
+    Heading,
+    Paragraph,
+    Picture,
+)
 from treecompile.document.content import compose
 from treecompile.document.pdf import to_png
+from treecompile.document.widths import fitted
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
@@ -31,7 +41,7 @@ def to_word(
     model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
 ) -> bytes:
     """A firm's `document/policy.docx` among the templates gives its styles and letterhead."""
-    document = compose(Wording(model, lang, Templates(templates)), merge)
+    document = fitted(compose(Wording(model, lang, Templates(templates)), merge))
     own = Path(templates, "document", "policy.docx") if templates else None
     writer, content = _Writer(own if own and own.is_file() else None), io.BytesIO()
     properties = writer.file.core_properties
@@ -44,8 +54,8 @@ def to_word(
     writer.add_footer(document.footer)
     try:
         writer.file.add_heading(document.title, 0)
-        for block in document.blocks:
-            writer.add(block)
+        for block, following in zip(document.blocks, [*document.blocks[1:], None], strict=True):
+            writer.add(block, leads_in=isinstance(following, Bullets | Grid | Picture))
     except KeyError as error:
         raise TreecompileError(f"{own} lacks a style: {error}.") from None
     writer.file.save(content)
@@ -79,33 +89,57 @@ class _Writer:
                 )
         self.width = page.page_width - page.left_margin - page.right_margin
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block, leads_in: bool) -> None:
         match block:
             case Heading():
-                self.file.add_heading(block.text, block.level)
+                heading = self.file.add_heading(block.text, block.level)
+                heading.paragraph_format.keep_with_next = True  # a firm's style may not say so
             case Paragraph():
-                self.file.add_paragraph().add_run(block.text).bold = block.is_notice
+                paragraph = self.file.add_paragraph()
+                paragraph.add_run(block.text).bold = block.is_notice
+                paragraph.paragraph_format.keep_with_next = leads_in
             case Bullets():
                 for item in block.items:
                     self.file.add_paragraph(item, "List Bullet")
             case Grid():
                 self._grid(block, keep_whole=len(block.rows) < 9 and block.role != "rules")
             case Picture():
-                picture = self.file.add_picture(io.BytesIO(to_png(block.svg)), width=self.width)
-                picture._inline.docPr.set("descr", block.caption)
-                if block.caption:
-                    self.file.paragraphs[-1].paragraph_format.keep_with_next = True
-                    self.file.add_paragraph(block.caption, "Caption")
+                self._picture(block)
             case Card():
                 self._card(block)
 
     def add_footer(self, text: str) -> None:
-        footer = self.file.sections[0].footer.add_paragraph()
-        footer.add_run(f"{text} · ").font.size = self.units.Pt(8)
-        number, field = footer.add_run("1"), self._element("fldSimple", instr="PAGE")
-        number.font.size = self.units.Pt(8)
-        footer._p.append(field)
-        field.append(number._r)
+        """A firm's file may have other footers for first and even pages, and for each section."""
+        for at, section in enumerate(self.file.sections):
+            footers = [section.footer]
+            if section.different_first_page_header_footer:
+                footers.append(section.first_page_footer)
+            if self.file.settings.odd_and_even_pages_header_footer:
+                footers.append(section.even_page_footer)
+            for footer in footers:
+                if not at or not footer.is_linked_to_previous:
+                    self._sign(footer.add_paragraph(), text)
+
+    def _sign(self, paragraph: Any, text: str) -> None:
+        for before, counter in ((f"{text} · ", "PAGE"), (" / ", "NUMPAGES")):
+            paragraph.add_run(before).font.size = self.units.Pt(8)
+            number, field = paragraph.add_run("1"), self._element("fldSimple", instr=counter)
+            number.font.size = self.units.Pt(8)
+            paragraph._p.append(field)
+            field.append(number._r)
+
+    def _picture(self, picture: Picture) -> None:
+        if picture.lead:
+            self.file.add_paragraph(picture.lead).paragraph_format.keep_with_next = True
+        paragraph, texts = self.file.add_paragraph(), [*picture.notes, picture.caption]
+        width = self.width * picture.width // PAGE_WIDTH
+        image = paragraph.add_run().add_picture(io.BytesIO(to_png(picture.svg)), width=width)
+        described = [picture.caption, *(text for _, text in picture.outline)]
+        image._inline.docPr.set("descr", "\n".join(filter(None, described)))
+        paragraph.paragraph_format.keep_with_next = any(texts)
+        paragraph.alignment = 1  # centred
+        for text in filter(None, texts):
+            self.file.add_paragraph(text, "Caption")
 
     def _card(self, card: Card) -> None:
         heading = self.file.add_heading(card.title, 3)
@@ -159,7 +193,7 @@ class _Writer:
         run, layout = paragraph.add_run(text), paragraph.paragraph_format
         run.bold, run.font.size = is_header, self.units.Pt(9)
         layout.space_before = layout.space_after = self.units.Pt(2)
-        layout.keep_with_next, layout.alignment = keep_whole or is_header, 2 * is_figure
+        layout.keep_with_next, layout.alignment = keep_whole or is_header, 2 if is_figure else 0
         if is_header:
             cell._tc.get_or_add_tcPr().append(self._element("shd", val="clear", fill="EEF2F6"))
 

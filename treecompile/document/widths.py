@@ -1,0 +1,41 @@
+"""The widths of a table's columns on paper: as the table asks, but with room for every word."""
+
+from dataclasses import replace
+
+from treecompile.document.blocks import Block, Card, Document, Grid
+from treecompile.document.lettering import width_of
+
+_PAGE, _PADDING = 57, 1  # in ems of a table's type
+_LONGEST_WORD = 13  # a longer one is broken, or it would starve the other columns
+_HEADING_LINES = 3
+
+
+def fitted(document: Document) -> Document:
+    return replace(document, blocks=[*map(_fitted_block, document.blocks)])
+
+
+def _fitted_block(block: Block) -> Block:
+    if isinstance(block, Card) and block.figures:
+        return replace(block, figures=_fitted_grid(block.figures))
+    return _fitted_grid(block) if isinstance(block, Grid) else block
+
+
+def _fitted_grid(grid: Grid) -> Grid:
+    asked = [_PAGE * width / sum(grid.widths) for width in grid.widths]
+    needed = [_longest_word(grid, column) + _PADDING for column in range(len(asked))]
+    if grid.role == "rules":  # the conditions get all that the figures can spare
+        for column in range(grid.text_columns, len(asked)):
+            heading = width_of(grid.header[column]) / _HEADING_LINES
+            longest = max(heading, *(width_of(row[column]) for row in grid.rows))
+            asked[column] = min(asked[column], longest + _PADDING)
+    while sum(needed) > _PAGE:  # some word must break, so let it be the longest
+        needed[needed.index(max(needed))] *= 0.95
+    spare = [max(0, has - needs) for has, needs in zip(asked, needed, strict=True)]
+    kept = (_PAGE - sum(needed)) / (sum(spare) or 1)
+    widths = [needs + kept * extra for needs, extra in zip(needed, spare, strict=True)]
+    return replace(grid, widths=[round(1000 * width / _PAGE) for width in widths])
+
+
+def _longest_word(grid: Grid, column: int) -> float:
+    words = {word for row in (grid.header, *grid.rows) if row for word in row[column].split()}
+    return min(_LONGEST_WORD, max(map(width_of, words), default=0))
