@@ -6,18 +6,21 @@ from typing import Any
 
 from treecompile.document.blocks import Paragraph
 from treecompile.document.content import Verified, compose, notice, sum_summary
+from treecompile.document.form import form_of
+from treecompile.document.links import Links
 from treecompile.document.measures import Measures
 from treecompile.document.rule_sections import decision_table
+from treecompile.document.widths import fitted
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
-from treecompile.ir.conditions import Categories, Condition
 from treecompile.ir.model import Policy, RuleSet
 
 _MARKDOWN_MARKS = re.compile(
     r"[\\`*_\[\]<>|#&~$!@]|(?<=\w):(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )"
 )
 _NOTEBOOK_RULES = 50
+_SCRIPTS = ("page.js", "numbers.js", "dates.js", "case.js", "table.js")
 
 
 def to_markdown(
@@ -43,13 +46,18 @@ def to_html(
     verified: Verified = (),
 ) -> str:
     words = Wording(model, lang, Templates(templates))
+    document = fitted(compose(words, merge, verified))
+    has_rules = isinstance(model.body, Policy)
+    scripts = _SCRIPTS if has_rules else _SCRIPTS[:1]
     return words.templates.render(
         "document/policy.html.j2",
-        document=compose(words, merge, verified),
+        document=document,
         words=words.catalogue,
         style=words.templates.source("document/policy.css"),
-        script=words.templates.source("document/policy.js"),
-        form=_form(words) if isinstance(model.body, Policy) else None,
+        script="\n".join(words.templates.source(f"document/{name}") or "" for name in scripts),
+        form=form_of(words) if has_rules else None,
+        links=Links(words, document.blocks) if has_rules else None,
+        css_footer=_css_string(document.footer),
     )
 
 
@@ -67,43 +75,6 @@ def to_notebook(model: RuleSet) -> str:
     return words.templates.render("document/notebook.html.j2", blocks=blocks)
 
 
-def _form(words: Wording) -> dict[str, Any]:
-    """The fields of "try a case", and the rules as data for its script."""
-    model = words.model
-    place = {column.name: at for at, column in enumerate(model.inputs)}
-    levels: dict[str, dict[Any, None]] = {
-        column.name: dict.fromkeys(column.levels) for column in model.inputs
-    }
-    for test in model.conditions():
-        levels[test.column].update(
-            dict.fromkeys(sorted(test.levels) if isinstance(test, Categories) else ())
-        )
-
-    def as_data(test: Condition) -> dict[str, Any]:
-        own = (
-            {"levels": sorted(test.levels), "inside": test.all_but}
-            if isinstance(test, Categories)
-            else {"cuts": test.cuts, "inside": test.lowest}
-        )
-        return {"field": place[test.column], "missing": test.missing, **own}
-
-    levels |= {c.name: dict.fromkeys((1, 0)) for c in model.inputs if c.kind == "boolean"}
-    return {
-        "fields": [
-            {
-                "name": column.name,
-                "label": words.field(column) + f" ({column.unit})" * bool(column.unit),
-                "kind": column.kind,
-                "choices": [(v, words.value(column, v)) for v in levels[column.name]],
-            }
-            for column in model.inputs
-        ],
-        "rules": [
-            {
-                "id": rule.id,
-                "then": words.outcome(rule.then),
-                "any": [[*map(as_data, box.values())] for box in boxes],
-            }
-            for rule, boxes in zip(model.rules, model.alternatives(), strict=True)
-        ],
-    }
+def _css_string(text: str) -> str:
+    """Any mark is written as its code, so that none can end the string or the style sheet."""
+    return '"' + re.sub(r"[^\w ]", lambda mark: f"\\{ord(mark[0]):06x} ", text) + '"'
