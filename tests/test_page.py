@@ -157,6 +157,9 @@ def test_the_answer_always_belongs_to_the_fields(opened):
     page.go_back()
     page.wait_for_selector("output:has-text('R1')")
     assert page.input_value("[name=x]") == "100"
+    page.fill("[name=x]", "101")
+    page.click("output a")
+    assert page.url.endswith("#rule-R2")
     page.click("[type=reset]")
     page.wait_for_selector(".applies, output a", state="detached")
 

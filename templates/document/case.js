@@ -59,7 +59,6 @@ function tryCase({ evenIfEmpty = false } = {}) {
 logic.fields.forEach((field, at) => {
   if (field.kind === "date") controls[at].placeholder = logic.dates.example;
   controls[at].addEventListener("input", () => tryCase());
-  controls[at].addEventListener("change", () => tryCase());
 });
 addEventListener("submit", (event) => {
   event.preventDefault();
