@@ -185,7 +185,7 @@ def test_every_format_has_the_same_words_in_each_language(credit, suffix):
     model = model.describe(
         labels={"Amount": "Khoản vay"}, units={"Amount": "€"}, values={"Status": {"bad": "nợ xấu"}}
     )
-    for lang, condition in (("en", "more than 1,234.5 €"), ("vi", "lớn hơn 1.234,5 €")):
+    for lang, condition in (("en", "more than €1,234.5"), ("vi", "lớn hơn 1.234,5 €")):
         text = " ".join(text_of(model, suffix, lang=lang).split())
         assert all(part in text for part in (condition, "Khoản vay", "nợ xấu", model.fingerprint))
 
