@@ -93,7 +93,7 @@ def test_a_wide_split_continues_in_further_parts():
 
 def test_a_long_list_is_given_whole_in_a_note():
     first = next(drawn(tree_pictures, long_names().ruleset))
-    assert "as in note 1" in texts(first)
+    assert "as in note 1.1" in texts(first)
     assert first.notes[0].count("Province number") == 10
 
 

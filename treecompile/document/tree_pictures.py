@@ -62,8 +62,8 @@ class _Drawing:
         nodes = nodes_of(self.policy)
         self.root = nodes[0]
         # Boxes are wide enough that no cut-off is broken over two lines.
-        labels = [self._label(node) for node in nodes]
-        numbers = [word for label in labels for word in label.split() if word[-1].isdigit()]
+        labels = " ".join(self._label(node) for node in nodes)
+        numbers = [word for word in labels.split() if word.rstrip(",;")[-1:].isdigit()]
         widest = max((width_of(number, _SIZE) for number in numbers), default=0) + _MARGINS
         self.most_across = max(_FEWEST_ACROSS, min(_MOST_ACROSS, int(PAGE_WIDTH / widest)))
 
@@ -99,7 +99,8 @@ class _Drawing:
         levels, columns, width = part.levels(), part.columns(), _column_width(part)
         shapes: dict[Node, Shape] = {}
         for node in levels:
-            note = 1 + sum(bool(shape.note) for shape in shapes.values())
+            notes = sum(bool(shape.note) for shape in shapes.values())
+            note = f"{self.numbers.get(part.root, 1)}.{notes + 1}"  # two parts may share a sheet
             x = round((columns[node] + 0.5) * width, 1)
             shapes[node] = self._shape(node, part, x, width - _MARGINS, note)
         y = 1.0
@@ -115,7 +116,7 @@ class _Drawing:
             y = crossbar + _STEM
         return list(shapes.values())
 
-    def _shape(self, node: Node, part: Part, x: float, room: float, note: int) -> Shape:
+    def _shape(self, node: Node, part: Part, x: float, room: float, note: str) -> Shape:
         figures = [line for text in self._figures(node) for line in wrapped(text, room, _SIZE)]
         shape = Shape(x, [], "", [], figures)
         if node is self.root:
@@ -134,8 +135,7 @@ class _Drawing:
         else:
             shape.rule = self.policy.rules[node.rules[0]].id
             shape.colour = self.colours[node.rules[0]]
-            title = self._conclusion(node)
-        title = shortened(title, _MOST_LINES * room, _SIZE * BOLD)
+            title = shortened(self._conclusion(node), _MOST_LINES * room, _SIZE * BOLD)
         shape.title = wrapped(title, room, _SIZE * BOLD)
         return shape
 
