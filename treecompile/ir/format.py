@@ -6,6 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, field
 
 from treecompile.ir.model import Imitation, Link
+from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target
 from treecompile.ir.summaries import Count, Grouping, Scores, Share
@@ -120,6 +121,7 @@ class RulesFile(Record, frozen=True, kw_only=True):
     rules: list[Listed] = field(default_factory=list)
     tree: list[Node] = field(default_factory=list)
     ensemble: Sum | None = None
+    profile: Profile | None = None
 
 
 def json_schema() -> dict[str, Any]:

@@ -17,6 +17,7 @@ from treecompile.ir.conditions import Condition, overlap, union
 from treecompile.ir.keys import check_spellings
 from treecompile.ir.migrate import migrated
 from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet, certain, link_fits
+from treecompile.ir.profile import Profile
 from treecompile.ir.save import one_line
 from treecompile.ir.schema import Column, Control, Target, one_kind
 from treecompile.ir.spelling import from_data, to_data
@@ -88,9 +89,13 @@ def _model(file: stored.RulesFile) -> RuleSet:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model
     _check_summaries(file, model)
+    evidence = {name: _evidence(file, name, leaves) for name in file.data}
+    if file.profile and file.current in evidence:
+        _check_profile(file.profile, model)
+        evidence[file.current] = replace(evidence[file.current], profile=file.profile)
     return replace(
         model,
-        evidence={name: _evidence(file, name, leaves) for name in file.data},
+        evidence=evidence,
         current=file.current if file.current in file.data else next(iter(file.data), "development"),
         cross_validation=file.cross_validation,
         groupings=tuple(file.groups),
@@ -106,6 +111,14 @@ def _check_summaries(file: stored.RulesFile, model: RuleSet) -> None:
     for group in (group for grouping in file.groups for group in grouping.groups):
         if [*map(len, group.counts)] != shape or not (classes or group.means):
             raise _fault(f"the figures of {group.value!r} do not fit the rules", "$.groups")
+
+
+def _check_profile(profile: Profile, model: RuleSet) -> None:
+    for bins in profile.inputs:
+        if not bins.fits(model.columns.get(bins.column)):
+            raise _fault(f"the bins of {bins.column!r} do not fit it", "$.profile.inputs")
+    if not all(score.fits(len(model.target.classes)) for score in profile.scores):
+        raise _fault("the bins do not fit the scores", "$.profile.scores")
 
 
 def _decode(content: bytes) -> stored.RulesFile:

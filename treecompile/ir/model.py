@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target
 from treecompile.ir.summaries import Grouping, Scores
@@ -116,6 +117,7 @@ class Evidence:
     counts: NDArray[np.int64] | None = None  # rules x classes
     moments: Floats | None = None  # rules x (mean, population SD) of a numeric target
     scores: Scores | None = None  # where the rules' counts cannot give them
+    profile: Profile | None = None  # only the current sample's is used, and saved
 
     @property
     def has_outcomes(self) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 from treecompile.ir.boxes import Box
 from treecompile.ir.format import VERSION, Source
 from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
+from treecompile.ir.profile import Profile
 from treecompile.ir.schema import Control
 from treecompile.ir.spelling import to_data
 from treecompile.ir.tree import Tree
@@ -39,6 +40,8 @@ def dumps(model: RuleSet) -> str:
         parts |= _policy(model, model.body)
     else:
         parts["ensemble"] = _ensemble(model, model.body)
+    if model.current_evidence and model.current_evidence.profile:
+        parts["profile"] = _profile(model.current_evidence.profile)
     return "{\n" + ",\n".join(f'"{key}": {text}' for key, text in parts.items()) + "\n}\n"
 
 
@@ -84,6 +87,12 @@ def _ensemble(model: RuleSet, ensemble: Ensemble) -> str:
         members.append(f'{{"score": {score}, "tree": {_tree(model, tree, leaves)}}}')
     settings = {key: getattr(ensemble, key) for key in ("link", "base", "divisor", "scale", "cut")}
     return f'{one_line(settings)[:-1]}, "trees": {one_per_line(members)}}}'
+
+
+def _profile(profile: Profile) -> str:
+    lists = {"inputs": profile.inputs, "scores": profile.scores}
+    parts = [f'"{key}": {one_per_line(map(one_line, own))}' for key, own in lists.items() if own]
+    return "{" + ", ".join(parts) + "}"
 
 
 def _tree(model: RuleSet, tree: Tree, conclusions: Iterator[Entry]) -> str:

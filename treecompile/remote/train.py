@@ -59,6 +59,7 @@ def train_there(
         model = replace(model, columns={**model.columns, **columns_read})
         evidence = measure_there(model, remote)[0]
     assert evidence is not None
+    evidence = replace(evidence, profile=model.evidence["development"].profile)  # of the sample
     return replace(model, evidence={**model.evidence, "development": evidence})
 
 

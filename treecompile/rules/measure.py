@@ -15,6 +15,7 @@ from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.rules.performance import class_scores, number_scores
+from treecompile.rules.profiles import profile_of
 from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer
 
@@ -142,12 +143,17 @@ def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = Tru
     scorer, count = Scorer(model), sample_of if has_target else coverage
     evidence = {**model.evidence, **{name: count(scorer, each) for name, each in tables.items()}}
     current = next(iter(tables))
-    cells = as_read(model, tables[current]).cells
+    read = as_read(model, tables[current])
+    cells = read.cells
     tested = {
         c.name: changed(c, blanks=cells[c.name].blank_share, levels=_levels(c, cells[c.name]))
         for c in model.inputs
     }
-    return replace(model, evidence=evidence, current=current, columns={**model.columns, **tested})
+    model = replace(model, evidence=evidence, current=current, columns={**model.columns, **tested})
+    profile = profile_of(model, scorer, tables[current], read)
+    return replace(
+        model, evidence={**evidence, current: replace(evidence[current], profile=profile)}
+    )
 
 
 def without_identifiers(model: RuleSet) -> RuleSet:
