@@ -1,150 +1,108 @@
 """Drift: new rows against the figures in the rules file.
 
 An alert needs a change that is both large and too large for chance, so that neither a small
-batch nor a very large one raises false ones.
+batch nor a very large one raises false ones. Every check works on counts and sums alone.
 """
 
-import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from treecompile.audit.chance import Mean
+from treecompile.audit.drift import Alert, Drift, Noticed
+from treecompile.audit.drift_inputs import check_inputs
+from treecompile.audit.drift_outcomes import check_overall, rule_alerts
+from treecompile.audit.drift_ranking import check_ranking
+from treecompile.audit.drift_scores import check_rules, check_scores
+from treecompile.audit.drift_words import limits, message
+from treecompile.audit.watch import Gauge, Scored, Seen, Watch, from_sums, watch_for
 from treecompile.data.table import Table
+from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Evidence, Policy, RuleSet
-from treecompile.rules.figures import figures, rated_class
-from treecompile.rules.measure import as_read, coverage, labelled, measure
+from treecompile.ir.model import Evidence, Floats
+from treecompile.rules.histograms import count
+from treecompile.rules.measure import as_read, coverage, labelled, measure, target_values
+from treecompile.rules.profiles import scores_of
 from treecompile.score.scorer import Scorer
 
-PSI_LIMIT = 0.1
-RATE_LIMIT = 0.05  # for a confidence, and for a column's share of blanks
-MEAN_LIMIT = 0.25  # of a rule's SD
-UNSEEN_LIMIT = 0.01
-_SIGMAS = 3.5
-_FEWEST_ROWS = 20
+__all__ = ["Alert", "Drift", "drift", "monitor"]
 
-
-@dataclass(frozen=True)
-class Alert:
-    kind: str  # shares, confidence, event rate, mean, blanks or new categories
-    subject: str
-    before: float
-    now: float
-
-
-@dataclass(frozen=True)
-class Drift:
-    rows: int
-    psi: float | None  # the population stability index of the rules' shares
-    has_outcomes: bool
-    alerts: list[Alert]
-
-    @property
-    def ok(self) -> bool:
-        return not self.alerts
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, **asdict(self)}
-
-
-@dataclass(frozen=True)
-class Seen:
-    rows: int
-    covered: Any  # for each rule of a policy
-    outcomes: Evidence | None
-    blanks: dict[str, int]
-    unseen: dict[str, int]
+_DIGITS = 9  # an engine adds in its own order, which changes the digits after these
 
 
 def monitor(scorer: Scorer, table: Table) -> Drift:
-    model, name = scorer.model, scorer.model.target.name
-    is_policy = isinstance(model.body, Policy)
-    has_outcomes = is_policy and name in table.cells and not table.cells[name].missing.all()
-    cells = as_read(model, table).read({column.name: column for column in model.inputs}).cells
-    unseen = {
-        column.name: int(
-            ((cells[column.name].codes(column.levels) < 0) & ~cells[column.name].missing).sum()
-        )
-        for column in model.inputs
-        if column.levels
-    }
-    blanks = {name: int(each.missing.sum()) for name, each in cells.items()}
-    outcomes = measure(scorer, labelled(table, name)) if has_outcomes else None
-    return drift(model, Seen(table.rows, coverage(scorer, table).covered, outcomes, blanks, unseen))
+    watch = watch_for(scorer.model)
+    return drift(watch, counted(watch, scorer, table))
 
 
-def drift(model: RuleSet, seen: Seen) -> Drift:
-    stored = model.current_evidence
-    if stored is None:
-        raise TreecompileError(
-            "The rules have no figures to compare with. Run edit --refresh first."
-        )
-    alerts, psi = [], None
-    if isinstance(model.body, Policy):
-        before, now = ((c + 0.5) / (c + 0.5).sum() for c in (stored.covered, seen.covered))
-        psi, freedom = float((now - before) @ np.log(now / before)), len(now) - 1
-        by_chance = (freedom + _SIGMAS * math.sqrt(2 * freedom) + _SIGMAS**2) * (
-            1 / stored.rows + 1 / seen.rows
-        )
-        if psi > max(PSI_LIMIT, by_chance):
-            rule = int(np.abs(now - before).argmax())
-            shares = stored.covered[rule] / stored.rows, seen.covered[rule] / seen.rows
-            alerts.append(Alert("shares", model.rules[rule].id, *map(float, shares)))
-    if seen.outcomes:
-        alerts += _outcome_alerts(model, stored, seen.outcomes)
-    for name, count in seen.blanks.items():
-        share = model.columns[name].blanks
-        if share is not None and _moved(share, stored.rows, count / seen.rows, seen.rows):
-            alerts.append(Alert("blanks", name, share, count / seen.rows))
-    alerts += [
-        Alert("new categories", n, 0.0, c / seen.rows)
-        for n, c in seen.unseen.items()
-        if c > UNSEEN_LIMIT * seen.rows
-    ]
-    return Drift(seen.rows, psi, seen.outcomes is not None, alerts)
+def drift(watch: Watch, seen: Seen) -> Drift:
+    noticed, fresh = Noticed(), seen.outcomes
+    is_policy = not watch.gauges
+    if fresh is None:
+        noticed.unwatched["outcomes"] = []
+    elif not watch.baseline.has_outcomes:
+        noticed.unwatched["baseline"] = []
+    else:
+        if is_policy:
+            noticed.alerts += rule_alerts(watch, fresh)
+        check_overall(watch, fresh, noticed)
+    if fresh is not None:
+        check_ranking(watch, seen, noticed)
+    psi = (check_rules if is_policy else check_scores)(watch, seen, noticed)
+    check_inputs(watch, seen, noticed)
+    words = Wording(watch.model)
+    alerts = [_finished(alert, words) for alert in noticed.alerts]
+    unwatched = limits(noticed, words)
+    return Drift(
+        seen.rows, psi, fresh is not None, alerts, unwatched, watch.model, noticed, seen.source
+    )
 
 
-def _outcome_alerts(model: RuleSet, stored: Evidence, fresh: Evidence) -> Iterator[Alert]:
-    """A tree flatters its own rows, so a rule must have moved from its holdout figure too."""
-    samples = [stored, *filter(None, [model.evidence.get("holdout")])]
-    event, (now, *bases) = rated_class(model), (figures(model, each) for each in (fresh, *samples))
-    for index, (rule, new) in enumerate(zip(model.rules, now, strict=True)):
-        olds = [
-            (sample, base[index])
-            for sample, base in zip(samples, bases, strict=True)
-            if base[index].covered
-        ]
-        if not olds or (rows := new.covered or 0) < _FEWEST_ROWS:
-            continue
-        if new.mean is not None and olds[0][1].mean is not None:
-            noise = [
-                max(old.sd or 0, new.sd or 0)
-                * max(MEAN_LIMIT, _SIGMAS * math.sqrt(1 / rows + 1 / (old.covered or 1)))
-                for _, old in olds
-            ]
-            if all(
-                abs(new.mean - (old.mean or 0)) > limit
-                for (_, old), limit in zip(olds, noise, strict=True)
-            ):
-                yield Alert("mean", rule.id, olds[0][1].mean, new.mean)
-        elif fresh.counts is not None and stored.counts is not None:
-            is_decision = rule.then not in model.target.classes
-            label = (event or 0) if is_decision else model.target.classes.index(rule.then)
-            rates = [
-                (float(s.counts[index, label] / s.covered[index]), int(s.covered[index]))
-                for s, _ in olds
-                if s.counts is not None
-            ]
-            rate = float(fresh.counts[index, label] / rows)
-            if all(_moved(old, size, rate, rows) for old, size in rates):
-                yield Alert(
-                    "event rate" if is_decision else "confidence", rule.id, rates[0][0], rate
-                )
+def _finished(alert: Alert, words: Wording) -> Alert:
+    before, now = (float(f"{figure:.{_DIGITS}g}") for figure in (alert.before, alert.now))
+    alert = replace(alert, before=before, now=now)
+    return replace(alert, message=message(alert, words))
 
 
-def _moved(before: float, rows_before: int, now: float, rows_now: int) -> bool:
-    pooled = (before * rows_before + now * rows_now) / (rows_before + rows_now)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / rows_before + 1 / rows_now))
-    return abs(now - before) > max(RATE_LIMIT, _SIGMAS * error)
+def counted(watch: Watch, scorer: Scorer, table: Table) -> Seen:
+    if not table.rows:
+        raise TreecompileError(f"The table ({table.name}) has no rows.")
+    model, name = watch.model, watch.model.target.name
+    cells = as_read(model, table).cells
+    inputs = {n: count(bins, model.columns[n], cells[n]) for n, bins in watch.inputs.items()}
+    leaves = {}
+    if watch.trees:
+        covered = coverage(scorer, table).covered
+        leaves = {tree: covered[span] for tree, span in watch.trees.items()}
+    has_outcomes = name in table.cells and not table.cells[name].missing.all()
+    known = labelled(table, name) if has_outcomes else None
+    if not watch.gauges:
+        outcomes = measure(scorer, known) if known else None
+        return Seen(table.name, table.rows, inputs, leaves, [], outcomes)
+    y = np.full(table.rows, np.nan)
+    if known:
+        y[~table.cells[name].missing] = target_values(known, model.target)
+    if watch.gauges[0].is_raw:
+        columns = [Scorer(gauge.model).predict(table) for gauge in watch.gauges]
+    else:
+        columns = [*scores_of(scorer, table).T[[gauge.column for gauge in watch.gauges]]]
+    classes = len(model.target.classes)
+    scores = [_scored(*pair, y, classes) for pair in zip(watch.gauges, columns, strict=True)]
+    return Seen(table.name, table.rows, inputs, leaves, scores, scores[0].outcomes)
+
+
+def _scored(gauge: Gauge, scores: Floats, y: Floats, classes: int) -> Scored:
+    """`y` is NaN where the outcome is not known."""
+    places, size = np.searchsorted(gauge.stored.cuts, scores, "right"), len(gauge.stored.cuts) + 1
+    rows = np.bincount(places, minlength=size)
+    mean = Mean(float(scores.mean()), float(scores.std()), len(scores))
+    places, y = places[~np.isnan(y)], y[~np.isnan(y)]
+    if not len(y):
+        return Scored(rows, mean, None)
+    if classes:
+        cells = places * classes + y.astype(int)
+        counts = np.bincount(cells, minlength=size * classes).reshape(size, classes)
+        return Scored(rows, mean, Evidence("", len(y), counts.sum(1), counts))
+    origin = gauge.stored.mean
+    sums = [np.bincount(places, (y - origin) ** power, size) for power in range(3)]
+    return Scored(rows, mean, from_sums("", sums[0], sums[1], sums[2], origin))

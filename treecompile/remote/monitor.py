@@ -1,48 +1,135 @@
-"""Drift, from counts that are made in the database."""
+"""Drift, from counts and sums that are made in the database."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as changed
 
-from treecompile.audit.monitor import Drift, Seen, drift
+from treecompile.audit.drift import Drift
+from treecompile.audit.monitor import drift
+from treecompile.audit.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of, watch_for
+from treecompile.data.categories import is_plain
 from treecompile.data.database import open_database
-from treecompile.errors import TreecompileError
-from treecompile.ir.conditions import with_missing
-from treecompile.ir.model import Policy, RuleSet
-from treecompile.ir.schema import has_column
+from treecompile.emit.dialects import applied
+from treecompile.emit.sql import Writer
+from treecompile.errors import TreecompileError, some
+from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
+from treecompile.ir.profile import Histogram
+from treecompile.ir.reading import Reading
+from treecompile.ir.schema import Column, Target, has_column
 from treecompile.ir.spelling import one_of
 from treecompile.remote.measure import first_met, group_expression, measure_there
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
+from treecompile.rules.histograms import conditions
+
+_AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
 
 
 def monitor_there(model: RuleSet, db: Any, table: str) -> Drift:
+    watch = watch_for(model)
     with open_database(db) as database:
-        remote, is_policy = RemoteTable(database, table), isinstance(model.body, Policy)
-        dialect, coded = remote.dialect, [column for column in model.inputs if column.levels]
-        check_types(remote, model.inputs)
-        tests = [(column, one_of(column, [], missing=True)) for column in model.inputs]
-        tests += [(c, with_missing(~one_of(c, list(c.levels)), False)) for c in coded]
-        flags = [
-            f"1 + {first_met(column, [test], dialect.name)} AS f{n}_"
-            for n, (column, test) in enumerate(tests)
-        ]
-        group = group_expression(model, dialect.name) if is_policy else "0"
-        selected = ", ".join([f"{group} AS group_", *flags])
-        rows = f"SELECT {selected} FROM {remote.renamed(model.inputs)} rows_"
-        sums = ", ".join(["group_", dialect.count, *(f"SUM(f{n}_)" for n in range(len(flags)))])
-        answer = database.ask(f"SELECT {sums} FROM ({rows}) scored_ GROUP BY group_")
-        found = np.array([*map(tuple, answer.rows)], np.int64)
-        if not len(found):
-            raise TreecompileError(f"The table ({table}) has no rows.")
-        has_outcomes = (
-            is_policy
-            and has_column(model.target.name, remote.names)
-            and remote.has_values(model.target.name)
-        )
+        seen = _counted(watch, RemoteTable(database, table))
+    return drift(watch, seen)
+
+
+def _counted(watch: Watch, remote: RemoteTable) -> Seen:
+    model, name = watch.model, watch.model.target.name
+    check_types(remote, model.inputs)
+    if not remote.has_row("1 = 1"):
+        raise TreecompileError(f"The table ({remote.name}) has no rows.")
+    inputs = {n: _in_bins(remote, model.columns[n], bins) for n, bins in watch.inputs.items()}
+    leaves = {tree: _in_leaves(remote, model, tree) for tree in watch.trees}
+    has_outcomes = has_column(name, remote.names) and remote.has_values(name)
+    if not watch.gauges:
         outcomes = measure_there(model, remote)[0] if has_outcomes else None
-    totals, names = found[:, 2:].sum(0).tolist(), [column.name for column in model.inputs]
-    blanks = dict(zip(names, totals, strict=False))
-    unseen = dict(zip([column.name for column in coded], totals[len(names) :], strict=True))
-    covered = np.bincount(found[:, 0], found[:, 1], model.rule_count)
-    return drift(model, Seen(int(found[:, 1].sum()), covered, outcomes, blanks, unseen))
+        return Seen(remote.name, int(leaves[0].sum()), inputs, leaves, [], outcomes)
+    target = model.target if has_outcomes else None
+    scores = [_scored(remote, gauge, target) for gauge in watch.gauges]
+    return Seen(
+        remote.name, int(scores[0].counts.sum()), inputs, leaves, scores, scores[0].outcomes
+    )
+
+
+def _tally(remote: RemoteTable, columns: list[Column], place: str, size: int) -> Any:
+    """The rows for each value of `place`, which is SQL for an index."""
+    rows = f"SELECT {place} AS place_ FROM {remote.renamed(columns)} rows_"
+    query = f"SELECT place_, {remote.dialect.count} FROM ({rows}) placed_ GROUP BY place_"
+    counts = np.zeros(size, np.int64)
+    for at, count in remote.database.ask(query).rows:
+        counts[int(at)] = count
+    return counts
+
+
+def _in_bins(remote: RemoteTable, column: Column, bins: Histogram) -> Any:
+    tests = conditions(bins, column)
+    possible = [at for at, test in enumerate(tests) if test]
+    place = first_met(column, [tests[at] for at in possible], remote.dialect.name)
+    counts = np.zeros(bins.size, np.int64)
+    counts[possible] = _tally(remote, [column], place, len(possible))
+    return counts
+
+
+def _in_leaves(remote: RemoteTable, model: RuleSet, index: int) -> Any:
+    if not isinstance(model.body, Policy):
+        tree = model.body.trees[index]
+        rules = tuple(Rule(f"R{at}", at) for at in range(len(tree.leaves)))
+        model = RuleSet(Target(""), model.columns, Policy((), tree, rules))
+    place = group_expression(model, remote.dialect.name)
+    return _tally(remote, model.inputs, place, model.rule_count)
+
+
+def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
+    """One query, grouped by the score's bin and by `label_`, which is -1 for a stranger."""
+    dialect, stored, writer = remote.dialect, gauge.stored, Writer(gauge.model, remote.dialect.name)
+    output = "probability" if gauge.model.target.classes else "prediction"
+    score = [*writer.columns([output]).values()][gauge.column]
+    label, y = _outcome(remote, writer, target)
+    read = [*gauge.model.inputs, target.as_column()] if target else gauge.model.inputs
+    rows = f"SELECT {score} AS p_, {label} AS label_, {y} AS y_ FROM {remote.renamed(read)} rows_"
+    double, size = remote.literals.double, len(stored.cuts) + 1
+    arms = "".join(f"WHEN p_ < {double(cut)} THEN {at} " for at, cut in enumerate(stored.cuts))
+    place = f"CASE {arms}ELSE {size - 1} END" if arms else "0"
+    origin = double(stored.mean)  # sums of distances from it lose fewer digits
+    placed = (
+        f"SELECT {place} AS place_, label_, p_ - ({origin}) AS dp_, y_ - ({origin}) AS dy_ "
+        f"FROM ({rows} {dialect.fence}) scored_"
+    )
+    query = (
+        f"SELECT place_, label_, {dialect.count}, SUM(dp_), SUM(dp_ * dp_), SUM(dy_), "
+        f"SUM(dy_ * dy_) FROM ({placed}) placed_ GROUP BY place_, label_"
+    )
+    found = np.array([*map(tuple, remote.database.ask(writer.fitted(query)).rows)], float)
+    places, labels, counts = found[:, :3].astype(np.int64).T
+    mean = mean_of(from_sums("", counts, found[:, 3], found[:, 4], stored.mean))
+    scored = Scored(np.bincount(places, counts, size).astype(np.int64), mean, None)
+    known = labels < (len(target.classes) or 1) if target else np.zeros(len(labels), bool)
+    if target is None or not known.any():
+        return scored
+    if not target.classes:
+        sums = [np.bincount(places[known], found[known, at], size) for at in (2, 5, 6)]
+        return replace(scored, outcomes=from_sums("", sums[0], sums[1], sums[2], stored.mean))
+    if strangers := counts[labels < 0].sum():
+        raise TreecompileError(
+            f"In {strangers:,} rows of {remote.name}, {target.name!r} has a label that the rules "
+            f"do not know. They know {some(target.classes)}."
+        )
+    table = np.zeros((size, len(target.classes)), np.int64)
+    table[places[known], labels[known]] = counts[known]
+    return replace(scored, outcomes=Evidence("", int(table.sum()), table.sum(1), table))
+
+
+def _outcome(remote: RemoteTable, writer: Writer, target: Target | None) -> tuple[str, str]:
+    """SQL for the index of a row's class, and for its number. A blank has the index after those."""
+    if target is None:
+        return "0", "0"
+    column, dialect = target.as_column(), remote.dialect
+    check_types(remote, [column])
+    if not target.classes:
+        y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(column)))
+        return f"CASE WHEN {y} IS NULL THEN 1 ELSE 0 END", y
+    if column.kind == "text" and is_plain(map(str, target.classes)):
+        column = changed(column, reading=_AS_TYPED)
+    tests = [one_of(column, [label]) for label in target.classes]
+    return first_met(column, [*tests, one_of(column, [], missing=True)], dialect.name), "0"

@@ -1,6 +1,7 @@
 """An input's bins: choosing them, counting rows into them, and stating them as conditions."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -26,6 +27,7 @@ _DAY = 86_400e6
 def histogram(model: RuleSet, column: Column, cells: Cells) -> Histogram:
     """It names no category that the rules file would not hold anyway, and no identifier."""
     bins = Histogram(column.name)
+    cells = replace(cells, values=np.sort(cells.values))  # which speeds up each step below
     if column.kind == "boolean":
         bins = changed(bins, levels=(False, True))
     elif column.kind == "text" or column.levels:
@@ -79,17 +81,16 @@ def inner_cuts(values: Floats) -> tuple[float, ...]:
 
 
 def _cuts(column: Column, values: Floats) -> tuple[float, ...]:
-    """The first and the last enclose all the values, so a code such as -999 falls outside."""
+    """The first and the last enclose the sorted values, so a code such as -999 falls outside."""
     values = values[np.abs(values) < LARGEST]
     if not len(values):
         return ()
-    least, most = float(values.min()), float(values.max())
+    least, middle, most = values[[0, len(values) // 2, -1]].tolist()
     if column.kind == "date":
         return tuple(
             sorted({at // _DAY * _DAY for at in (least, *inner_cuts(values), most + _DAY)})
         )
-    # Room is measured from the median, and kept small below, lest a long tail hide a -1.
-    middle = float(np.median(values))
+    # Each end has room by its own tail, or a long upper one would hide a -1.
     under, over = (middle - least) / 20, (most - middle or abs(most) or 1) / 20
     ends = _roundest(least - under, least), _roundest(most + over / 2, most + over)
     return tuple(sorted({*ends, *inner_cuts(values)}))

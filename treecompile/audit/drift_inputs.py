@@ -1,0 +1,128 @@
+"""Drift in the inputs: their blanks, new categories, range and distribution."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from treecompile.audit import chance
+from treecompile.audit.chance import Rate, odds_ratio, rate_gap, sigmas
+from treecompile.audit.drift import Alert, Chart, Noticed
+from treecompile.audit.watch import Seen, Watch
+from treecompile.ir.conditions import Condition
+from treecompile.ir.profile import Histogram
+from treecompile.ir.schema import Column
+from treecompile.rules.histograms import conditions
+
+PSI_LIMIT = 0.1
+STRANGE_LIMIT = 0.01  # more rows than before with a new category, or outside the range
+_BLANKS_POINTS = 0.05
+_BRANCH_POINTS, _BRANCH_ODDS = 0.03, 1.35
+_LEAST_NODE = 0.05  # of the rows, for a split to speak for its column
+_CHOSEN_CUT = 1.0  # standard errors by which choosing a cut can favour a branch
+
+
+def check_inputs(watch: Watch, seen: Seen, noticed: Noticed) -> None:
+    risk = chance.INPUTS_RISK / (3 * max(1, len(watch.inputs)))  # each has three checks
+    unprofiled = []
+    for name, bins in watch.inputs.items():
+        column, new = watch.model.columns[name], seen.inputs[name]
+        noticed.alerts += _blanks(watch, column, bins, new, risk)
+        noticed.alerts += _strangers(watch, column, bins, new, risk)
+        if not bins.cuts and not bins.levels:
+            unprofiled.append(name)
+            continue
+        old, parts = np.array(bins.counts), conditions(bins, column)
+        usual = slice(1, -2) if bins.cuts else slice(0, -2)  # the rest have checks of their own
+        if (moved := moved_bin(old[usual], new[usual], risk)) is not None:
+            at = moved + usual.start
+            shares = old[at] / old.sum(), new[at] / new.sum()
+            noticed.alerts.append(Alert("distribution", name, *shares, part=parts[at]))
+        psi = chance.stability(*chance.pooled(old, new))
+        before, now = (old / old.sum()).tolist(), (new / new.sum()).tolist()
+        noticed.charts.append(Chart("input", name, [*parts], before, now, psi))
+    if unprofiled:
+        noticed.unwatched["unnamed" if watch.baseline.profile else "inputs"] = unprofiled
+        noticed.alerts += _at_splits(watch, seen, unprofiled, risk)
+
+
+def moved_bin(old: Any, new: Any, risk: float) -> int | None:
+    """If a distribution has changed, as a whole or sharply in one bin, the bin that moved most."""
+    if not old.sum() or not new.sum():
+        return None
+    before, now, table = old / old.sum(), new / new.sum(), chance.pooled(old, new)
+    moves = np.abs(now - before)
+    if chance.stability(*table) > PSI_LIMIT and chance.spreads_differ(table, risk / 2):
+        return int(moves.argmax())
+    for at in np.argsort(-moves, kind="stable")[: int((moves >= 0.02).sum())].tolist():
+        gap = rate_gap(Rate(old[at], old.sum()), Rate(new[at], new.sum()))
+        if odds_ratio(before[at], now[at]) >= 2 and gap > sigmas(risk / 2 / len(old)):
+            return int(at)
+    return None
+
+
+def _blanks(watch: Watch, column: Column, bins: Histogram, new: Any, risk: float) -> list[Alert]:
+    if bins.counts:
+        old = Rate(bins.counts[-1], sum(bins.counts))
+    elif column.blanks is not None:
+        old = Rate(column.blanks * watch.baseline.rows, watch.baseline.rows)
+    else:
+        return []
+    now = Rate(new[-1], new.sum())
+    move = abs(now.value - old.value)
+    is_large = move > _BLANKS_POINTS or (move > 0.01 and odds_ratio(old.value, now.value) >= 2)
+    if is_large and rate_gap(old, now) > sigmas(risk):
+        return [Alert("blanks", column.name, old.value, now.value)]
+    return []
+
+
+def _strangers(watch: Watch, column: Column, bins: Histogram, new: Any, risk: float) -> list[Alert]:
+    """No value is new to its own sample, but a few are `due` in the next one of that size."""
+    rows = sum(bins.counts) or watch.baseline.rows
+    if bins.cuts:
+        kind, had, found, due = "range", bins.counts[0] + bins.counts[-2], new[0] + new[-2], 2
+    elif bins.counts:
+        kind, had, found, due = "new categories", bins.counts[-2], new[-2], bins.singles
+    else:  # at the worst, about half of the categories came once
+        kind, had, found, due = "new categories", 0, new[-2], len(column.levels) // 2
+    expected, now = Rate(min(rows, had + due), rows), Rate(found, new.sum())
+    if now.value - expected.value <= STRANGE_LIMIT or rate_gap(expected, now) <= sigmas(risk):
+        return []
+    if not bins.cuts:
+        return [Alert(kind, column.name, had / rows, now.value)]
+    side = 0 if new[0] >= new[-2] else -2
+    shares = bins.counts[side] / rows, new[side] / now.rows
+    return [Alert(kind, column.name, *shares, part=conditions(bins, column)[side])]
+
+
+def _at_splits(watch: Watch, seen: Seen, names: list[str], risk: float) -> Iterator[Alert]:
+    """With no stored distribution, the leaves still tell how a column's splits shared the rows."""
+    branches: dict[str, list[tuple[Condition, Rate, Rate]]] = {name: [] for name in names}
+    for edge, old, new in _branches(watch, seen):
+        if edge.column in branches and old.rows >= _LEAST_NODE * watch.baseline.rows:
+            branches[edge.column].append((edge, old, new))
+    for name, own in branches.items():
+        limit = sigmas(risk / max(1, len(own))) + _CHOSEN_CUT
+        moved = [
+            (edge, old, new)
+            for edge, old, new in own
+            if new.value - old.value >= _BRANCH_POINTS
+            and odds_ratio(old.value, new.value) >= _BRANCH_ODDS
+            and rate_gap(old, new) > limit
+        ]
+        if moved:
+            edge, old, new = max(moved, key=lambda branch: rate_gap(*branch[1:]))
+            yield Alert("distribution", name, old.value, new.value, part=edge, variant="split")
+
+
+def _branches(watch: Watch, seen: Seen) -> Iterator[tuple[Condition, Rate, Rate]]:
+    """Each branch, with its share of its parent's rows before and now."""
+    for index, span in watch.trees.items():
+        tree = watch.model.body.trees[index]
+        rows, leaves = np.zeros((len(tree), 2)), len(tree.leaves)
+        rows[tree.leaves, 0] = watch.baseline.covered[span][-leaves:]  # listed rules come first
+        rows[tree.leaves, 1] = seen.leaves[index][-leaves:]
+        for parent, children in reversed(tree.children().items()):
+            old, new = rows[parent] = rows[children].sum(0)
+            for child in children:
+                yield tree.edge(child), Rate(rows[child, 0], old), Rate(rows[child, 1], new)

@@ -1,0 +1,139 @@
+"""What to count in new rows, and those counts. Memory and a database fill in the same ones."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from treecompile.audit.chance import Mean
+from treecompile.errors import TreecompileError
+from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
+from treecompile.ir.profile import Histogram, ScoreProfile
+from treecompile.ir.schema import Target
+from treecompile.rules.profiles import followed
+
+MOST_TREES = 20  # of an ensemble, whose leaves stand in for stored distributions
+_RAW_CUTS = np.linspace(-1.5, 1.5, 31)  # times the most that the raw score's SD can be
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """One score of an ensemble."""
+
+    model: RuleSet  # which gives it: the ensemble itself, or one that gives a raw score
+    stored: ScoreProfile
+
+    @property
+    def is_raw(self) -> bool:
+        return not self.stored.counts
+
+    @property
+    def column(self) -> int:
+        """Among the probabilities of `model`, if it has any."""
+        return 0 if self.is_raw else self.stored.of_class or 0
+
+
+@dataclass(frozen=True)
+class Watch:
+    model: RuleSet
+    baseline: Evidence
+    inputs: dict[str, Histogram]  # with no counts where none were stored
+    gauges: list[Gauge]
+    trees: dict[int, slice]  # those whose leaves are counted, each with its place among the rules
+
+
+@dataclass(frozen=True)
+class Scored:
+    """New rows by the bins of one gauge."""
+
+    counts: Any
+    mean: Mean
+    outcomes: Evidence | None
+
+
+@dataclass(frozen=True)
+class Seen:
+    source: str
+    rows: int
+    inputs: dict[str, Any]
+    leaves: dict[int, Any]
+    scores: list[Scored]
+    outcomes: Evidence | None  # by rule or, for an ensemble, by the bins of its first score
+
+
+def watch_for(model: RuleSet) -> Watch:
+    baseline, body = model.current_evidence, model.body
+    if baseline is None:
+        raise TreecompileError(
+            "The rules have no figures to compare with. Run edit --refresh first."
+        )
+    profile = baseline.profile
+    stored = {bins.column: bins for bins in profile.inputs} if profile else {}
+    inputs = {c.name: stored.get(c.name, Histogram(c.name)) for c in model.inputs}
+    if isinstance(body, Policy):
+        return Watch(model, baseline, inputs, [], {0: slice(0, model.rule_count)})
+    if profile and profile.scores:
+        return Watch(model, baseline, inputs, [Gauge(model, own) for own in profile.scores], {})
+    gauges = [_raw_gauge(model, body, baseline, of_class) for of_class in followed(model)]
+    every = -(-len(body.trees) // MOST_TREES)
+    return Watch(model, baseline, inputs, gauges, dict([*enumerate(leaf_spans(body))][::every]))
+
+
+def leaf_spans(ensemble: Ensemble) -> list[slice]:
+    ends = np.cumsum([len(values) for values in ensemble.values]).tolist()
+    return [slice(end - len(own), end) for end, own in zip(ends, ensemble.values, strict=True)]
+
+
+def _raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int | None) -> Gauge:
+    """Before the link a score is a sum, so the leaves' counts give its mean exactly."""
+    scores = len(body.base)
+    if scores == 1:
+        weights = np.array([-1.0 if of_class == 0 else 1.0])
+    else:
+        weights = np.full(scores, -1 / (scores - 1) if body.link == "softmax" else 0.0)
+        weights[of_class] = 1
+    values = tuple(
+        own @ weights[first : first + own.shape[1], None]
+        for own, first in zip(body.values, body.first_score, strict=True)
+    )
+    base = float(weights @ body.base)
+    raw = replace(body, values=values, first_score=(0,) * len(values), base=(base,))
+    mean, widest = base, 0.0
+    for own, span in zip(values, leaf_spans(body), strict=True):
+        shares = baseline.covered[span] / baseline.rows
+        middle = float(shares @ own[:, 0])
+        mean += middle
+        widest += float(np.sqrt(shares @ (own[:, 0] - middle) ** 2))
+    factor = body.scale / body.divisor
+    cuts = tuple(np.unique(factor * (mean + widest * _RAW_CUTS)).tolist())
+    stored = ScoreProfile(of_class=of_class, mean=factor * mean, sd=0, cuts=cuts, counts=())
+    return Gauge(RuleSet(Target(""), model.columns, replace(raw, link="identity", cut=0)), stored)
+
+
+def overall(model: RuleSet, sample: Evidence) -> Evidence:
+    """A stored sample with each row once. An ensemble counts it in every tree."""
+    if isinstance(model.body, Policy):
+        return sample
+    return part_of(sample, leaf_spans(model.body)[0])
+
+
+def part_of(sample: Evidence, span: slice) -> Evidence:
+    counts = None if sample.counts is None else sample.counts[span]
+    moments = None if sample.moments is None else sample.moments[span]
+    return Evidence(sample.source, sample.rows, sample.covered[span], counts, moments)
+
+
+def mean_of(sample: Evidence) -> Mean:
+    """Of a numeric target, over all the groups."""
+    assert sample.moments is not None
+    shares, (means, sds) = sample.covered / sample.rows, np.nan_to_num(sample.moments).T
+    mean = float(shares @ means)
+    return Mean(mean, float(np.sqrt(shares @ (sds**2 + (means - mean) ** 2))), sample.rows)
+
+
+def from_sums(source: str, rows: Any, sums: Any, squares: Any, origin: float) -> Evidence:
+    """Groups of numbers, from the sums of their distances from `origin` and of their squares."""
+    means = sums / np.maximum(rows, 1)
+    sds = np.sqrt(np.maximum(squares / np.maximum(rows, 1) - means**2, 0))
+    moments = np.column_stack([origin + means, sds])
+    return Evidence(source, int(rows.sum()), rows.astype(np.int64), moments=moments)
