@@ -1,13 +1,23 @@
 """The command that watches new rows for drift."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
 from treecompile.cli.options import READING, table_file
-from treecompile.cli.printing import figure, say, say_json, say_table
+from treecompile.cli.printing import say, say_json
+from treecompile.errors import TreecompileError
+
+if TYPE_CHECKING:
+    from treecompile.audit.drift import Drift
+
+Page = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="An HTML page with charts to write."),
+]
 
 
 @command("monitor", reading=READING, database=shared.DATABASE)
@@ -16,30 +26,45 @@ def monitor(
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.DataOrNone = None,
+    output: Page = None,
+    lang: shared.Language = "en",
+    templates: shared.Templates = None,
+    force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Compare new rows with the figures in the rules file."""
     from treecompile import api
+    from treecompile.audit.drift_page import check_output
 
+    if output:
+        inputs = [path for path in (rules, Path(data or rules)) if path.exists()]
+        if output.exists() and any(map(output.samefile, inputs)):
+            raise TreecompileError(f"{output} is an input. Choose another output.")
+        check_output(output, force)
     drift = api.load(rules).monitor(table_file(data, reading), **database)
+    if output:
+        drift.export(output, lang, templates, force)
     if as_json:
         say_json(drift.to_dict())
     else:
-        stability = "" if drift.psi is None else f", stability index {drift.psi:.3f}"
-        outcomes = "with" if drift.has_outcomes else "without"
-        say(
-            f"{drift.rows:,} rows {outcomes} outcomes{stability}. "
-            f"Alerts: {len(drift.alerts) or 'none'}."
-        )
-        rows = [
-            [
-                a.kind,
-                a.subject,
-                *(figure("mean" if a.kind == "mean" else "coverage", x) for x in (a.before, a.now)),
-            ]
-            for a in drift.alerts
-        ]
-        if rows:
-            say_table(["Alert", "Most in", "Before", "Now"], rows, 2)
+        _say_drift(drift)
+        if output:
+            say(f"Wrote {output}.")
     if not drift.ok:
         raise typer.Exit(FINDING)
+
+
+def _say_drift(drift: "Drift") -> None:
+    from treecompile.audit.drift_words import headlines
+    from treecompile.document.wording import Wording
+
+    stability = "" if drift.psi is None else f", stability index {drift.psi:.3f}"
+    outcomes = "with" if drift.has_outcomes else "without"
+    say(
+        f"{drift.rows:,} rows {outcomes} outcomes{stability}. "
+        f"Alerts: {len(drift.alerts) or 'none'}."
+    )
+    for line in headlines(drift.alerts, Wording(drift.model)):
+        say(f"- {line}")
+    for line in drift.limits:
+        say(line)
