@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from benchmarks import commands, databases, quality, scoring, training
+from benchmarks import commands, databases, monitoring, quality, scoring, training
 
 RUNS = (
     *(training.cart, training.c45, training.options, quality.few_rules),
@@ -11,6 +11,7 @@ RUNS = (
     *(databases.compiling, databases.on_duckdb, databases.on_sqlite, databases.on_postgres),
     *(databases.wrong_rows, commands.start_up, commands.files),
     *(commands.many_rules, commands.proofs, commands.large_forests),
+    *(monitoring.false_alarms, monitoring.drifts_caught),
 )
 BENCHMARKS = {run.__name__: run for run in RUNS}
 
