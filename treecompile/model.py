@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
-    from treecompile.audit.monitor import Drift
+    from treecompile.audit.drift import Drift
     from treecompile.audit.verify import Verification
     from treecompile.data.table import Table
     from treecompile.rules.evaluation import Evaluation

@@ -25,8 +25,6 @@ from treecompile.rules.measure import as_read, coverage, labelled, measure, targ
 from treecompile.rules.profiles import scores_of
 from treecompile.score.scorer import Scorer
 
-__all__ = ["Alert", "Drift", "drift", "monitor"]
-
 _DIGITS = 9  # an engine adds in its own order, which changes the digits after these
 
 

@@ -18,8 +18,6 @@ from treecompile.ir.model import Ensemble, Policy
 from treecompile.rules.findings import findings, order_findings
 from treecompile.rules.influence import influence
 
-__all__ = ["Verified", "compose", "notice", "sum_summary"]
-
 _MOST_RULES_CHECKED = 500
 _MOST_DRIVERS = 20
 

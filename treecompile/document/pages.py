@@ -4,8 +4,9 @@ import base64
 import re
 from typing import Any
 
+from treecompile.document.appendix import Verified
 from treecompile.document.blocks import Paragraph
-from treecompile.document.content import Verified, compose, notice, sum_summary
+from treecompile.document.content import compose, notice, sum_summary
 from treecompile.document.form import form_of
 from treecompile.document.links import Links
 from treecompile.document.measures import Measures

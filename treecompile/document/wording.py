@@ -23,7 +23,6 @@ from treecompile.rules.rates import event_rates, lifts
 
 _BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
 _MOST_IDS = 12
-_PARTS = ("page", "monitor", "sheet")
 
 
 class Wording:
@@ -277,8 +276,7 @@ def _catalogue(templates: Templates, lang: str) -> dict[str, str]:
         raise TreecompileError(
             f"No language {lang!r}. Use en or vi, or add languages/{lang}.toml to your templates."
         )
-    parts = [templates.source(f"languages/{lang}.{part}.toml") or "" for part in _PARTS]
     try:
-        return {key: text for each in (*parts, source) for key, text in tomllib.loads(each).items()}
+        return tomllib.loads(source)
     except tomllib.TOMLDecodeError as error:
         raise TreecompileError(f"Cannot read languages/{lang}.toml: {error}.") from None

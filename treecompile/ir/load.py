@@ -44,7 +44,7 @@ def holds_edits(path: PathLike) -> bool:
     content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
     try:
         file = _decode(content)
-        model = _model(msgspec.structs.replace(file, data={}))
+        model = _model(msgspec.structs.replace(file, data={}, cross_validation=None, groups=[]))
     except TreecompileError:
         return b'"format"' in content
     named = [*file.columns, file.target]
