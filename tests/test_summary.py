@@ -76,6 +76,15 @@ def test_an_estimate_is_short_and_exact_in_the_appendix(written):
     assert not any(term in appendix for term in ("Confidence:", "AUC:", "Times the average:"))
 
 
+def test_a_count_is_0_and_a_negative_one_still_has_its_route(written):
+    table = {"calls": [0, 1, 2, 0] * 20, "y": ["ok", "bad", "bad", "ok"] * 20}
+    text = written(tc.train(table, "y"))
+    assert "| calls is 0 |" in text
+    assert "| calls | less than 0 | R1 |" in text
+    table["calls"][0] = -1
+    assert "| calls is 0 or less |" in written(tc.train(table, "y"))
+
+
 def test_changes_are_in_words(written):
     data = loans(3000, 0)
     model = tc.train(data, "y", max_rules=2).describe(labels={"debt": "Owed"}).decide(**BANDS)

@@ -53,10 +53,10 @@ def page(drift: Drift, lang: str, folder: PathLike | None) -> str:
         compared=words(
             "monitor_compared",
             rows=drift.rows,
-            source=_source(drift.source, words),
+            source=words.source(drift.source),
             before=baseline.rows,
             sample=words.sample(model.current),
-            origin=_source(baseline.source, words),
+            origin=words.source(baseline.source),
         ),
         count=len(drift.alerts),
         alerts=headlines(drift.alerts, words),
@@ -81,10 +81,6 @@ def check_output(path: PathLike, force: bool) -> None:
 def write_page(path: PathLike, text: str, force: bool) -> None:
     check_output(path, force)
     write_all({Path(path): text})
-
-
-def _source(name: str, words: Wording) -> str:
-    return words("monitor_frame") if name == "a DataFrame" else visible(name)
 
 
 def _picture(chart: Chart, words: Wording) -> Picture:

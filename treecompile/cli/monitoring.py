@@ -8,8 +8,8 @@ import typer
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
 from treecompile.cli.options import READING, table_file
+from treecompile.cli.paths import protect
 from treecompile.cli.printing import say, say_json
-from treecompile.errors import TreecompileError
 
 if TYPE_CHECKING:
     from treecompile.audit.drift import Drift
@@ -37,9 +37,7 @@ def monitor(
     from treecompile.audit.drift_page import check_output
 
     if output:
-        inputs = [path for path in (rules, Path(data or rules)) if path.exists()]
-        if output.exists() and any(map(output.samefile, inputs)):
-            raise TreecompileError(f"{output} is an input. Choose another output.")
+        protect([output], rules, data)
         check_output(output, force)
     drift = api.load(rules).monitor(table_file(data, reading), **database)
     if output:

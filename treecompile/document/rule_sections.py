@@ -8,23 +8,24 @@ from treecompile.document.readings import reading_section, readings
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.boxes import Box
+from treecompile.ir.schema import Column
 from treecompile.rules.figures import figures
 from treecompile.rules.findings import Finding
 from treecompile.rules.merging import merged
-from treecompile.rules.notation import listing
+from treecompile.rules.notation import is_zero_count, listing
 from treecompile.rules.reasons import reason_columns
 
 MOST_CARDS = 300
 
 
 def unsaid(words: Wording, boxes: Sequence[Box]) -> tuple[list[str], list[str]]:
-    """The columns in which a blank, and a new category, meets a condition that does not say so."""
+    """The columns in which a blank, and a new value, meets a condition that does not say so."""
     blank, new = [], []
     for name, test in boxes[0].items() if len(boxes) == 1 else ():
         column = words.model.columns[name]
         if test.missing and test.has_values and (~test).has_values and column.blanks == 0:
             blank.append(name)
-        if (listed := listing(test, column)) and listed.unseen:
+        if is_zero_count(test, column) or ((listed := listing(test, column)) and listed.unseen):
             new.append(name)
     return blank, new
 
@@ -62,13 +63,16 @@ def _unsaid_rows(words: Wording) -> list[list[str]]:
         for name, ids in blanks.items()
     ]
     for name, ids in unseen.items():
-        known = words.joined(
-            [words.value(model.columns[name], level) for level in model.columns[name].levels], "or"
-        )
-        rows.append(
-            [words.field(model.columns[name]), words("none_of", values=known), ", ".join(ids)]
-        )
+        column = model.columns[name]
+        rows.append([words.field(column), _new_values(words, column), ", ".join(ids)])
     return rows
+
+
+def _new_values(words: Wording, column: Column) -> str:
+    if column.is_count and not column.levels:
+        return words("below", value=words.value(column, 0))
+    known = [words.value(column, level) for level in column.levels]
+    return words("none_of", values=words.joined(known, "or"))
 
 
 def decision_table(words: Wording, measures: Measures, limit: int | None = None) -> Grid:

@@ -18,7 +18,7 @@ from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import comparisons
 from treecompile.rules.figures import is_ranked, rated_class
 from treecompile.rules.findings import Finding
-from treecompile.rules.notation import listing, named_blanks
+from treecompile.rules.notation import is_zero_count, listing, named_blanks
 from treecompile.rules.rates import event_rates, lifts
 
 _BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
@@ -165,7 +165,9 @@ class Wording:
         if not (~condition).has_values:
             return self("anything" if condition.missing else "given")
         listed = listing(condition, column)
-        if listed is None:
+        if not in_full and is_zero_count(condition, column):
+            text = self("one_of", values=self.value(column, 0))
+        elif listed is None:
             assert isinstance(condition, Ranges)
             spans = [self._span(column, span) for span in comparisons(condition, column)]
             text = self.joined(spans, "or")

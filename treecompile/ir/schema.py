@@ -52,6 +52,7 @@ class Column(Named, frozen=True):
     day_first: bool | None = None  # how the data wrote dates such as 01/02/2024
     reading: Reading = field(default=EXACT, name="read")
     direction: Literal["up", "down"] | None = None  # how risk is meant to move as this rises
+    is_count: bool = False  # the data had only whole numbers from 0 up
 
 
 class Target(Named, frozen=True):

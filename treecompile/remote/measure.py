@@ -61,10 +61,7 @@ def sums_there(model: RuleSet, remote: RemoteTable, by: str | None = None) -> li
     columns = {"by_": "grouped_by_"} if by else {}
     columns["group_"] = group_expression(model, dialect.name)
     if classes := model.target.classes:
-        if target.kind == "text" and is_plain(map(str, classes)):
-            target = changed(target, reading=_AS_TYPED)
-        tests = [*(one_of(target, [label]) for label in classes), one_of(target, [], True)]
-        columns["label_"] = first_met(target, tests, dialect.name)
+        columns["label_"] = class_index(model.target, dialect.name)
         keys, sums, condition = ", ".join(columns), [], f"label_ <> {len(classes)}"
     else:
         keys, sums, condition = ", ".join(columns), _SUMS, "y_ IS NOT NULL"
@@ -81,6 +78,15 @@ def sums_there(model: RuleSet, remote: RemoteTable, by: str | None = None) -> li
     if not (found := remote.database.ask(writer.fitted(query)).rows):
         raise TreecompileError(f"The table ({remote.name}) has no values in {target.name!r}.")
     return [*map(tuple, found)]
+
+
+def class_index(target: Target, dialect: str) -> str:
+    """SQL for the index of a row's true class. A blank has the next one, and a stranger -1."""
+    column = target.as_column()
+    if column.kind == "text" and is_plain(map(str, target.classes)):
+        column = changed(column, reading=_AS_TYPED)
+    tests = [one_of(column, [label]) for label in target.classes]
+    return first_met(column, [*tests, one_of(column, [], missing=True)], dialect)
 
 
 def first_met(column: Column, tests: list[Condition], dialect: str) -> str:

@@ -4,27 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace as changed
 
 from treecompile.audit.drift import Drift
 from treecompile.audit.monitor import drift
 from treecompile.audit.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of, watch_for
-from treecompile.data.categories import is_plain
 from treecompile.data.database import open_database
 from treecompile.emit.dialects import applied
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError, some
 from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
 from treecompile.ir.profile import Histogram
-from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Target, has_column
-from treecompile.ir.spelling import one_of
-from treecompile.remote.measure import first_met, group_expression, measure_there
+from treecompile.remote.measure import class_index, first_met, group_expression, measure_there
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
 from treecompile.rules.histograms import conditions
-
-_AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
 
 
 def monitor_there(model: RuleSet, db: Any, table: str) -> Drift:
@@ -129,7 +123,4 @@ def _outcome(remote: RemoteTable, writer: Writer, target: Target | None) -> tupl
     if not target.classes:
         y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(column)))
         return f"CASE WHEN {y} IS NULL THEN 1 ELSE 0 END", y
-    if column.kind == "text" and is_plain(map(str, target.classes)):
-        column = changed(column, reading=_AS_TYPED)
-    tests = [one_of(column, [label]) for label in target.classes]
-    return first_met(column, [*tests, one_of(column, [], missing=True)], dialect.name), "0"
+    return class_index(target, dialect.name), "0"

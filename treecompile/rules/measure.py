@@ -12,6 +12,7 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.conditions import Ranges
 from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.rules.performance import class_scores, number_scores
@@ -145,15 +146,33 @@ def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = Tru
     current = next(iter(tables))
     read = as_read(model, tables[current])
     cells = read.cells
+    from_zero = _cut_at_zero(model)
     tested = {
-        c.name: changed(c, blanks=cells[c.name].blank_share, levels=_levels(c, cells[c.name]))
-        for c in model.inputs
+        column.name: changed(
+            column,
+            blanks=cells[column.name].blank_share,
+            levels=_levels(column, cells[column.name]),
+            is_count=column.name in from_zero and _are_counts(cells[column.name]),
+        )
+        for column in model.inputs
     }
     model = replace(model, evidence=evidence, current=current, columns={**model.columns, **tested})
     profile = profile_of(model, scorer, tables[current], read)
     return replace(
         model, evidence={**evidence, current: replace(evidence[current], profile=profile)}
     )
+
+
+def _cut_at_zero(model: RuleSet) -> set[str]:
+    """Only in those does it matter, for their wording, whether a column is a count."""
+    tests = model.conditions() if isinstance(model.body, Policy) else ()
+    return {test.column for test in tests if isinstance(test, Ranges) and test.cuts == (0,)}
+
+
+def _are_counts(cells: Cells) -> bool:
+    values = cells.values[~cells.missing]
+    is_number = cells.kind == "number" and not cells.levels
+    return is_number and bool(((values >= 0) & (np.floor(values) == values)).all())
 
 
 def without_identifiers(model: RuleSet) -> RuleSet:

@@ -38,6 +38,12 @@ def listing(condition: Condition, column: Column) -> Listing | None:
     return Listing(values, listed[1])
 
 
+def is_zero_count(condition: Condition, column: Column) -> bool:
+    """Whether it is "0 or less" of a count, which people call 0."""
+    is_up_to_zero = isinstance(condition, Ranges) and condition.cuts == (0,) and condition.lowest
+    return column.is_count and not column.levels and is_up_to_zero
+
+
 def named_blanks(column: Column) -> list[str]:
     """The word None is read as a blank, but it is an answer, so a rule that takes it says so."""
     return [text for text in column.reading.blanks if text == "None" and column.kind == "text"]
