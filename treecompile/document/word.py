@@ -26,6 +26,7 @@ from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
 from treecompile.ir.model import RuleSet
 
+_PAGE_EMS = 46  # with room to spare, as a computer without Calibri puts a wider font for it
 _NAVY = "17324D"
 _SIZES = {
     "Normal": 10,
@@ -41,7 +42,7 @@ def to_word(
     model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
 ) -> bytes:
     """A firm's `document/policy.docx` among the templates gives its styles and letterhead."""
-    document = fitted(compose(Wording(model, lang, Templates(templates)), merge))
+    document = fitted(compose(Wording(model, lang, Templates(templates)), merge), _PAGE_EMS)
     own = Path(templates, "document", "policy.docx") if templates else None
     writer, content = _Writer(own if own and own.is_file() else None), io.BytesIO()
     properties = writer.file.core_properties
