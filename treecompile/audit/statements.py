@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.recursion import room_to_recurse
+from treecompile.emit.sql import Request, Writer
 from treecompile.emit.sql_cases import WHOLE_CASE
 from treecompile.emit.sql_forms import to_sql
 from treecompile.errors import TreecompileError
@@ -83,7 +84,11 @@ def all_outputs(model: RuleSet) -> tuple[str, ...]:
 
 
 def of_every_output(model: RuleSet, dialect: str) -> Statement:
-    return Statement("", dialect, "select", all_outputs(model), TABLE).written(model)
+    """It is about to be run, which checks more than parsing it would."""
+    writer, outputs = Writer(model, dialect), all_outputs(model)
+    request = Request(writer.terms.table(TABLE), [], list(outputs))
+    text = writer.fitted(writer.statement(request, is_parsed=False))
+    return Statement(text, dialect, "select", outputs, TABLE)
 
 
 def other_paths(model: RuleSet, dialect: str) -> Iterator[tuple[str, Statement]]:

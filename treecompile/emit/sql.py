@@ -58,8 +58,8 @@ class Writer:
         self.terms = Terms(self.dialect, self.logic, fold_names, may_negate)
         _check_distinct([column.name for column in model.inputs])
 
-    def statement(self, request: Request) -> str:
-        """The text, within the engine's limit on branches, and parsed by sqlglot."""
+    def statement(self, request: Request, is_parsed: bool = True) -> str:
+        """The text, within the engine's limit on branches."""
         model, dialect, terms = self.model, self.dialect, self.terms
         source, keep, outputs, _ = request
         # Subqueries add helper columns, which `*` would pass on unless it can leave some out.
@@ -90,7 +90,9 @@ class Writer:
             keep=[everything if name == "*" else terms.name(name) for name in keep],
             table=source,
         )
-        cases.check(text)
+        cases.check_size()
+        if is_parsed:
+            cases.check_syntax(text)
         return text
 
     def _without_empty_text(self, condition: Condition) -> Condition:

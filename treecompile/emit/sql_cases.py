@@ -66,14 +66,15 @@ class Cases:
         self._written.append((arms, self._render(arms, margin)))
         return self._written[-1][1]
 
+    def check_size(self) -> None:
+        most = self.terms.dialect.most_arms
+        if self.arms > most:
+            raise self.terms.refusal(f"{self.arms:,} branches are past its limit of about {most:,}")
+
     @room_to_recurse()
-    def check(self, statement: str) -> None:
-        """sqlglot checks the syntax only. Its own rendering can change meaning, and is not used."""
+    def check_syntax(self, statement: str) -> None:
+        """sqlglot's own rendering can change meaning, and is not used."""
         dialect = self.terms.dialect
-        if self.arms > dialect.most_arms:
-            raise self.terms.refusal(
-                f"{self.arms:,} branches are past its limit of about {dialect.most_arms:,}"
-            )
         try:
             sqlglot.parse(self._abridged(statement) if self.are_many else statement, dialect.name)
         except sqlglot.errors.SqlglotError as error:
