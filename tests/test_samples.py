@@ -86,6 +86,16 @@ def test_an_edit_names_the_samples_that_it_costs(policy, caplog):
     assert list(on_later_rows.ruleset.evidence) == ["Q1"]
 
 
+def test_a_samples_name_stays_text_and_its_findings_are_json(tmp_path):
+    old, new = (t.assign(y=t["y"] == "bad") for t in (loans(999, 0, 2, 0), loans(500, 1, -2, 0)))
+    model = reopened(tc.train(old, "y", event=True).validate(new, name="=1+1"), tmp_path)
+    model.export(tmp_path / "rules.csv")
+    assert ",'=1+1_covered," in (tmp_path / "rules.csv").read_text()
+    found = json.loads(run("check", tmp_path / "rules.json", "--json", code=1).stdout)["findings"]
+    (order,) = [finding for finding in found if finding["kind"] == "order"]
+    assert [outcome for outcome, _ in order["rates"]] == [True, False]
+
+
 def test_rules_that_lost_their_figures_still_know_their_rows(policy):
     bare = policy.override("noise > 2", "refer")
     with pytest.raises(tc.TreecompileError, match="built on these rows"):

@@ -232,7 +232,7 @@ class Wording:
         return f"{text} {self(f'counted_{finding.kind}', rows=finding.rows)}"
 
     def _broken_order(self, finding: Finding) -> str:
-        (worse, worse_rate), (milder, milder_rate) = finding.rates.items()
+        (worse, worse_rate), (milder, milder_rate) = finding.rates
         return self(
             "finding_order",
             sample=self.sample(finding.sample),

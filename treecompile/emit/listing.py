@@ -13,7 +13,7 @@ def to_csv(model: RuleSet) -> str:
     note = {"note": model.caveat} if model.caveat else {}
     table, text = [record | note for record in records(model)], io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(table[0])
+    writer.writerow(map(as_cell, table[0]))
     writer.writerows([as_cell(value) for value in record.values()] for record in table)
     return text.getvalue()
 

@@ -25,7 +25,7 @@ class Finding:
     example: dict[str, Any] = field(default_factory=dict)  # a row that shows it
     rows: int | None = None  # of the data, where it could be counted
     sample: str | None = None  # for an order: where it is broken, or None in the cross-validation
-    rates: dict[Label, float] = field(default_factory=dict)  # of the two outcomes, the worse first
+    rates: tuple[tuple[Label, float], ...] = ()  # two outcomes and their rates, the worse first
 
 
 def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
@@ -76,7 +76,7 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
 def order_findings(model: RuleSet) -> list[Finding]:
     """Outcomes that are meant to be worse, and had fewer events in rows that were not seen."""
     return [
-        Finding("order", [], sample=result.sample, rates=rates)
+        Finding("order", [], sample=result.sample, rates=tuple(rates.items()))
         for result in results(model)
         if result.sample != "development"
         for rates in out_of_order(model, result)
