@@ -12,6 +12,7 @@ from treecompile.cli import app
 ROOT = Path(__file__).parent.parent
 CREDIT = ROOT / "examples" / "credit" / "applications.csv"
 REWRITE = os.environ.get("TREECOMPILE_REWRITE")  # set it to bring generated files up to date
+QUICK_SEEDS = 8
 
 settings.register_profile(
     "seeded",
@@ -21,6 +22,25 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Run every test, as CI does.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The quick run leaves out the slow tests, the later seeds and the engines that are servers."""
+    if config.getoption("--all") or os.environ.get("CI"):
+        return
+
+    def is_quick(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        is_embedded = given.get("engine", "sqlite") in ("sqlite", "duckdb")
+        is_early = (given.get("seed") or 0) < QUICK_SEEDS
+        return is_embedded and is_early and not item.get_closest_marker("slow")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+    items[:] = filter(is_quick, items)
 
 
 def run(*arguments, code=0, stdin=None):

@@ -108,6 +108,7 @@ def test_random_ensembles(seed, tmp_path):
     assert tc.load(tmp_path / "rules.json").fingerprint == model.fingerprint
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 2])
 def test_2000_stumps(seed):
     file = random_ensemble(seed, trees=2000, depth=1)
