@@ -125,6 +125,7 @@ def test_a_sum_of_trees_5000_deep():
     assert_sums_agree(file, [{"x": x} for x in [None, -2400, 0, 17]])
 
 
+@pytest.mark.slow
 def test_a_tree_5000_deep(tmp_path):
     file = chain_file(5000)
     model = assert_all_outputs_agree(

@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 import treecompile as tc
 from treecompile.ir.conditions import Ranges
 
+SEEDS = [0, pytest.param(1, marks=pytest.mark.slow)]
 NUMBERS = ["length (cm)", "tiny", "select", "thu nhập"]
 SMALL = {"n_estimators": 6, "random_state": 0}
 QUIET = {**SMALL, "verbose": -1, "min_child_samples": 5, "min_data_per_group": 5, "n_jobs": 1}
@@ -152,7 +153,7 @@ SCIKIT_LEARN = [
 
 
 @pytest.mark.parametrize(("source", "task"), SCIKIT_LEARN, ids=lambda value: str(value)[:28])
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_scikit_learn(source, task, seed):
     x, signal = table(seed)
     takes_blanks = not type(source).__name__.startswith("Gradient")
@@ -174,7 +175,7 @@ def categorised(seed):
     ("task", "loss"),
     [("binary", None), ("multi", None), ("number", "squared_error"), ("number", "poisson")],
 )
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_histogram_boosting(task, loss, seed):
     x, signal = categorised(seed)
     source = (
@@ -204,7 +205,7 @@ XGBOOST = [
 
 
 @pytest.mark.parametrize(("task", "options"), XGBOOST, ids=str)
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_xgboost(task, options, seed):
     x, signal = categorised(seed)
     kind = xgb.XGBRegressor if task == "number" else xgb.XGBClassifier
@@ -227,7 +228,7 @@ LIGHTGBM = [
 
 
 @pytest.mark.parametrize(("task", "options"), LIGHTGBM, ids=str)
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_lightgbm(task, options, seed):
     x, signal = categorised(seed)
     source = (lgb.LGBMRegressor if task == "number" else lgb.LGBMClassifier)(**QUIET, **options)

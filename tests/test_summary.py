@@ -80,7 +80,7 @@ def test_a_count_is_0_and_a_negative_one_still_has_its_route(written):
     table = {"calls": [0, 1, 2, 0] * 20, "y": ["ok", "bad", "bad", "ok"] * 20}
     text = written(tc.train(table, "y"))
     assert "| calls is 0 |" in text
-    assert "| calls | less than 0 | R1 |" in text
+    assert "| calls | less than 0 | R1 |" in text.partition("## Decision table")[2]
     table["calls"][0] = -1
     assert "| calls is 0 or less |" in written(tc.train(table, "y"))
 
