@@ -161,13 +161,15 @@ class Writer:
         return [*steps, Step(0, (), "NULL")] if steps[-1].when else steps
 
     def _comments(self, model: RuleSet, output: str) -> list[str]:
-        if output == "rule_id" and not self.is_flat:
-            return []
+        if output == "confidence" and model.target.decisions:
+            names = ["confidence"]
+        elif not self.is_flat:
+            return [] if output == "rule_id" else [rule.id for rule in model.rules]
+        elif model.target.event is not None and goes_by_rate(model):
+            names = ["event_rate"]
+        else:
+            names = ["support", "confidence"]
         values = output_values(model, figure_names(model))
-        names = [output] if output == "confidence" and "confidence_in" in values else []
-        if self.is_flat and not names:
-            is_rated = "event_rate" in values and goes_by_rate(model)
-            names = ["event_rate"] if is_rated else ["support", "confidence"]
 
         def remarks(rule: int) -> Iterator[str]:
             yield model.rules[rule].id
