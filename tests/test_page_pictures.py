@@ -16,7 +16,8 @@ from test_documents import as_html, literally
 
 import treecompile as tc
 from treecompile.document.measures import Measures
-from treecompile.document.pictures import gains_picture, range_pictures, tree_pictures
+from treecompile.document.pictures import gains_picture, range_pictures
+from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
 from treecompile.formats import content
 from treecompile.ir.model import Evidence

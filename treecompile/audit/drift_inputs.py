@@ -119,10 +119,9 @@ def _branches(watch: Watch, seen: Seen) -> Iterator[tuple[Condition, Rate, Rate]
     """Each branch, with its share of its parent's rows before and now."""
     for index, span in watch.trees.items():
         tree = watch.model.body.trees[index]
-        rows, leaves = np.zeros((len(tree), 2)), len(tree.leaves)
-        rows[tree.leaves, 0] = watch.baseline.covered[span][-leaves:]  # listed rules come first
-        rows[tree.leaves, 1] = seen.leaves[index][-leaves:]
+        by_rule = np.column_stack([watch.baseline.covered[span], seen.leaves[index]]).astype(float)
+        rows = tree.totals(by_rule[-len(tree.leaves) :])  # listed rules come first
         for parent, children in reversed(tree.children().items()):
-            old, new = rows[parent] = rows[children].sum(0)
+            old, new = rows[parent]
             for child in children:
                 yield tree.edge(child), Rate(rows[child, 0], old), Rate(rows[child, 1], new)

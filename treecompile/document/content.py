@@ -9,9 +9,10 @@ from treecompile.document.changes import change_section
 from treecompile.document.evidence_sections import MOST_RULES_DRAWN, evidence_section
 from treecompile.document.groups import group_section
 from treecompile.document.measures import Measures
-from treecompile.document.pictures import bar_picture, tree_pictures
+from treecompile.document.pictures import bar_picture
 from treecompile.document.readings import reading_section
-from treecompile.document.summary import open_findings, summary, what_it_does
+from treecompile.document.summary import open_findings, summary
+from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.model import Ensemble, Policy
@@ -94,10 +95,6 @@ def _of_policy(words: Wording, measures: Measures, policy: Policy, merge: bool) 
             )
         yield from tree_pictures(words, measures)
     yield from rules.cards(words, measures, found)
-
-
-def sum_summary(words: Wording) -> Paragraph:
-    return Paragraph(what_it_does(words))
 
 
 def _of_sum(words: Wording, ensemble: Ensemble) -> Iterator[Block]:

@@ -6,11 +6,12 @@ from typing import Any
 
 from treecompile.document.appendix import Verified
 from treecompile.document.blocks import Paragraph
-from treecompile.document.content import compose, notice, sum_summary
+from treecompile.document.content import compose, notice
 from treecompile.document.form import form_of
 from treecompile.document.links import Links
 from treecompile.document.measures import Measures
 from treecompile.document.rule_sections import decision_table
+from treecompile.document.summary import what_it_does
 from treecompile.document.widths import fitted
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
@@ -71,7 +72,7 @@ def to_notebook(model: RuleSet) -> str:
             Paragraph(words("notebook", shown=len(blocks[-1].rows), rules=model.rule_count))
         )
     else:
-        blocks += [sum_summary(words), Paragraph(words("sum_distill"))]
+        blocks += [Paragraph(what_it_does(words)), Paragraph(words("sum_distill"))]
     blocks.append(Paragraph(words("footer", fingerprint=model.fingerprint)))
     return words.templates.render("document/notebook.html.j2", blocks=blocks)
 

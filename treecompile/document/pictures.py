@@ -12,12 +12,9 @@ import numpy as np
 from treecompile.document.blocks import PAGE_WIDTH, Picture
 from treecompile.document.lettering import shortened, width_of, wrapped
 from treecompile.document.measures import Measure, Measures
-from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
 from treecompile.ir.model import RuleSet
 from treecompile.rules.figures import severities
-
-__all__ = ["bar_picture", "gains_picture", "range_pictures", "tree_pictures"]
 
 _PHONE_WIDTH, _SIZE, _LINE, _TALLEST = 350, 12, 19, 760
 _MARK_GAP = 7  # between the samples of one rule

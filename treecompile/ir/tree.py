@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,14 @@ class Tree:
             if depth:
                 children.setdefault(latest_at[depth - 1], []).append(node)
         return children
+
+    def totals(self, of_leaves: NDArray[Any]) -> NDArray[Any]:
+        """From a row of figures for each leaf, a row for each node: the sum of those below it."""
+        totals = np.zeros((len(self), of_leaves.shape[1]), of_leaves.dtype)
+        totals[self.leaves] = of_leaves
+        for node, branches in reversed(self.children().items()):
+            totals[node] = totals[branches].sum(0)
+        return totals
 
     def boxes(self) -> Iterator[Box]:
         """For each leaf, the conditions on its path, merged by column."""

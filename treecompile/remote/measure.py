@@ -89,6 +89,15 @@ def class_index(target: Target, dialect: str) -> str:
     return first_met(column, [*tests, one_of(column, [], missing=True)], dialect)
 
 
+def refuse_strangers(target: Target, table: str, labels: Any, counts: Any) -> None:
+    """`labels` are values of `class_index`, and `counts` their rows."""
+    if strangers := counts[labels == _NONE_MET].sum():
+        raise TreecompileError(
+            f"In {strangers:,} rows of {table}, {target.name!r} has a label that the rules "
+            f"do not know. They know {some(target.classes)}."
+        )
+
+
 def first_met(column: Column, tests: list[Condition], dialect: str) -> str:
     """The index of the first test that a column meets, as the model reads it, or else -1."""
     places = (*range(len(tests)), _NONE_MET)
@@ -121,11 +130,7 @@ def _of_classes(
     model: RuleSet, name: str, found: Any
 ) -> tuple[Evidence | None, evaluation.Evaluation]:
     group, label, count = found.T
-    if strangers := count[label == _NONE_MET].sum():
-        raise TreecompileError(
-            f"In {strangers:,} rows of {name}, {model.target.name!r} has a label that the rules "
-            f"do not know. They know {some(model.target.classes)}."
-        )
+    refuse_strangers(model.target, name, label, count)
     is_policy = isinstance(model.body, Policy)
     counts = np.zeros(
         (model.rule_count if is_policy else len(model.outcomes), len(model.target.classes)),

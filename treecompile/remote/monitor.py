@@ -11,11 +11,17 @@ from treecompile.audit.watch import Gauge, Scored, Seen, Watch, from_sums, mean_
 from treecompile.data.database import open_database
 from treecompile.emit.dialects import applied
 from treecompile.emit.sql import Writer
-from treecompile.errors import TreecompileError, some
+from treecompile.errors import TreecompileError
 from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Target, has_column
-from treecompile.remote.measure import class_index, first_met, group_expression, measure_there
+from treecompile.remote.measure import (
+    class_index,
+    first_met,
+    group_expression,
+    measure_there,
+    refuse_strangers,
+)
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
 from treecompile.rules.histograms import conditions
@@ -104,11 +110,7 @@ def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
     if not target.classes:
         sums = [np.bincount(places[known], found[known, at], size) for at in (2, 5, 6)]
         return replace(scored, outcomes=from_sums("", sums[0], sums[1], sums[2], stored.mean))
-    if strangers := counts[labels < 0].sum():
-        raise TreecompileError(
-            f"In {strangers:,} rows of {remote.name}, {target.name!r} has a label that the rules "
-            f"do not know. They know {some(target.classes)}."
-        )
+    refuse_strangers(target, remote.name, labels, counts)
     table = np.zeros((size, len(target.classes)), np.int64)
     table[places[known], labels[known]] = counts[known]
     return replace(scored, outcomes=Evidence("", int(table.sum()), table.sum(1), table))

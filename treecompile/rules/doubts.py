@@ -57,15 +57,11 @@ def leaking_column(model: RuleSet, policy: Policy) -> str | None:
         return None
     if len(model.columns) <= _FEWEST_RIVALS:
         return None
-    tree, leaves = policy.tree, _sums(evidence)[len(policy.listed) :]
-    sums = np.zeros((len(tree), leaves.shape[1]))
-    sums[tree.leaves] = leaves
-    children = tree.children()
-    for node, branches in reversed(children.items()):
-        sums[node] = sums[branches].sum(0)
+    tree = policy.tree
+    sums = tree.totals(_sums(evidence)[len(policy.listed) :])
     errors = sums[:, 1] - (sums[:, 2:] ** 2).sum(1) / np.maximum(sums[:, 0], 1)
     explained: dict[str, float] = defaultdict(float)
-    for node, branches in children.items():
+    for node, branches in tree.children().items():
         explained[tree.edge(branches[0]).column] += errors[node] - errors[branches].sum()
     limit = errors[0] * (_LEAK_OF_CLASS if model.target.classes else _LEAK_OF_NUMBER)
     return next((name for name, part in explained.items() if part > limit > 0), None)

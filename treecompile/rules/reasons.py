@@ -120,14 +120,10 @@ def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Reason]]:
 
 def _rates(tree: Tree, counts: Any) -> Floats:
     """From each leaf's counts, each node's shares. A node with no rows has its parent's."""
-    children = tree.children()
-    totals = np.zeros((len(tree), counts.shape[1]), np.int64)
-    totals[tree.leaves] = counts
-    for node, branches in reversed(children.items()):
-        totals[node] = totals[branches].sum(0)
+    totals = tree.totals(counts)
     sizes = totals.sum(1)
     rates: Floats = totals / np.maximum(sizes, 1)[:, None]
-    for node, branches in children.items():
+    for node, branches in tree.children().items():
         for branch in branches:
             if not sizes[branch]:
                 rates[branch] = rates[node]
