@@ -25,8 +25,8 @@ from strategies import (
 )
 
 import treecompile as tc
-from treecompile.audit.probes import probe_table
 from treecompile.formats import content
+from treecompile.score.probes import probe_table
 
 SUFFIXES = [".md", ".html", ".docx", ".pdf", ".xlsx"]
 HOSTILE = [

@@ -10,9 +10,9 @@ from conftest import CREDIT, run
 from strategies import COLUMNS, model_of, random_file
 
 import treecompile as tc
-from treecompile.audit.read_back import fresh_read_back, read_back
-from treecompile.audit.statements import Statement
 from treecompile.emit.dialects import DIALECTS
+from treecompile.verify.read_back import fresh_read_back, read_back
+from treecompile.verify.statements import Statement
 
 ROWS = pd.DataFrame(
     itertools.product([None, 0, 1, 1.5, 2, 3], [None, "a", "b", "A"], [None, True, False]),

@@ -13,9 +13,9 @@ import pytest
 from conftest import CREDIT, ROOT, run
 
 import treecompile as tc
-from treecompile.audit.chance import Rate, rate_gap, sigmas
 from treecompile.data.database import Database
 from treecompile.ir.summaries import Scores
+from treecompile.monitor.chance import Rate, rate_gap, sigmas
 
 sys.path.append(str(ROOT))  # the benchmarks are not installed
 

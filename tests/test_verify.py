@@ -68,7 +68,7 @@ def test_code_that_does_not_run(check):
 
 
 def test_boundary_rows_reach_every_rule(credit_model):
-    from treecompile.audit.probes import probe_table
+    from treecompile.score.probes import probe_table
 
     reached = credit_model.scorer.rule_indices(probe_table(credit_model.ruleset))
     assert set(reached) == set(range(len(credit_model.rules())))

@@ -14,7 +14,7 @@ from treecompile.model import Model, in_database
 if TYPE_CHECKING:
     import pandas as pd
 
-    from treecompile.audit.diff import Difference
+    from treecompile.review.diff import Difference
 
 
 def train(
@@ -55,8 +55,8 @@ def from_model(
     that was fitted on an array, in order. `missing` is the number that XGBoost took for missing:
     0 if it was fitted on a sparse matrix, and NaN if there is none.
     """
-    from treecompile.audit.source import checked_import
     from treecompile.importers.foreign import Stated
+    from treecompile.verify.imported import checked_import
 
     stated = Stated(classes, columns, missing)
     return Model(checked_import(source, data, target, stated, allow_pickle).model)
@@ -89,7 +89,7 @@ def from_table(
 
 def diff(old: Model, new: Model, data: Any = None) -> Difference:
     """Compare two models by their outcomes: on every possible row, and on `data`."""
-    from treecompile.audit.diff import diff
+    from treecompile.review.diff import diff
 
     return diff(old.ruleset, new.ruleset, data)
 

@@ -3,11 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from treecompile.audit.engines import EMBEDDED, embedded_engines
-from treecompile.audit.loaded import on_the_file
-from treecompile.audit.read_back import proved
-from treecompile.audit.statements import Statement
-from treecompile.audit.verify import Verification, Verifier
 from treecompile.data.sources import Source
 from treecompile.data.table import Table
 from treecompile.document.pages import to_html
@@ -20,6 +15,11 @@ from treecompile.generated import sealed
 from treecompile.ir.model import Policy, RuleSet
 from treecompile.ir.save import dumps
 from treecompile.score.scorer import Scorer
+from treecompile.verify.engines import EMBEDDED, embedded_engines
+from treecompile.verify.loaded import on_the_file
+from treecompile.verify.read_back import proved
+from treecompile.verify.statements import Statement
+from treecompile.verify.verifier import Verification, Verifier
 
 
 @dataclass(frozen=True)

@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
-    from treecompile.audit.drift import Drift
-    from treecompile.audit.verify import Verification
     from treecompile.data.table import Table
+    from treecompile.monitor.drift import Drift
     from treecompile.rules.evaluation import Evaluation
     from treecompile.rules.findings import Finding
     from treecompile.score.scorer import Scorer
+    from treecompile.verify.verifier import Verification
 
 
 def in_database(data: Any, db: Any, table: str | None) -> bool:
@@ -82,7 +82,7 @@ class Model:
 
     def explain(self, data: Any) -> pd.DataFrame:
         """For each row: its rule, that rule's figures, and its reasons in rank order."""
-        from treecompile.audit.explain import explain
+        from treecompile.review.explain import explain
 
         return explain(self.scorer, self.read(data))
 
@@ -104,7 +104,7 @@ class Model:
             if by is None:
                 return evaluate_there(self.ruleset, db, table or "")
             return evaluate_there_by(self.ruleset, db, table or "", by)
-        from treecompile.audit.groups import evaluate_by
+        from treecompile.review.groups import evaluate_by
         from treecompile.rules.evaluation import evaluate
 
         if by is None:
@@ -125,7 +125,7 @@ class Model:
         `db` is a URL, a SQLAlchemy engine or a Spark session. Fresh SQL is then run there too, and
         on rows of `table`. The SQL of a `dialect` with no engine at hand is read back.
         """
-        from treecompile.audit.job import verify
+        from treecompile.verify.job import verify
 
         if table and db is None:
             raise TreecompileError("A table needs the database that it is in.")
@@ -142,7 +142,7 @@ class Model:
 
         if data is None:
             return findings(self.ruleset, min_rows)
-        from treecompile.audit.check import findings_on
+        from treecompile.review.check import findings_on
         from treecompile.rules.measure import read_all
 
         return findings_on(self.scorer, read_all(data, self.ruleset), min_rows)
@@ -153,7 +153,7 @@ class Model:
             from treecompile.remote.monitor import monitor_there
 
             return monitor_there(self.ruleset, db, table or "")
-        from treecompile.audit.monitor import monitor
+        from treecompile.monitor.job import monitor
         from treecompile.rules.measure import read_all
 
         return monitor(self.scorer, read_all(data, self.ruleset))

@@ -120,9 +120,9 @@ def _model_from(
 def imported(
     source: str, table: Any, target: str | None, importing: dict[str, Any]
 ) -> tuple["RuleSet", "Table | None"]:
-    from treecompile.audit.source import checked_import
     from treecompile.importers.foreign import Stated
     from treecompile.readback.legacy import from_sql
+    from treecompile.verify.imported import checked_import
 
     if file_kind(source) == "sql":
         _refuse_model_options(source, importing)

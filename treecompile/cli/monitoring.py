@@ -12,7 +12,7 @@ from treecompile.cli.paths import protect
 from treecompile.cli.printing import say, say_json
 
 if TYPE_CHECKING:
-    from treecompile.audit.drift import Drift
+    from treecompile.monitor.drift import Drift
 
 Page = Annotated[
     Path | None,
@@ -34,7 +34,7 @@ def monitor(
 ) -> None:
     """Compare new rows with the figures in the rules file."""
     from treecompile import api
-    from treecompile.audit.drift_page import check_output
+    from treecompile.monitor.page import check_output
 
     if output:
         protect([output], rules, data)
@@ -53,8 +53,8 @@ def monitor(
 
 
 def _say_drift(drift: "Drift") -> None:
-    from treecompile.audit.drift_words import headlines
     from treecompile.document.wording import Wording
+    from treecompile.monitor.words import headlines
 
     stability = "" if drift.psi is None else f", stability index {drift.psi:.3f}"
     outcomes = "with" if drift.has_outcomes else "without"

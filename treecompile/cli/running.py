@@ -59,7 +59,7 @@ def verify(
     every form, and no file from disk; one beside it that is out of date is a finding.
     """
     from treecompile import api
-    from treecompile.audit.shipped import stale_files
+    from treecompile.verify.shipped import stale_files
 
     folder = path if path.is_dir() else None
     model = api.load(path / "rules.json" if folder else path)

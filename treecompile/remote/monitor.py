@@ -5,9 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.drift import Drift
-from treecompile.audit.monitor import drift
-from treecompile.audit.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of, watch_for
 from treecompile.data.database import open_database
 from treecompile.emit.dialects import applied
 from treecompile.emit.sql import Writer
@@ -15,6 +12,9 @@ from treecompile.errors import TreecompileError
 from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Target, has_column
+from treecompile.monitor.drift import Drift
+from treecompile.monitor.job import drift
+from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of, watch_for
 from treecompile.remote.measure import (
     class_index,
     first_met,

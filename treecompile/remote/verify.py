@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.audit.checks import Check, Code, run_checks
-from treecompile.audit.engines import ROW, Outputs
-from treecompile.audit.probes import probe_table
-from treecompile.audit.statements import all_outputs
 from treecompile.data.database import Database, QueryError, open_database
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Cells, Table
@@ -24,7 +20,11 @@ from treecompile.ir.model import Ensemble, RuleSet
 from treecompile.ir.schema import Column
 from treecompile.remote.table import RemoteTable, as_frame
 from treecompile.remote.types import check_types
+from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
+from treecompile.verify.checks import Check, Code, run_checks
+from treecompile.verify.engines import ROW, Outputs
+from treecompile.verify.statements import all_outputs
 
 _CHECKED_ROWS = 100_000
 _INLINE_CELLS = 40_000  # boundary rows x columns, in all

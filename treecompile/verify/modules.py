@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.engines import Outputs
 from treecompile.data.table import Table
 from treecompile.rules.table import probability_names
+from treecompile.verify.engines import Outputs
 
 ALSO_THE_PREDICTION = _BATCH, _EXPLAINED = "the prediction in a batch", "the prediction explained"
 

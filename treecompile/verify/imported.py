@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.audit.probes import probe_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, needs
 from treecompile.importers.convert import Imported, convert
 from treecompile.importers.foreign import Stated
 from treecompile.ir.schema import Column
 from treecompile.rules.measure import as_read, without_identifiers
+from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
 
 _MOST_WALKS = 5_000_000  # rows of data x trees

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.audit import chance
-from treecompile.audit.drift import Alert, Noticed
-from treecompile.audit.drift_scores import rule_scores, scoring_sample
-from treecompile.audit.watch import MOST_TREES, Seen, Watch, leaf_spans, mean_of, overall, part_of
 from treecompile.ir.model import Ensemble, Evidence, Floats, RuleSet
 from treecompile.ir.summaries import Scores
+from treecompile.monitor import chance
+from treecompile.monitor.drift import Alert, Noticed
+from treecompile.monitor.scores import rule_scores, scoring_sample
+from treecompile.monitor.watch import MOST_TREES, Seen, Watch, leaf_spans, mean_of, overall, part_of
 from treecompile.rules.performance import ranking
 from treecompile.rules.profiles import MOST_CLASSES_FOLLOWED, followed
 

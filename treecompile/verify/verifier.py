@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from functools import cache, cached_property, partial
 from typing import Any
 
-from treecompile.audit.checks import Check, Code, expected_outputs, look_further, run_checks
-from treecompile.audit.engines import EMBEDDED, Engines
-from treecompile.audit.modules import load_python, run_python
-from treecompile.audit.probes import probe_table
-from treecompile.audit.statements import Statement, all_outputs, of_every_output, other_paths
-from treecompile.audit.written import as_written, short_rows
 from treecompile.data.table import Table
+from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
+from treecompile.verify.checks import Check, Code, expected_outputs, look_further, run_checks
+from treecompile.verify.engines import EMBEDDED, Engines
+from treecompile.verify.modules import load_python, run_python
+from treecompile.verify.statements import Statement, all_outputs, of_every_output, other_paths
+from treecompile.verify.written import as_written, short_rows
 
 _BATCH_ROWS = 100_000
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.chance import Mean
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
 from treecompile.ir.profile import Histogram, ScoreProfile
 from treecompile.ir.schema import Target
+from treecompile.monitor.chance import Mean
 from treecompile.rules.profiles import followed
 
 MOST_TREES = 20  # of an ensemble, whose leaves stand in for stored distributions

@@ -7,10 +7,10 @@ from itertools import cycle
 
 import numpy as np
 
-from treecompile.audit.probes import as_cells
 from treecompile.data.table import Cells, Table
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column
+from treecompile.score.probes import as_cells
 
 _MOST_ROWS = 200
 _DIGITS = 5  # older SQLite misreads some longer numbers

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.probes import as_cells
 from treecompile.data.table import Table
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Kind, from_moment
+from treecompile.score.probes import as_cells
 
 _CONSTANT = re.compile(r"""'[^'\n]*'|"[^"\n]*"|(?<![\w.])\d[\d_]*\.?\d*(?:[eE][-+]?\d+)?""")
 _ROWS = 20_000

@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from treecompile.audit.chance import Mean
-from treecompile.audit.drift import Alert, Drift, Noticed
-from treecompile.audit.drift_inputs import check_inputs
-from treecompile.audit.drift_outcomes import check_overall, rule_alerts
-from treecompile.audit.drift_ranking import check_ranking
-from treecompile.audit.drift_scores import check_rules, check_scores
-from treecompile.audit.drift_words import limits, message
-from treecompile.audit.watch import Gauge, Scored, Seen, Watch, from_sums, watch_for
 from treecompile.data.table import Table
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Evidence, Floats
+from treecompile.monitor.chance import Mean
+from treecompile.monitor.drift import Alert, Drift, Noticed
+from treecompile.monitor.inputs import check_inputs
+from treecompile.monitor.outcomes import check_overall, rule_alerts
+from treecompile.monitor.ranking import check_ranking
+from treecompile.monitor.scores import check_rules, check_scores
+from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, watch_for
+from treecompile.monitor.words import limits, message
 from treecompile.rules.histograms import count
 from treecompile.rules.measure import as_read, coverage, labelled, measure, target_values
 from treecompile.rules.profiles import scores_of

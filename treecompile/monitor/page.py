@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from treecompile.audit.drift import Chart, Drift, Part
-from treecompile.audit.drift_words import band, headlines, limits, span
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, visible
@@ -13,6 +11,8 @@ from treecompile.generated import has_content, not_ours
 from treecompile.ir.conditions import Categories, Ranges, above
 from treecompile.ir.schema import natural
 from treecompile.ir.spelling import members
+from treecompile.monitor.drift import Chart, Drift, Part
+from treecompile.monitor.words import band, headlines, limits, span
 
 # The page bears no fingerprint in the form that `verify` looks for: it is a record of one day,
 # and does not go stale when the rules change.

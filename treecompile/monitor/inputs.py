@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit import chance
-from treecompile.audit.chance import Rate, odds_ratio, rate_gap, sigmas
-from treecompile.audit.drift import Alert, Chart, Noticed
-from treecompile.audit.watch import Seen, Watch
 from treecompile.ir.conditions import Condition
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column
+from treecompile.monitor import chance
+from treecompile.monitor.chance import Rate, odds_ratio, rate_gap, sigmas
+from treecompile.monitor.drift import Alert, Chart, Noticed
+from treecompile.monitor.watch import Seen, Watch
 from treecompile.rules.histograms import conditions
 
 PSI_LIMIT = 0.1

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.audit.probes import as_cells, probe_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.keys import on_keys
@@ -15,6 +14,7 @@ from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label
 from treecompile.rules.effects import differs
 from treecompile.rules.measure import read_all
+from treecompile.score.probes import as_cells, probe_table
 from treecompile.score.scorer import Scorer
 
 

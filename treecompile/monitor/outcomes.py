@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treecompile.audit import chance
-from treecompile.audit.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
-from treecompile.audit.drift import Alert, Chart, Noticed
-from treecompile.audit.watch import Watch, mean_of, overall
 from treecompile.ir.model import Evidence, RuleSet
+from treecompile.monitor import chance
+from treecompile.monitor.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
+from treecompile.monitor.drift import Alert, Chart, Noticed
+from treecompile.monitor.watch import Watch, mean_of, overall
 from treecompile.rules.figures import rated_class
 from treecompile.rules.profiles import followed
 

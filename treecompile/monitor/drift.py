@@ -78,7 +78,7 @@ class Drift:
 
     def to_html(self, lang: str = "en", templates: PathLike | None = None) -> str:
         """A page with charts, which needs no network."""
-        from treecompile.audit.drift_page import page
+        from treecompile.monitor.page import page
 
         return page(self, lang, templates)
 
@@ -90,6 +90,6 @@ class Drift:
         force: bool = False,
     ) -> None:
         """Write that page. Without `force`, it replaces only an earlier page of its kind."""
-        from treecompile.audit.drift_page import write_page
+        from treecompile.monitor.page import write_page
 
         write_page(path, self.to_html(lang, templates), force)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.audit.statements import Statement
 from treecompile.data.stored import connect
 from treecompile.data.table import Table
 from treecompile.emit.dialects import DIALECTS
 from treecompile.emit.sql_literals import Literals, table_parts
 from treecompile.ir.schema import has_column
+from treecompile.verify.statements import Statement
 
 Outputs = dict[str, Any]  # for each output column, its values in row order
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from treecompile.audit.checks import Check
-from treecompile.audit.diff import counterexample
-from treecompile.audit.statements import TABLE, Statement, all_outputs, is_among
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import Rule, RuleSet
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import shown_row
 from treecompile.readback.cases import read_case
+from treecompile.review.diff import counterexample
 from treecompile.rules.table import output_values
+from treecompile.verify.checks import Check
+from treecompile.verify.statements import TABLE, Statement, all_outputs, is_among
 
 _NOT_RUN = "was read back, not run"
 

@@ -15,12 +15,6 @@ from typing import Any
 
 import pandas as pd
 
-from treecompile.audit.checks import Check, Code, compare, expected_outputs
-from treecompile.audit.engines import Outputs
-from treecompile.audit.modules import load_python
-from treecompile.audit.probes import as_cells
-from treecompile.audit.statements import Statement
-from treecompile.audit.verify import Verifier
 from treecompile.data.categories import LOADED_AS_BLANK
 from treecompile.data.sources import Source
 from treecompile.data.stored import quoted
@@ -30,6 +24,12 @@ from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import Policy
 from treecompile.ir.schema import Column, find_column
 from treecompile.rules.measure import read_for
+from treecompile.score.probes import as_cells
+from treecompile.verify.checks import Check, Code, compare, expected_outputs
+from treecompile.verify.engines import Outputs
+from treecompile.verify.modules import load_python
+from treecompile.verify.statements import Statement
+from treecompile.verify.verifier import Verifier
 
 MOST_ROWS = 100_000
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit.engines import Outputs
-from treecompile.audit.modules import ALSO_THE_PREDICTION
-from treecompile.audit.statements import all_outputs, is_among
 from treecompile.data.table import Table
 from treecompile.errors import log
 from treecompile.ir.model import Policy
 from treecompile.rules.table import output_values, probability_names
 from treecompile.score.scorer import Scorer
+from treecompile.verify.engines import Outputs
+from treecompile.verify.modules import ALSO_THE_PREDICTION
+from treecompile.verify.statements import all_outputs, is_among
 
 _TOLERANCE = 1e-12
 

@@ -4,19 +4,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from treecompile.audit.checks import Check
-from treecompile.audit.engines import EMBEDDED, embedded_engines
-from treecompile.audit.loaded import on_the_file
-from treecompile.audit.read_back import fresh_read_back
-from treecompile.audit.shipped import check_folder
-from treecompile.audit.statements import TABLE, Statement
-from treecompile.audit.verify import Verification, Verifier
 from treecompile.data.sources import Source, open_table
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.python import to_python
 from treecompile.ir.model import Policy
 from treecompile.rules.measure import read_for
 from treecompile.score.scorer import Scorer
+from treecompile.verify.checks import Check
+from treecompile.verify.engines import EMBEDDED, embedded_engines
+from treecompile.verify.loaded import on_the_file
+from treecompile.verify.read_back import fresh_read_back
+from treecompile.verify.shipped import check_folder
+from treecompile.verify.statements import TABLE, Statement
+from treecompile.verify.verifier import Verification, Verifier
 
 
 def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) -> Verification:

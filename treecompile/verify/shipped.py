@@ -8,13 +8,6 @@ from pathlib import Path
 import jinja2
 import sqlglot
 
-from treecompile.audit.altered import rows_from_constants
-from treecompile.audit.checks import Check, Code, expected_outputs, look_further
-from treecompile.audit.engines import EMBEDDED
-from treecompile.audit.loaded import on_the_file
-from treecompile.audit.read_back import read_back
-from treecompile.audit.statements import Statement, statement_in
-from treecompile.audit.verify import Verifier
 from treecompile.data.sources import Source
 from treecompile.emit.listing import to_csv, to_paths
 from treecompile.emit.python import to_python
@@ -23,6 +16,13 @@ from treecompile.files import explained, read_bytes
 from treecompile.generated import fingerprint_in, is_as_sealed, is_rule_table, is_rules_file
 from treecompile.ir.load import load
 from treecompile.ir.model import Policy, RuleSet
+from treecompile.verify.altered import rows_from_constants
+from treecompile.verify.checks import Check, Code, expected_outputs, look_further
+from treecompile.verify.engines import EMBEDDED
+from treecompile.verify.loaded import on_the_file
+from treecompile.verify.read_back import read_back
+from treecompile.verify.statements import Statement, statement_in
+from treecompile.verify.verifier import Verifier
 
 BUILT = ("rules.py", "rules.sql")  # these are run even if they have lost their fingerprint
 _TABLES = {".csv": to_csv, ".json": to_paths}

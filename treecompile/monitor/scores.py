@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.audit import chance
-from treecompile.audit.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
-from treecompile.audit.drift import Alert, Chart, Noticed
-from treecompile.audit.drift_inputs import PSI_LIMIT, moved_bin
-from treecompile.audit.watch import Gauge, Scored, Seen, Watch, mean_of, overall
 from treecompile.ir.model import EXP_LIMIT, Ensemble, Evidence, Floats, RuleSet
+from treecompile.monitor import chance
+from treecompile.monitor.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
+from treecompile.monitor.drift import Alert, Chart, Noticed
+from treecompile.monitor.inputs import PSI_LIMIT, moved_bin
+from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, mean_of, overall
 from treecompile.rules.histograms import spans
 from treecompile.rules.profiles import MOST_CLASSES_FOLLOWED, followed
 

@@ -1,8 +1,8 @@
 """Alerts, and what could not be watched, as sentences in one language."""
 
-from treecompile.audit.drift import Alert, Noticed, Part
 from treecompile.document.wording import Wording
 from treecompile.ir.conditions import Categories, Condition, Ranges, above
+from treecompile.monitor.drift import Alert, Noticed, Part
 
 # What a reader wants first: what happened, then what the model said, and then why.
 _ORDER = (

@@ -1,1 +1,0 @@
-"""Checks on a model and on what was generated from it."""

@@ -1,0 +1,1 @@
+"""Drift: new rows against the figures in the rules file."""

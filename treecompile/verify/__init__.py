@@ -1,0 +1,1 @@
+"""Showing that generated code says what the model says."""
