@@ -12,9 +12,10 @@ from treecompile.emit.sql_forms import to_sql
 from treecompile.errors import log
 from treecompile.files import PathLike
 from treecompile.generated import sealed
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import scorer_for
 from treecompile.verify.engines import EMBEDDED, embedded_engines
 from treecompile.verify.loaded import on_the_file
 from treecompile.verify.read_back import proved
@@ -48,7 +49,7 @@ def build(
     sql = Statement(text, engine.name, "select", outputs, table, keep, fold_names=fold_names)
     is_run = engine.name in EMBEDDED
     with embedded_engines() as engines:
-        verifier = Verifier(Scorer(model), data, engines)
+        verifier = Verifier(scorer_for(model), data, engines)
         code = [verifier.python(python, "rules.py")]
         if is_run:
             code.append(verifier.sql(sql, "rules.sql"))

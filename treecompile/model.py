@@ -13,7 +13,7 @@ from msgspec.structs import replace as changed
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike, read_bytes, write_all
 from treecompile.generated import holds_other_data, protect_table
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
 from treecompile.rules import edits
@@ -45,13 +45,8 @@ class Model:
         self.ruleset = ruleset
 
     def __repr__(self) -> str:
-        body = self.ruleset.body
-        size = (
-            f"{len(body.rules):,} rules"
-            if isinstance(body, Policy)
-            else f"{len(body.trees):,} trees"
-        )
-        return f"<treecompile.Model for {self.ruleset.target.name!r}: {size}, {self.fingerprint}>"
+        name, body = self.ruleset.target.name, self.ruleset.body
+        return f"<treecompile.Model for {name!r}: {body}, {self.fingerprint}>"
 
     def _repr_html_(self) -> str:
         from treecompile.document.pages import to_notebook
@@ -349,9 +344,9 @@ class Model:
 
     @cached_property
     def scorer(self) -> Scorer:
-        from treecompile.score.scorer import Scorer
+        from treecompile.score.scorer import scorer_for
 
-        return Scorer(self.ruleset)
+        return scorer_for(self.ruleset)
 
     def read(self, data: Any, with_target: bool = False) -> Table:
         """The columns that the model tests. With the target, only the rows that have one."""

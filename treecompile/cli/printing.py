@@ -120,7 +120,7 @@ def summary(model: "RuleSet") -> dict[str, Any]:
 
 
 def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
-    from treecompile.ir.model import Policy
+    from treecompile.ir.bodies import Policy
     from treecompile.rules.table import records
 
     samples = "".join(

@@ -7,7 +7,7 @@ from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
-from treecompile.ir.model import Policy
+from treecompile.ir.bodies import Policy
 from treecompile.ir.schema import Column
 from treecompile.rules.results import results
 

@@ -15,7 +15,7 @@ from treecompile.document.summary import open_findings, summary
 from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
-from treecompile.ir.model import Ensemble, Policy
+from treecompile.ir.bodies import Ensemble, Policy
 from treecompile.rules.findings import findings, order_findings
 from treecompile.rules.influence import influence
 

@@ -7,7 +7,8 @@ from treecompile.document.measures import Measures
 from treecompile.document.performance import results_grid
 from treecompile.document.pictures import gains_picture, range_pictures
 from treecompile.document.wording import Wording
-from treecompile.ir.model import Evidence, Policy
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import Evidence
 from treecompile.rules.performance import MOST_CLASSES_CROSSED, crossed
 from treecompile.rules.results import results
 

@@ -19,7 +19,8 @@ from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
 from treecompile.generated import HIDDEN_SHEET
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
 

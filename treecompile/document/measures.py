@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from treecompile.document.wording import Wording
-from treecompile.ir.model import Evidence, Policy
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import Evidence
 from treecompile.rules.figures import Figures, figures, rated_class, severities, wilson
 from treecompile.rules.rates import expected_rates, goes_by_rate, is_as_counted
 

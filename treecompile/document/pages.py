@@ -16,7 +16,8 @@ from treecompile.document.widths import fitted
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
 
 _MARKDOWN_MARKS = re.compile(
     r"[\\`*_\[\]<>|#&~$!@]|(?<=\w):(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )"

@@ -8,7 +8,7 @@ from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
 from treecompile.document.performance import in_words, source_of
 from treecompile.document.wording import Wording
-from treecompile.ir.model import Policy
+from treecompile.ir.bodies import Policy
 from treecompile.rules.by_hand import set_by_hand
 from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding

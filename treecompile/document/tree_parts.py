@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.conditions import Categories, Condition, union, with_missing
-from treecompile.ir.model import Policy
 
 
 @dataclass(eq=False)

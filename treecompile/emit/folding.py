@@ -10,8 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from treecompile.ir.bodies import Ensemble
 from treecompile.ir.conditions import Ranges
-from treecompile.ir.model import Ensemble, Floats, RuleSet
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.score.coder import Coder
 

@@ -10,8 +10,9 @@ from treecompile.emit.python_sums import of_ensemble
 from treecompile.emit.python_terms import SLACK, Terms, literal, outcome, variable_names, wrapped
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
+from treecompile.ir.bodies import Policy
 from treecompile.ir.keys import on_keys
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.notation import notation
 from treecompile.rules.reasons import reasons

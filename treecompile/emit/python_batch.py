@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from treecompile.emit.python_terms import literal
-from treecompile.ir.model import Ensemble, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import by_outcome
 from treecompile.ir.tree import Tree
-from treecompile.score.program import compile_program
+from treecompile.score.nodes import flat_model
 
 _WIDTH = 84
 _KERNEL_ONLY = ("tops", "below")
@@ -18,7 +19,7 @@ def batch_tables(model: RuleSet) -> dict[str, Any]:
     body = model.body
     if not isinstance(body, Ensemble):
         model = by_outcome(model)
-    program = compile_program(model)
+    program = flat_model(model)
     nodes = program.nodes._asdict()
     arrays = {name: _listed(nodes[name].tolist()) for name in nodes if name not in _KERNEL_ONLY}
     arrays["threshold"] = [re.sub("inf|nan", r"math.\g<0>", line) for line in arrays["threshold"]]

@@ -6,8 +6,10 @@ from typing import Any
 from treecompile.emit.folding import estimate
 from treecompile.emit.layout import Step, tree_steps
 from treecompile.emit.python_terms import SLACK, Terms, literal, outcome
+from treecompile.ir.bodies import Ensemble
 from treecompile.ir.conditions import bounds
-from treecompile.ir.model import EXP_LIMIT, Ensemble, RuleSet
+from treecompile.ir.head import EXP_LIMIT
+from treecompile.ir.model import RuleSet
 
 _LONGEST_ELIF_CHAIN = 200  # Python's compiler recurses over one
 
@@ -15,21 +17,21 @@ _LONGEST_ELIF_CHAIN = 200  # Python's compiler recurses over one
 def of_ensemble(model: RuleSet, ensemble: Ensemble, terms: Terms) -> dict[str, Any]:
     suffixes = [f"_{n}" for n in range(len(ensemble.base))] if len(ensemble.base) > 1 else [""]
     target, quick = model.target, estimate(model)
-    ((sign, bound),) = bounds((ensemble.cut, None))
+    ((sign, bound),) = bounds((ensemble.head.cut, None))
     return {
         "variables": {literal(name): variable for name, variable in terms.variables.items()},
         "checked": {*map(literal, terms.checked)},
         "base": dict(zip(suffixes, map(repr, ensemble.base), strict=True)),
         "groups": _groups(ensemble, suffixes, terms),
         "estimate": quick and _groups(quick, suffixes, terms),
-        "in_doubt": [repr(ensemble.cut + side * ensemble.margin) for side in (-1, 1)],
-        "scaled": f"{ensemble.scale!r} * " if ensemble.scale != 1 else "",
-        "divided": f" / {ensemble.divisor!r}" if ensemble.divisor != 1 else "",
+        "in_doubt": [repr(ensemble.head.cut + side * ensemble.margin) for side in (-1, 1)],
+        "scaled": f"{ensemble.head.scale!r} * " if ensemble.head.scale != 1 else "",
+        "divided": f" / {ensemble.head.divisor!r}" if ensemble.head.divisor != 1 else "",
         "event": literal(target.event),
         "bands": [
             *zip([*map(repr, target.bounds), ""], map(outcome, target.decisions), strict=False)
         ],
-        "link": ensemble.link,
+        "link": ensemble.head.link,
         "exp_limit": EXP_LIMIT,
         "second_wins": f"{sign} {bound!r}",
     }

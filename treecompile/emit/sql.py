@@ -14,9 +14,10 @@ from treecompile.emit.sql_sums import Columns, Sums
 from treecompile.emit.sql_terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, some
+from treecompile.ir.bodies import Ensemble, Policy
 from treecompile.ir.conditions import Categories, Condition
 from treecompile.ir.keys import on_keys
-from treecompile.ir.model import Ensemble, Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.rates import goes_by_rate
 from treecompile.rules.table import figure_names, output_values

@@ -9,7 +9,8 @@ from treecompile.emit.sql_terms import aliases
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
 from treecompile.rules.table import OUTPUTS, output_values
 
 FORMS = ("expression", "select", "view", "function", "column", "dbt-macro", "dbt-model")

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from treecompile.emit.sql_terms import Terms
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import EXP_LIMIT, Ensemble, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.head import EXP_LIMIT
+from treecompile.ir.model import RuleSet
 from treecompile.rules.table import probability_names
 
 
@@ -40,7 +42,9 @@ def output_formulas(
 def _winner(ensemble: Ensemble, labels: list[str], terms: Terms, scores: list[str]) -> str:
     """The first class wins a tie."""
     if len(labels) == 2:
-        second_wins = " < ".join(scores) if scores[1:] else terms.exceeds(scores[0], ensemble.cut)
+        second_wins = (
+            " < ".join(scores) if scores[1:] else terms.exceeds(scores[0], ensemble.head.cut)
+        )
         return f"CASE WHEN {second_wins} THEN {labels[1]} ELSE {labels[0]} END"
     arms = " ".join(
         f"WHEN {score} THEN {label}" for score, label in zip(scores[:-1], labels, strict=False)
@@ -56,12 +60,12 @@ def _linked(ensemble: Ensemble, terms: Terms, scores: list[str]) -> list[str]:
         clamped = terms.greatest([terms.least([power, str(EXP_LIMIT)]), str(-EXP_LIMIT)])
         return f"EXP({power if is_small else clamped})"
 
-    if ensemble.link == "logistic":
+    if ensemble.head.link == "logistic":
         return [f"1 / (1 + {exp(f'-{score}')})" for score in scores]
-    if ensemble.link == "softmax":
+    if ensemble.head.link == "softmax":
         top = "" if is_small else f" - {terms.greatest(scores)}"
         odds = [exp(score + top) for score in scores]
         return [f"{each} / ({' + '.join(odds)})" for each in odds]
-    if ensemble.link == "square":
+    if ensemble.head.link == "square":
         return [f"{score} * ABS({score})" for score in scores]
-    return [*map(exp, scores)] if ensemble.link == "exp" else scores
+    return [*map(exp, scores)] if ensemble.head.link == "exp" else scores

@@ -6,7 +6,8 @@ from treecompile.emit.folding import estimate
 from treecompile.emit.layout import tree_steps
 from treecompile.emit.sql_cases import SLACK, Cases
 from treecompile.emit.sql_links import output_formulas
-from treecompile.ir.model import Ensemble, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.model import RuleSet
 
 Columns = dict[str, str]  # name to SQL
 
@@ -57,8 +58,8 @@ class Sums:
     def _by_estimate(self, quick: Ensemble) -> str:
         ensemble, one = self.ensemble, range(1)
         score = self._scaled(self._kept("scores_", "estimate__", self._sum(quick, one)))
-        exact = self.terms.exceeds(self._scaled(self._sum(ensemble, one)), ensemble.cut)
-        low, high = ensemble.cut - ensemble.margin, ensemble.cut + ensemble.margin
+        exact = self.terms.exceeds(self._scaled(self._sum(ensemble, one)), ensemble.head.cut)
+        low, high = ensemble.head.cut - ensemble.margin, ensemble.head.cut + ensemble.margin
         return self._choice(score, low, high, exact)
 
     def _by_second_score(self) -> str:
@@ -69,7 +70,7 @@ class Sums:
             (sum(ensemble.base) + sum(float(end(each)) for each in totals)) / 2
             for end in (min, max)
         )
-        margin = ensemble.margin * ensemble.divisor / ensemble.scale
+        margin = ensemble.margin * ensemble.head.divisor / ensemble.head.scale
         halfway = _Halfway(low - margin, high + margin)
         if _are_votes(ensemble):
             return self._choice(self._count(second, halfway), None, high)
@@ -119,8 +120,8 @@ class Sums:
 
     def _scaled(self, total: str) -> str:
         ensemble, double = self.ensemble, self.terms.double
-        scale = f"{double(ensemble.scale)} * " if ensemble.scale != 1 else ""
-        divisor = f" / {double(ensemble.divisor)}" if ensemble.divisor != 1 else ""
+        scale = f"{double(ensemble.head.scale)} * " if ensemble.head.scale != 1 else ""
+        divisor = f" / {double(ensemble.head.divisor)}" if ensemble.head.divisor != 1 else ""
         return f"({scale}{total}{divisor})" if scale or divisor else total
 
     def _sum(self, ensemble: Ensemble, scores: range) -> str:
@@ -151,7 +152,7 @@ class Sums:
 
 def _can_stop_early(ensemble: Ensemble) -> bool:
     """Whether it is a forest. Later groups are summed apart, so there must be just one."""
-    is_averaged = ensemble.divisor == len(ensemble.trees) >= 8
+    is_averaged = ensemble.head.divisor == len(ensemble.trees) >= 8
     return is_averaged and ensemble.adds_to_every_score and len(ensemble.groups) == 1
 
 

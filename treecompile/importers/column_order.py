@@ -12,8 +12,9 @@ from treecompile.importers.binding import unsettled_columns
 from treecompile.importers.foreign import Foreign
 from treecompile.importers.ranks import centred_ranks
 from treecompile.importers.traces import Observed, Traces, is_of_another_kind, traces_in
-from treecompile.ir.model import Floats, RuleSet
-from treecompile.score.scorer import Scorer
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
+from treecompile.score.scorer import Scorer, scorer_for
 
 _MOST_COLUMNS = 120  # that are compared each with each
 _MOST_ROWS = 2_000
@@ -99,7 +100,7 @@ def _better_swapped(
         for a, b in sorted(combinations(range(len(names)), 2), key=lambda pair: swap_costs[pair])
         if cells[names[a]].kind == cells[names[b]].kind and tested & {names[a], names[b]}
     ]
-    scorer = Scorer(model)
+    scorer = scorer_for(model)
     skill = _skill(scorer, table, target)
     budget = min(_MOST_SWAPS, _MOST_WALKS // (table.rows * len(model.body.trees)) + 1)
     for first, second in pairs[:budget]:

@@ -9,8 +9,10 @@ import numpy as np
 from treecompile.data.table import Cells
 from treecompile.errors import TreecompileError
 from treecompile.importers.features import Feature
+from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.conditions import Condition
-from treecompile.ir.model import Ensemble, Evidence, Floats, Link, Policy, Rule, RuleSet, link_fits
+from treecompile.ir.head import Floats, Head, Link
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
@@ -107,12 +109,12 @@ def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) 
         return RuleSet(goal, columns, Policy((), shapes[0], rules), evidence, origin)
     first_score = tuple(tree.first_score for tree in foreign.trees)
     scores = len(foreign.base)
-    fits = link_fits(foreign.link, scores, len(goal.classes)) and foreign.scale > 0
+    head = Head(foreign.link, float(foreign.scale), float(foreign.divisor), foreign.cut)
+    fits = head.fits(scores, len(goal.classes)) and foreign.scale > 0
     if not fits or not all(isinstance(at, int) and 0 <= at < scores for at in first_score):
         raise ValueError("its classes, scores and objective do not fit together")
     base = tuple(float(start) + 0.0 for start in foreign.base)
-    how = foreign.link, float(foreign.divisor), float(foreign.scale), foreign.cut
-    return RuleSet(goal, columns, Ensemble(shapes, values, first_score, base, *how), {}, origin)
+    return RuleSet(goal, columns, Ensemble(shapes, values, first_score, base, head), {}, origin)
 
 
 def _rule(name: str, values: list[float], target: Target) -> Rule:

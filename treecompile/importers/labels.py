@@ -10,9 +10,10 @@ import numpy as np
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.importers.ranks import lead
-from treecompile.ir.model import Floats, RuleSet
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, natural
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import scorer_for
 
 _RISK = 1e-4  # that chance alone orders any two classes
 _MOSTLY = 0.75
@@ -24,7 +25,7 @@ Groups = dict[int, Floats]
 def matched_labels(model: RuleSet, table: Table) -> Sequence[Label]:
     """`table` has a target in every row."""
     cells, numbers = table.cells[model.target.name], model.target.classes
-    values, shares = np.unique(cells.values), Scorer(model).probabilities(table)
+    values, shares = np.unique(cells.values), scorer_for(model).probabilities(table)
     labels = [cells.label(value) for value in values]
     groups = [shares[cells.values == value] for value in values]
     bound = -NormalDist().inv_cdf(_RISK / (len(numbers) * (len(numbers) - 1)))

@@ -11,7 +11,7 @@ from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, re
 from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.conditions import Condition, Ranges, below
-from treecompile.ir.model import Link
+from treecompile.ir.head import Link
 
 _LINKS: dict[Link, tuple[str, ...]] = {
     "identity": (

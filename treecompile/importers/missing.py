@@ -17,8 +17,9 @@ from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.importers.foreign import Foreign
 from treecompile.ir.conditions import Ranges, above
-from treecompile.ir.model import Floats, RuleSet
-from treecompile.score.scorer import Scorer
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
+from treecompile.score.scorer import Scorer, scorer_for
 
 _MOST_ROWS = 20_000
 _MOST_TREES = 50
@@ -96,7 +97,7 @@ def suspected_missing(model: RuleSet, foreign: Foreign, table: Table) -> float |
     suspects = {0.0}
     if foreign.unsaved_missing == "any":
         suspects |= {-1.0, *(value for each in columns for value in each.markers())}
-    scorer, sample = Scorer(model), table.take(slice(None, None, table.rows // _MOST_ROWS + 1))
+    scorer, sample = scorer_for(model), table.take(slice(None, None, table.rows // _MOST_ROWS + 1))
     for value in sorted(suspects):
         holders = [each for each in columns if value in each.values]
         if not any(each.is_changed_by(value) for each in holders):

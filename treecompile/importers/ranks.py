@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 
 
 def centred_ranks(values: NDArray[Any]) -> Floats:

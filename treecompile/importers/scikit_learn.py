@@ -9,7 +9,8 @@ from treecompile.importers.features import Feature, to_float32
 from treecompile.importers.foreign import Foreign, ForeignTree, Split, refuse
 from treecompile.importers.pipelines import Matrix, class_name, through
 from treecompile.ir.conditions import Ranges, below
-from treecompile.ir.model import Evidence, Link
+from treecompile.ir.head import Link
+from treecompile.ir.model import Evidence
 
 _LINKS: dict[str, Link] = {
     "IdentityLink": "identity",

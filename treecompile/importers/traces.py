@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from treecompile.data.table import Cells
 from treecompile.importers.foreign import Foreign
 from treecompile.ir.conditions import Categories, Ranges
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 
 _MOST_SPLITS = 20_000
 _FLOAT32_ERROR = 3e-7  # relative, of a few roundings

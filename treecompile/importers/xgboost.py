@@ -21,7 +21,7 @@ from treecompile.importers.foreign import (
 )
 from treecompile.importers.pipelines import Matrix
 from treecompile.ir.conditions import Condition, Ranges, below, with_missing
-from treecompile.ir.model import Link
+from treecompile.ir.head import Link
 
 _LINKS: dict[Link, tuple[str, ...]] = {
     "identity": (

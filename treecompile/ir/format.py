@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType, field
 
-from treecompile.ir.model import Imitation, Link
+from treecompile.ir.head import Link
+from treecompile.ir.model import Imitation
 from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target

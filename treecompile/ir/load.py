@@ -12,11 +12,13 @@ import numpy as np
 from treecompile.errors import TreecompileError, log, unknown
 from treecompile.files import PathLike, read_bytes
 from treecompile.ir import format as stored
+from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.boxes import narrowed
 from treecompile.ir.conditions import Condition, overlap, union
+from treecompile.ir.head import Head
 from treecompile.ir.keys import check_spellings
 from treecompile.ir.migrate import migrated
-from treecompile.ir.model import Ensemble, Evidence, Policy, Rule, RuleSet, certain, link_fits
+from treecompile.ir.model import Evidence, RuleSet, certain
 from treecompile.ir.profile import Profile
 from treecompile.ir.save import one_line
 from treecompile.ir.schema import Column, Control, Target, one_kind
@@ -247,8 +249,8 @@ def _not_a_partition(siblings: list[Condition], columns: Columns) -> str | None:
 def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leaves]:
     total = file.ensemble
     assert total is not None
-    scores = len(total.base)
-    if not link_fits(total.link, scores, len(file.target.classes)):
+    scores, head = len(total.base), Head(total.link, total.scale, total.divisor, total.cut)
+    if not head.fits(scores, len(file.target.classes)):
         raise _fault("'base' and 'link' do not fit the target's classes", "$.ensemble")
     trees, values = [], []
     leaves: Leaves = []
@@ -261,8 +263,7 @@ def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leave
         values.append(np.array(adds, np.float64))
         leaves += [(place, member.tree[leaf]) for leaf in trees[-1].leaves]
     first_score = tuple(member.score for member in total.trees)
-    settings = total.link, total.divisor, total.scale, total.cut
-    return Ensemble(tuple(trees), tuple(values), first_score, tuple(total.base), *settings), leaves
+    return Ensemble(tuple(trees), tuple(values), first_score, tuple(total.base), head), leaves
 
 
 def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:

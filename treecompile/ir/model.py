@@ -4,98 +4,21 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError
+from treecompile.ir.bodies import Ensemble, Policy, Rewrite, Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.head import Floats
 from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target
 from treecompile.ir.summaries import Grouping, Scores
-from treecompile.ir.tree import Tree
-
-Link = Literal["identity", "logistic", "softmax", "exp", "square"]
-Floats = NDArray[np.float64]
-
-EXP_LIMIT = 700  # the argument of every exponential is clamped to this size
-_GROUP = 100  # SQL engines limit the length of a sum, and Spark runs out of memory before that
-
-
-class Rule(Struct, frozen=True, gc=False):
-    """What a rule concludes. Its conditions come from its place in the policy."""
-
-    id: str
-    then: Label | None  # None is a gap, where the rules give no outcome
-    probabilities: tuple[float, ...] = ()  # a listed rule with none leaves them to later rules
-    reason: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Policy:
-    """Listed rules, of which the first match wins, and then a tree for all other rows.
-
-    A plain tree lists no rules, and a plain rule list ends in a tree of one leaf.
-    """
-
-    listed: tuple[tuple[Box, ...], ...]  # a listed rule matches if any of its boxes does
-    tree: Tree
-    rules: tuple[Rule, ...]  # the listed rules, then the leaves
-
-    @property
-    def trees(self) -> tuple[Tree, ...]:
-        return (self.tree,)
-
-
-@dataclass(frozen=True, eq=False)
-class Ensemble:
-    """Trees whose leaves add up: the result is `link(scale * (base + leaves) / divisor)`.
-
-    So that every output rounds alike, the trees are added in order within each of `groups`, and
-    then the groups in order.
-    """
-
-    trees: tuple[Tree, ...]
-    values: tuple[Floats, ...]  # for each tree, leaves x the scores that it adds to
-    first_score: tuple[int, ...]  # for each tree, the first of those scores
-    base: tuple[float, ...]
-    link: Link = "identity"
-    divisor: float = 1.0
-    scale: float = 1.0
-    cut: float = 0.0  # with two classes and one score, the second wins above this
-
-    @property
-    def groups(self) -> list[range]:
-        trees = range(len(self.trees))
-        return [trees[start : start + _GROUP] for start in trees[::_GROUP]]
-
-    @property
-    def padded_values(self) -> Floats:
-        """Every leaf's values in one array, as wide as the widest tree's."""
-        width = max(values.shape[1] for values in self.values)
-        return np.concatenate([np.pad(v, ((0, 0), (0, width - v.shape[1]))) for v in self.values])
-
-    @property
-    def adds_to_every_score(self) -> bool:
-        """As a forest's trees do. A boosted tree adds to one."""
-        return all(values.shape[1] == len(self.base) for values in self.values)
-
-    @cached_property
-    def reach(self) -> float:
-        """No score is larger in size than this."""
-        reach = np.abs(self.base)
-        for values, first in zip(self.values, self.first_score, strict=True):
-            reach[first : first + values.shape[1]] += np.abs(values).max(0)
-        return float(self.scale * reach.max() / self.divisor)
-
-    @property
-    def margin(self) -> float:
-        """Far more than rounding can move a score by, in whatever order it is added up."""
-        return 1e-9 * self.reach
 
 
 class Imitation(Record, frozen=True):
@@ -168,93 +91,53 @@ class RuleSet:
         if isinstance(self.body, Ensemble):
             raise TreecompileError(
                 f"{purpose} needs a single tree or rule list, and this model is a sum of "
-                f"{len(self.body.trees):,} trees. To get a tree that imitates it, use distill."
+                f"{self.body}. To get a tree that imitates it, use distill."
             )
         return self.body
 
     @cached_property
     def outcomes(self) -> tuple[Label | None, ...]:
         """What `predict` can return, unless that is a number."""
-        classes, decisions = self.target.classes, self.target.decisions
-        if isinstance(self.body, Ensemble) or not classes:
-            return decisions or classes
-        given = {rule.then for rule in self.body.rules}
-        uses_classes = not decisions or given & (set(classes) - set(decisions))
-        return tuple(
-            dict.fromkeys([*(classes if uses_classes else ()), *decisions, *given & {None}])
-        )
+        return self.body.outcomes(self.target) if self.target.classes else ()
 
     @property
     def has_probabilities(self) -> bool:
-        is_sum = isinstance(self.body, Ensemble)
-        return bool(self.target.classes if is_sum else self.rules[-1].probabilities)
+        return bool(self.target.classes) and self.body.has_probabilities()
+
+    def check_probabilities(self) -> None:
+        if not self.has_probabilities:
+            raise TreecompileError("This model has no probabilities.")
 
     @cached_property
     def estimator(self) -> "RuleSet":
-        """The rules that give the probabilities. An override changes a decision, not the risk."""
-        body = self.body
-        if not self.has_probabilities:
-            raise TreecompileError("This model has no probabilities.")
-        if isinstance(body, Ensemble) or all(rule.probabilities for rule in body.rules):
-            return self
-        listed = [
-            boxes
-            for boxes, rule in zip(body.listed, body.rules, strict=False)
-            if rule.probabilities
-        ]
-        rules = tuple(rule for rule in body.rules if rule.probabilities)
-        return RuleSet(self.target, self.columns, Policy(tuple(listed), body.tree, rules))
+        """The rules that give the probabilities."""
+        self.check_probabilities()
+        body = self.body.estimator()
+        return self if body is self.body else RuleSet(self.target, self.columns, body)
 
-    @property
+    @cached_property
     def rule_count(self) -> int:
-        if isinstance(self.body, Policy):
-            return len(self.body.rules)
-        return sum(len(values) for values in self.body.values)
+        return len(self.body.listed) + sum(len(tree.leaves) for tree in self.body.trees)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        """A policy's rules, or an ensemble's leaves, each with the outcome that it argues for."""
-        body, classes = self.body, self.target.classes
-        if isinstance(body, Policy):
-            return body.rules
-
-        def favoured(adds: list[float], score: int) -> Label:
-            if not classes:
-                return adds[0]
-            return classes[adds[0] > 0 if len(body.base) == 1 else score + adds.index(max(adds))]
-
-        return tuple(
-            Rule(f"T{tree}.R{leaf}", favoured(adds, score))
-            for tree, (values, score) in enumerate(
-                zip(body.values, body.first_score, strict=True), 1
-            )
-            for leaf, adds in enumerate(values.tolist(), 1)
-        )
+        """A policy's rules, or an ensemble's leaves."""
+        return self.body.all_rules(self.target)
 
     def alternatives(self) -> Iterator[tuple[Box, ...]]:
         """Each rule's own conditions, leaving aside the listed rules before it."""
-        if isinstance(self.body, Policy):
-            yield from self.body.listed
+        yield from self.body.listed
         yield from ((box,) for tree in self.body.trees for box in tree.boxes())
 
     def conditions(self) -> Iterator[Condition]:
-        if isinstance(self.body, Policy):
-            for boxes in self.body.listed:
-                for box in boxes:
-                    yield from box.values()
+        for boxes in self.body.listed:
+            for box in boxes:
+                yield from box.values()
         for tree in self.body.trees:
             yield from tree.edges
 
-    def with_conditions(self, change: Callable[[Condition], Condition]) -> "RuleSet":
-        body = self.body
-        trees = tuple(Tree(tree.depth, tuple(map(change, tree.edges))) for tree in body.trees)
-        if isinstance(body, Ensemble):
-            return replace(self, body=replace(body, trees=trees))
-        listed = tuple(
-            tuple({name: change(test) for name, test in box.items()} for box in boxes)
-            for boxes in body.listed
-        )
-        return replace(self, body=Policy(listed, trees[0], body.rules))
+    def with_conditions(self, rewrite: Rewrite) -> "RuleSet":
+        return replace(self, body=self.body.with_conditions(rewrite))
 
     @cached_property
     def inputs(self) -> list[Column]:
@@ -316,7 +199,8 @@ class RuleSet:
             yield [[sorted(map(plain, box.values())) for box in rule] for rule in body.listed]
             yield [(rule.id, rule.then, rule.probabilities) for rule in body.rules]
         else:
-            yield body.first_score, body.base, body.link, body.divisor, body.scale, body.cut
+            head = body.head
+            yield body.first_score, body.base, head.link, head.divisor, head.scale, head.cut
             yield (
                 self.target.decisions,
                 self.target.bounds and (self.target.event, self.target.bounds),
@@ -327,14 +211,6 @@ class RuleSet:
         for name in sorted(self.readers):
             if (reading := self.columns[name].reading).tidies:
                 yield name, reading.trim, reading.ignore
-
-
-def link_fits(link: Link, scores: int, classes: int) -> bool:
-    if classes < 2:
-        return not classes and scores == 1 and link != "softmax"
-    if scores == 1:
-        return classes == 2 and link == "logistic"
-    return scores == classes and link in ("identity", "logistic", "softmax")
 
 
 def certain(rules: tuple[Rule, ...], target: Target) -> tuple[Rule, ...]:

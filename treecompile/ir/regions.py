@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, is_empty, narrowed, part_outside
 from treecompile.ir.examples import example_row
-from treecompile.ir.model import Policy
 from treecompile.ir.schema import Column
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
+from treecompile.ir.bodies import Ensemble, Policy
 from treecompile.ir.boxes import Box
 from treecompile.ir.format import VERSION, Source
-from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Profile
 from treecompile.ir.schema import Control
 from treecompile.ir.spelling import to_data
@@ -85,7 +86,9 @@ def _ensemble(model: RuleSet, ensemble: Ensemble) -> str:
     ):
         leaves = ({"add": row} | next(figures) for row in values.tolist())
         members.append(f'{{"score": {score}, "tree": {_tree(model, tree, leaves)}}}')
-    settings = {key: getattr(ensemble, key) for key in ("link", "base", "divisor", "scale", "cut")}
+    head = ensemble.head
+    settings: Entry = {"link": head.link, "base": ensemble.base}
+    settings |= {"divisor": head.divisor, "scale": head.scale, "cut": head.cut}
     return f'{one_line(settings)[:-1]}, "trees": {one_per_line(members)}}}'
 
 

@@ -63,6 +63,10 @@ class Target(Named, frozen=True):
     bounds: tuple[float, ...] = ()  # the event's rate from which each decision but one applies
     reading: Reading = field(default=EXACT, name="read")  # of a number that comes as text
 
+    def band(self, rate: float) -> int:
+        """The index of the decision that this rate of the event gets."""
+        return sum(rate < bound for bound in self.bounds)
+
     def as_column(self) -> Column:
         kinds: dict[type, Kind] = {str: "text", bool: "boolean"}
         kind = kinds.get(type(self.classes[0]), "number") if self.classes else "number"

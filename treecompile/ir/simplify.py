@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Categories, Condition, Ranges, union
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.tree import Tree
 
 

@@ -1,7 +1,7 @@
 """The shape of a tree, flat and in preorder, so that nothing needs to recurse over it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,9 @@ class Tree:
 
     def edge(self, node: int) -> Condition:
         return self.edges[node - 1]
+
+    def with_edges(self, rewrite: Callable[[Condition], Condition]) -> "Tree":
+        return replace(self, edges=tuple(map(rewrite, self.edges)))
 
     @cached_property
     def leaves(self) -> list[int]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.errors import log
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.kernels import kernel
 from treecompile.learn import complexity
 from treecompile.learn.folds import Fold, counted

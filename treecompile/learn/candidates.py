@@ -10,7 +10,7 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, Ranges, with_missing
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.ir.spelling import one_of
 from treecompile.kernels import kernel
 from treecompile.learn import criteria

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.errors import log
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.learn.folds import Fold, tested
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, squared_error, tally

@@ -10,12 +10,13 @@ from msgspec.structs import replace as changed
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Imitation, Rule, RuleSet
+from treecompile.ir.bodies import Rule
+from treecompile.ir.model import Imitation, RuleSet
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.rules.holdout import held_out
 from treecompile.rules.measure import as_read, labelled, measured, read_all
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import Scorer, scorer_for
 
 _USUAL: dict[str, Any] = {"max_rules": 16, "holdout": 0.25}
 
@@ -36,7 +37,7 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     options["categorical"] = [*checked.categorical, *(c.name for c in model.inputs if c.levels)]
     pupil = train(lesson.take(~held), name, options)[0]
 
-    expected, found = answers[held], Scorer(pupil).predict(lesson.take(held))
+    expected, found = answers[held], scorer_for(pupil).predict(lesson.take(held))
     if model.target.classes:
         agreement = float((found == expected).mean())
     else:

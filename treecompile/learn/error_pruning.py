@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.kernels import kernel
 from treecompile.learn.criteria import C45_TIE
 from treecompile.learn.frontier import EVERY_BRANCH, Frontier, plan_moves, summarised

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace as changed
 
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.ir.summaries import Scores
 from treecompile.learn.grown import LEAF, Grown, tally
 from treecompile.learn.sample import Sample

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
-from treecompile.ir.model import Policy, Rule
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
 from treecompile.learn.criteria import C45_TIE

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.kernels import helper, kernel
 from treecompile.learn.sample import Sample
 

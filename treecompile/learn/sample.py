@@ -11,7 +11,7 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table, Typing
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.model import Floats
+from treecompile.ir.head import Floats
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import Target, find_column
 from treecompile.kernels import map_in_parallel

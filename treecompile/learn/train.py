@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from treecompile.data.table import Table
 from treecompile.errors import log
+from treecompile.ir.bodies import Policy
 from treecompile.ir.conditions import Categories
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.ir.summaries import Scores
 from treecompile.learn import budget, complexity, error_pruning

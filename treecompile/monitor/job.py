@@ -11,7 +11,8 @@ import numpy as np
 from treecompile.data.table import Table
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Evidence, Floats
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence
 from treecompile.monitor.chance import Mean
 from treecompile.monitor.drift import Alert, Drift, Noticed
 from treecompile.monitor.inputs import check_inputs
@@ -23,7 +24,7 @@ from treecompile.monitor.words import limits, message
 from treecompile.rules.histograms import count
 from treecompile.rules.measure import as_read, coverage, labelled, measure, target_values
 from treecompile.rules.profiles import scores_of
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import Scorer, scorer_for
 
 _DIGITS = 9  # an engine adds in its own order, which changes the digits after these
 
@@ -81,7 +82,7 @@ def counted(watch: Watch, scorer: Scorer, table: Table) -> Seen:
     if known:
         y[~table.cells[name].missing] = target_values(known, model.target)
     if watch.gauges[0].is_raw:
-        columns = [Scorer(gauge.model).predict(table) for gauge in watch.gauges]
+        columns = [scorer_for(gauge.model).predict(table) for gauge in watch.gauges]
     else:
         columns = [*scores_of(scorer, table).T[[gauge.column for gauge in watch.gauges]]]
     classes = len(model.target.classes)

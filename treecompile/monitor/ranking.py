@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.ir.model import Ensemble, Evidence, Floats, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.summaries import Scores
 from treecompile.monitor import chance
 from treecompile.monitor.drift import Alert, Noticed

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.ir.model import EXP_LIMIT, Ensemble, Evidence, Floats, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.monitor import chance
 from treecompile.monitor.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
 from treecompile.monitor.drift import Alert, Chart, Noticed
@@ -123,11 +125,9 @@ def _raw_alerts(watch: Watch, gauge: Gauge, new: Scored, risk: float) -> list[Al
 def _typical(model: RuleSet, raw: float) -> float:
     """The probability or estimate of a row with this raw score."""
     assert isinstance(model.body, Ensemble)
-    link, odds = model.body.link, math.exp(max(-EXP_LIMIT, min(raw, EXP_LIMIT)))
-    others = len(model.target.classes) - 1 if link == "softmax" else 1
-    if link in ("logistic", "softmax"):
-        return odds / (odds + others)
-    return {"exp": odds, "square": raw * abs(raw)}.get(link, raw)
+    head = model.body.head
+    others = [0.0] * (len(model.target.classes) - 1) if head.link == "softmax" else []
+    return float(head.linked(np.array([raw, *others]))[0])
 
 
 def _is_large(watch: Watch, old: Mean, now: float) -> bool:

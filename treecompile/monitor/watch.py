@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Ensemble, Evidence, Policy, RuleSet
+from treecompile.ir.bodies import Ensemble, Policy
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Histogram, ScoreProfile
 from treecompile.ir.schema import Target
 from treecompile.monitor.chance import Mean
@@ -90,24 +91,25 @@ def _raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int
     if scores == 1:
         weights = np.array([-1.0 if of_class == 0 else 1.0])
     else:
-        weights = np.full(scores, -1 / (scores - 1) if body.link == "softmax" else 0.0)
+        weights = np.full(scores, -1 / (scores - 1) if body.head.link == "softmax" else 0.0)
         weights[of_class] = 1
     values = tuple(
         own @ weights[first : first + own.shape[1], None]
         for own, first in zip(body.values, body.first_score, strict=True)
     )
     base = float(weights @ body.base)
-    raw = replace(body, values=values, first_score=(0,) * len(values), base=(base,))
+    unlinked = replace(body.head, link="identity", cut=0)
+    raw = Ensemble(body.trees, values, (0,) * len(values), (base,), unlinked)
     mean, widest = base, 0.0
     for own, span in zip(values, leaf_spans(body), strict=True):
         shares = baseline.covered[span] / baseline.rows
         middle = float(shares @ own[:, 0])
         mean += middle
         widest += float(np.sqrt(shares @ (own[:, 0] - middle) ** 2))
-    factor = body.scale / body.divisor
+    factor = body.head.scale / body.head.divisor
     cuts = tuple(np.unique(factor * (mean + widest * _RAW_CUTS)).tolist())
     stored = ScoreProfile(of_class=of_class, mean=factor * mean, sd=0, cuts=cuts, counts=())
-    return Gauge(RuleSet(Target(""), model.columns, replace(raw, link="identity", cut=0)), stored)
+    return Gauge(RuleSet(Target(""), model.columns, raw), stored)
 
 
 def overall(model: RuleSet, sample: Evidence) -> Evidence:

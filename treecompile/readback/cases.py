@@ -13,9 +13,10 @@ from treecompile.data.categories import loose
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.conditions import Categories, Condition
-from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import FROM_TEXT
 from treecompile.ir.schema import Column, Label, one_kind
 from treecompile.ir.spelling import one_of

@@ -8,7 +8,8 @@ import pandas as pd
 
 from treecompile.data.database import open_database
 from treecompile.data.frames import typed_cells
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, find_column, has_column
 from treecompile.ir.summaries import Grouping
 from treecompile.remote.measure import measure_there, sums_there

@@ -11,8 +11,9 @@ from treecompile.data.database import open_database
 from treecompile.emit.dialects import applied
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition
-from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Target
 from treecompile.ir.spelling import one_of

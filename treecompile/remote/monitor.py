@@ -9,7 +9,8 @@ from treecompile.data.database import open_database
 from treecompile.emit.dialects import applied
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Evidence, Policy, Rule, RuleSet
+from treecompile.ir.bodies import Policy, Rule
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.monitor.drift import Drift

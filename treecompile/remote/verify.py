@@ -16,7 +16,8 @@ from treecompile.emit.sql import Request, Writer
 from treecompile.emit.sql_forms import to_sql
 from treecompile.emit.sql_literals import Literals
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Ensemble, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.remote.table import RemoteTable, as_frame
 from treecompile.remote.types import check_types

@@ -8,14 +8,15 @@ import pandas as pd
 
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError
+from treecompile.ir.bodies import Policy
 from treecompile.ir.keys import on_keys
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label
 from treecompile.rules.effects import differs
 from treecompile.rules.measure import read_all
 from treecompile.score.probes import as_cells, probe_table
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import Scorer, scorer_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Difference:
 
 def diff(old: RuleSet, new: RuleSet, data: Any = None) -> Difference:
     columns = _shared_columns(old, new)
-    scorers = Scorer(old), Scorer(new)
+    scorers = scorer_for(old), scorer_for(new)
     if isinstance(old.body, Policy) and isinstance(new.body, Policy) and _have_one_key(old, new):
         keyed = on_keys(old), on_keys(new)
         row = counterexample(*keyed, _shared_columns(*keyed))

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, log, some, unknown
-from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.bodies import Policy, Rule
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Change, Label, Target, one_kind
 from treecompile.rules.by_hand import band_of, set_by_hand, spelled
 from treecompile.rules.edits import check_name, checked, find_label, plain, recorded, with_outcome

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from treecompile.errors import log
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box
-from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Label, Target
 
@@ -27,7 +28,7 @@ def set_by_hand(model: RuleSet) -> list[Rule]:
 def band_of(target: Target, rule: Rule) -> Label:
     """The decision that the bands give a rule with probabilities."""
     rate = rule.probabilities[target.classes.index(target.event)]
-    return target.decisions[sum(rate < bound for bound in target.bounds)]
+    return target.decisions[target.band(rate)]
 
 
 def _departs(model: RuleSet, rule: Rule) -> bool:

@@ -6,7 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.figures import event_of, figures, outcome_levels
 from treecompile.rules.results import Result, is_given
@@ -28,7 +30,7 @@ def failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
             fails = rule.then is not None and not now.low <= float(rule.then) <= now.high
         elif target.bounds and event is not None:
             rate = holdout.counts[index, event] / now.covered
-            fails = target.decisions[sum(rate < bound for bound in target.bounds)] != rule.then
+            fails = target.decisions[target.band(rate)] != rule.then
         else:
             fails = now.correct != holdout.counts[index].max()
         if fails or now.high < (before.confidence or -float("inf")):

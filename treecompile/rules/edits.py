@@ -9,9 +9,10 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, log, some, unknown
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, is_empty
 from treecompile.ir.conditions import Condition, Ranges, below, spell_cut
-from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Change, Label, find_column, natural, one_kind
 from treecompile.ir.spelling import to_number
 from treecompile.rules.by_hand import emptied, is_reachable, say_what_is_overruled, spelled

@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 from treecompile.ir.model import RuleSet
 from treecompile.rules.measure import measured, read_all
 from treecompile.rules.samples import as_samples
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import scorer_for
 
 
 def differs(before: Any, after: Any) -> Any:
@@ -19,8 +19,8 @@ def differs(before: Any, after: Any) -> Any:
 
 def with_effect(old: RuleSet, new: RuleSet, data: Any) -> RuleSet:
     """Record the last edit's effect on `data`. Figures that it made stale are measured there."""
-    table, scorer, change = read_all(data, old, new), Scorer(new), new.history[-1]
-    moved = differs(Scorer(old).predict(table), scorer.predict(table))
+    table, scorer, change = read_all(data, old, new), scorer_for(new), new.history[-1]
+    moved = differs(scorer_for(old).predict(table), scorer.predict(table))
     reached = (
         int(np.isin(scorer.ids, change.rules)[scorer.rule_indices(table)].sum())
         if change.rules and change.action != "decide"  # whose rules are those that it left alone

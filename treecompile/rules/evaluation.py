@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from treecompile.data.table import Table
-from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.summaries import Grouping
 from treecompile.rules.groups import group_records
 from treecompile.rules.measure import measure, target_values

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges, with_missing
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Label, shown_row
 from treecompile.rules.doubts import failing, leaking_column, out_of_order

@@ -11,7 +11,8 @@ from msgspec.structs import replace as changed
 from treecompile.data.identifiers import is_identifier
 from treecompile.data.table import Cells
 from treecompile.ir.conditions import Condition, Ranges, below
-from treecompile.ir.model import Floats, RuleSet
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import one_of

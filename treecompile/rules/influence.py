@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from treecompile.ir.model import Ensemble, RuleSet
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.model import RuleSet
 
 
 def influence(model: RuleSet, ensemble: Ensemble) -> list[tuple[str, float]]:

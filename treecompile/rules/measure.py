@@ -12,13 +12,15 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.bodies import Policy
 from treecompile.ir.conditions import Ranges
-from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.rules.performance import class_scores, number_scores
 from treecompile.rules.profiles import profile_of
 from treecompile.score.lookalikes import refuse_lookalikes
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import Scorer, scorer_for
 
 MOST_LEVELS_KEPT = 100
 _LARGEST_TARGET = 1e100  # squares of it must add up without overflow
@@ -141,7 +143,7 @@ def sample_of(scorer: Scorer, table: Table) -> Evidence:
 
 def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:
     """The model with these samples too. The code then carries the figures of the first."""
-    scorer, count = Scorer(model), sample_of if has_target else coverage
+    scorer, count = scorer_for(model), sample_of if has_target else coverage
     evidence = {**model.evidence, **{name: count(scorer, each) for name, each in tables.items()}}
     current = next(iter(tables))
     read = as_read(model, tables[current])

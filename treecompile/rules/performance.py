@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as changed
 
-from treecompile.ir.model import Evidence, Floats, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Target
 from treecompile.ir.summaries import Scores
 
@@ -119,5 +121,5 @@ def in_bands(target: Target, scores: Scores) -> Any:
         return None
     totals = np.zeros((len(target.bounds) + 1, 2), np.int64)
     for rate, rows, events in scores.by_rate:
-        totals[sum(rate < bound for bound in target.bounds)] += rows, events
+        totals[target.band(rate)] += rows, events
     return totals

@@ -6,7 +6,9 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.data.table import Table
-from treecompile.ir.model import Floats, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
 from treecompile.ir.profile import Profile, ScoreProfile
 from treecompile.rules.figures import rated_class
 from treecompile.rules.histograms import LARGEST, histogram, inner_cuts

@@ -1,6 +1,7 @@
 """The rate of the event under each rule: as it was expected, and as a sample has it."""
 
-from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.rules.figures import rated_class
 
 Rates = list[float | None]

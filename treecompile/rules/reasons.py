@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition
-from treecompile.ir.model import Floats, Policy, RuleSet
+from treecompile.ir.head import Floats
+from treecompile.ir.model import RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.rules.figures import event_of, severities
 from treecompile.rules.notation import clause

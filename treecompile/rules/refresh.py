@@ -9,7 +9,8 @@ from msgspec.structs import replace as changed
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.model import Policy, RuleSet, certain
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, Label, Target
 from treecompile.rules.labels import described
 from treecompile.rules.measure import labelled, measured, read_all

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.ir.summaries import Scores
 from treecompile.rules.by_hand import set_by_hand

@@ -14,7 +14,7 @@ from treecompile.ir.schema import Change
 from treecompile.ir.summaries import Grouping
 from treecompile.rules.holdout import digest, held_out
 from treecompile.rules.measure import coverage, labelled, measure, sample_of, target_values
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import Scorer, scorer_for
 
 _LONGEST_NAME = 60
 _MOST_GROUPS_KEPT = 60
@@ -85,7 +85,7 @@ def new_name(model: RuleSet, source: str, name: str | None) -> str:
 
 def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[str, Table]:
     """The samples that a table holds: ones that the model knows, or else a new one."""
-    target, scorer = model.target.name, Scorer(model)
+    target, scorer = model.target.name, scorer_for(model)
     rows = labelled(table, target) if target in table.cells else table
     found = (measure if target in table.cells else coverage)(scorer, rows)
     known = same_samples(model, found)
@@ -134,7 +134,7 @@ def _split_as_before(model: RuleSet, rows: Table) -> dict[str, Table]:
     is_split = isinstance(share, float) and 0 < share < 1 and isinstance(seed, int)
     if share and is_split and model.target.name in rows.cells:
         held = held_out(target_values(rows, model.target), share, abs(seed))
-        found = coverage(Scorer(model), rows.take(held))
+        found = coverage(scorer_for(model), rows.take(held))
         if holdout is None or np.array_equal(found.covered, holdout.covered):
             return {"development": rows.take(~held), "holdout": rows.take(held)}
     return {"development": rows}

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treecompile.ir.model import Evidence, Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.figures import claimed_classes, figures, rated_class
 from treecompile.rules.merging import merged

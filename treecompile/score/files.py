@@ -9,7 +9,7 @@ import pandas as pd
 from treecompile.data.scored import Results, write_scored
 from treecompile.data.sources import File, open_file
 from treecompile.errors import log
-from treecompile.ir.model import Policy
+from treecompile.ir.bodies import Policy
 from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer
 

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from treecompile.data.table import Cells, Table
+from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, part_outside
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.examples import example_row, telling
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 
 _MOST_VARIANTS = 100_000
@@ -81,8 +82,7 @@ def as_cells(column: Column, values: list[Any]) -> Cells:
 
 def _reaching(model: RuleSet) -> Iterator[Box]:
     """Each rule's boxes, narrowed to get past the listed rules before it where that can be done."""
-    listed = model.body.listed if isinstance(model.body, Policy) else ()
     earlier: list[Box] = []
     for rule, boxes in enumerate(model.alternatives()):
         yield from (part_outside(box, earlier) or box if earlier else box for box in boxes)
-        earlier += boxes if rule < len(listed) else ()
+        earlier += boxes if rule < len(model.body.listed) else ()

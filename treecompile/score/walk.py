@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.kernels import inline, kernel
-from treecompile.score.program import Nodes
+from treecompile.score.nodes import Nodes
 
 BLOCK = 512
 _STRIDE = 4  # levels between sweeps that drop the rows which have arrived

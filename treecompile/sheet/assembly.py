@@ -7,8 +7,9 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, log
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box
-from treecompile.ir.model import Policy, Rule, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions
 from treecompile.ir.tree import Tree
 from treecompile.sheet.overlaps import Overlap, example

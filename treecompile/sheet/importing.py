@@ -6,8 +6,9 @@ from typing import Any
 
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike
+from treecompile.ir.bodies import Policy
 from treecompile.ir.keys import check_spellings
-from treecompile.ir.model import Policy, RuleSet, certain
+from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, has_column
 from treecompile.rules.edits import checked, without_stale_figures
 from treecompile.rules.effects import with_effect

@@ -9,9 +9,10 @@ from msgspec.structs import replace as changed
 
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, log, unknown
+from treecompile.ir.bodies import Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition
-from treecompile.ir.model import Rule, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.ir.spelling import one_of
 from treecompile.rules.edits import with_outcome

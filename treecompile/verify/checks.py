@@ -8,7 +8,7 @@ import numpy as np
 
 from treecompile.data.table import Table
 from treecompile.errors import log
-from treecompile.ir.model import Policy
+from treecompile.ir.bodies import Policy
 from treecompile.rules.table import output_values, probability_names
 from treecompile.score.scorer import Scorer
 from treecompile.verify.engines import Outputs

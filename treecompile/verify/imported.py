@@ -16,7 +16,7 @@ from treecompile.importers.foreign import Stated
 from treecompile.ir.schema import Column
 from treecompile.rules.measure import as_read, without_identifiers
 from treecompile.score.probes import probe_table
-from treecompile.score.scorer import Scorer
+from treecompile.score.scorer import Scorer, scorer_for
 
 _MOST_WALKS = 5_000_000  # rows of data x trees
 
@@ -37,7 +37,7 @@ def _checked(imported: Imported, stated: Stated) -> Imported:
         imported = replace(imported, live=copy.copy(imported.live))
         imported.live.missing = stated.missing
     log.info("Checking the rules against the model")
-    scorer, tables = Scorer(imported.model), [probe_table(imported.model)]
+    scorer, tables = scorer_for(imported.model), [probe_table(imported.model)]
     if imported.data:
         step = imported.data.rows * len(imported.model.body.trees) // _MOST_WALKS + 1
         tables.append(imported.data.take(slice(None, None, step)))

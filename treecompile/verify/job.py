@@ -7,7 +7,7 @@ from typing import Any
 from treecompile.data.sources import Source, open_table
 from treecompile.emit.dialects import find_dialect
 from treecompile.emit.python import to_python
-from treecompile.ir.model import Policy
+from treecompile.ir.bodies import Policy
 from treecompile.rules.measure import read_for
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check

@@ -21,7 +21,7 @@ from treecompile.data.stored import quoted
 from treecompile.data.table import Table
 from treecompile.data.text import TextSource
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.model import Policy
+from treecompile.ir.bodies import Policy
 from treecompile.ir.schema import Column, find_column
 from treecompile.rules.measure import read_for
 from treecompile.score.probes import as_cells

@@ -6,7 +6,8 @@ from msgspec.structs import replace as changed
 
 from treecompile.emit.sql import Writer
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Rule, RuleSet
+from treecompile.ir.bodies import Rule
+from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import shown_row
 from treecompile.readback.cases import read_case

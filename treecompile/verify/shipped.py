@@ -14,8 +14,9 @@ from treecompile.emit.python import to_python
 from treecompile.errors import TreecompileError
 from treecompile.files import explained, read_bytes
 from treecompile.generated import fingerprint_in, is_as_sealed, is_rule_table, is_rules_file
+from treecompile.ir.bodies import Policy
 from treecompile.ir.load import load
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.verify.altered import rows_from_constants
 from treecompile.verify.checks import Check, Code, expected_outputs, look_further
 from treecompile.verify.engines import EMBEDDED

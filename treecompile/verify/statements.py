@@ -14,7 +14,8 @@ from treecompile.emit.sql import Request, Writer
 from treecompile.emit.sql_cases import WHOLE_CASE
 from treecompile.emit.sql_forms import to_sql
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
 from treecompile.readback.cases import parse
 from treecompile.rules.table import OUTPUTS
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges, above
-from treecompile.ir.model import Policy, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.score.coder import Coder
 
@@ -44,22 +44,21 @@ class Nodes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Program:
+class FlatModel:
     nodes: Nodes
     numbers: list[str]
     coders: list[Coder]
 
 
-def compile_program(model: RuleSet) -> Program:
+def flat_model(model: RuleSet) -> FlatModel:
     builder = _Builder()
-    leaves = len(model.body.listed) if isinstance(model.body, Policy) else 0
+    leaves = len(model.body.listed)
     for tree in model.body.trees:
         builder.add_tree(tree, leaves)
         leaves += len(tree.leaves)
-    if isinstance(model.body, Policy):
-        for rule, boxes in reversed(list(enumerate(model.body.listed))):
-            for box in boxes:
-                builder.put_first(box, rule)
+    for rule, boxes in reversed(list(enumerate(model.body.listed))):
+        for box in boxes:
+            builder.put_first(box, rule)
     return builder.finish()
 
 
@@ -109,7 +108,7 @@ class _Builder:
         self.lookups[node] = branches
         return range(start, start + len(branches))
 
-    def finish(self) -> Program:
+    def finish(self) -> FlatModel:
         size = len(self.leaf)
         number, cell, table = np.zeros((3, size), np.uint32)
         sign, threshold = np.ones(size), np.full(size, np.nan)
@@ -144,7 +143,7 @@ class _Builder:
             tops,
             np.subtract(self.depths, levels).astype(np.int32),
         )
-        return Program(nodes, list(numbers), coders)
+        return FlatModel(nodes, list(numbers), coders)
 
     def _fill_top(self, root: int, top: NDArray[np.int32]) -> int:
         """List the splits level by level while they are few. Return the number of levels."""

@@ -1,0 +1,155 @@
+"""The two kinds of behaviour that a model can have. Both answer the same questions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from msgspec import Struct
+
+from treecompile.ir.boxes import Box
+from treecompile.ir.conditions import Condition
+from treecompile.ir.head import Floats, Head
+from treecompile.ir.schema import Label, Target
+from treecompile.ir.tree import Tree
+
+Listed = tuple[tuple[Box, ...], ...]  # a listed rule matches if any of its boxes does
+Rewrite = Callable[[Condition], Condition]
+
+GROUP = 100  # SQL engines limit the length of a sum, and Spark runs out of memory before that
+
+
+class Rule(Struct, frozen=True, gc=False):
+    """What a rule concludes. Its conditions come from its place in the policy."""
+
+    id: str
+    then: Label | None  # None is a gap, where the rules give no outcome
+    probabilities: tuple[float, ...] = ()  # a listed rule with none leaves them to later rules
+    reason: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Listed rules, of which the first match wins, and then a tree for all other rows.
+
+    A plain tree lists no rules, and a plain rule list ends in a tree of one leaf.
+    """
+
+    listed: Listed
+    tree: Tree
+    rules: tuple[Rule, ...]  # the listed rules, then the leaves
+
+    def __str__(self) -> str:
+        return f"{len(self.rules):,} rules"
+
+    @property
+    def trees(self) -> tuple[Tree, ...]:
+        return (self.tree,)
+
+    def all_rules(self, target: Target) -> tuple[Rule, ...]:
+        return self.rules
+
+    def outcomes(self, target: Target) -> tuple[Label | None, ...]:
+        classes, decisions = target.classes, target.decisions
+        given = {rule.then for rule in self.rules}
+        uses_classes = not decisions or given & (set(classes) - set(decisions))
+        return tuple(
+            dict.fromkeys([*(classes if uses_classes else ()), *decisions, *given & {None}])
+        )
+
+    def has_probabilities(self) -> bool:
+        return bool(self.rules[-1].probabilities)
+
+    def estimator(self) -> "Policy":
+        """Without the overrides, which change a decision and not the risk."""
+        rules = tuple(rule for rule in self.rules if rule.probabilities)
+        if len(rules) == len(self.rules):
+            return self
+        pairs = zip(self.listed, self.rules, strict=False)
+        return Policy(tuple(boxes for boxes, rule in pairs if rule.probabilities), self.tree, rules)
+
+    def with_conditions(self, rewrite: Rewrite) -> "Policy":
+        listed = tuple(
+            tuple({name: rewrite(test) for name, test in box.items()} for box in boxes)
+            for boxes in self.listed
+        )
+        return Policy(listed, self.tree.with_edges(rewrite), self.rules)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Trees whose leaves are added to `base`. The `head` makes outputs of the sums.
+
+    So that every output rounds alike, the trees are added in order within each of `groups`, and
+    then the groups in order.
+    """
+
+    trees: tuple[Tree, ...]
+    values: tuple[Floats, ...]  # for each tree, leaves x the scores that it adds to
+    first_score: tuple[int, ...]  # for each tree, the first of those scores
+    base: tuple[float, ...]
+    head: Head
+
+    listed: ClassVar[Listed] = ()
+
+    def __str__(self) -> str:
+        return f"{len(self.trees):,} trees"
+
+    def all_rules(self, target: Target) -> tuple[Rule, ...]:
+        """The leaves, each with the outcome that it argues for."""
+
+        def favoured(adds: list[float], first: int) -> Label:
+            if not target.classes:
+                return adds[0]
+            if len(self.base) == 1:
+                return target.classes[1 if adds[0] > 0 else 0]
+            return target.classes[first + adds.index(max(adds))]
+
+        members = enumerate(zip(self.values, self.first_score, strict=True), 1)
+        return tuple(
+            Rule(f"T{tree}.R{leaf}", favoured(adds, first))
+            for tree, (values, first) in members
+            for leaf, adds in enumerate(values.tolist(), 1)
+        )
+
+    def outcomes(self, target: Target) -> tuple[Label | None, ...]:
+        return target.decisions or target.classes
+
+    def has_probabilities(self) -> bool:
+        return True
+
+    def estimator(self) -> "Ensemble":
+        return self
+
+    def with_conditions(self, rewrite: Rewrite) -> "Ensemble":
+        return replace(self, trees=tuple(tree.with_edges(rewrite) for tree in self.trees))
+
+    @property
+    def groups(self) -> list[range]:
+        trees = range(len(self.trees))
+        return [trees[start : start + GROUP] for start in trees[::GROUP]]
+
+    @property
+    def padded_values(self) -> Floats:
+        """Every leaf's values in one array, as wide as the widest tree's."""
+        width = max(values.shape[1] for values in self.values)
+        return np.concatenate([np.pad(v, ((0, 0), (0, width - v.shape[1]))) for v in self.values])
+
+    @property
+    def adds_to_every_score(self) -> bool:
+        """As a forest's trees do. A boosted tree adds to one."""
+        return all(values.shape[1] == len(self.base) for values in self.values)
+
+    @cached_property
+    def reach(self) -> float:
+        """No score is larger in size than this."""
+        reach = np.abs(self.base)
+        for values, first in zip(self.values, self.first_score, strict=True):
+            reach[first : first + values.shape[1]] += np.abs(values).max(0)
+        return float(self.head.scores(reach.max()))
+
+    @property
+    def margin(self) -> float:
+        """Far more than rounding can move a score by, in whatever order it is added up."""
+        return 1e-9 * self.reach
