@@ -8,7 +8,7 @@ import pytest
 from strategies import header, model_of, run_module
 
 import treecompile as tc
-from treecompile.emit.dialects import DIALECTS
+from treecompile.emit.sql.dialects import DIALECTS
 from treecompile.verify.read_back import fresh_read_back
 
 CITIES = ["Thừa Thiên Huế", "Đà Nẵng [*]", "ΟΔΟΣ", "Москва"]

@@ -10,7 +10,7 @@ from conftest import CREDIT, run
 from strategies import COLUMNS, model_of, random_file
 
 import treecompile as tc
-from treecompile.emit.dialects import DIALECTS
+from treecompile.emit.sql.dialects import DIALECTS
 from treecompile.verify.read_back import fresh_read_back, read_back
 from treecompile.verify.statements import Statement
 

@@ -8,7 +8,7 @@ from conftest import REWRITE, ROOT
 from strategies import chain_file, header, model_of
 
 import treecompile as tc
-from treecompile.emit.dialects import DIALECTS
+from treecompile.emit.sql.dialects import DIALECTS
 
 COLUMNS = {"x": "number", "Job title": "text", "on": "boolean", "day": "date"}
 

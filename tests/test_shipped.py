@@ -12,8 +12,8 @@ from conftest import CREDIT, ROOT, run
 from strategies import CLOSE_CALLS, close_call, model_of
 
 import treecompile as tc
-from treecompile.emit.dialects import DIALECTS
-from treecompile.emit.sql_sums import Sums
+from treecompile.emit.sql.dialects import DIALECTS
+from treecompile.emit.sql.sums import Sums
 from treecompile.formats import FORMATS
 
 

@@ -23,8 +23,8 @@ from strategies import (
 from test_agreement import query
 
 import treecompile as tc
-from treecompile.emit import dialects
-from treecompile.emit.sql_literals import Literals
+from treecompile.emit.sql import dialects
+from treecompile.emit.sql.literals import Literals
 
 NUMBERS = {"x": "number", "on": "boolean", "day": "date"}
 

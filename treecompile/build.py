@@ -6,9 +6,9 @@ from pathlib import Path
 from treecompile.data.sources import Source
 from treecompile.data.table import Table
 from treecompile.document.pages import to_html
-from treecompile.emit.dialects import Dialect, find_dialect
-from treecompile.emit.python import to_python
-from treecompile.emit.sql_forms import to_sql
+from treecompile.emit.code.python import to_python
+from treecompile.emit.sql.dialects import Dialect, find_dialect
+from treecompile.emit.sql.forms import to_sql
 from treecompile.errors import log
 from treecompile.files import PathLike
 from treecompile.generated import sealed

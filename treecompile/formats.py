@@ -11,8 +11,8 @@ from treecompile.generated import sealed
 from treecompile.ir.model import RuleSet
 
 FORMATS = {
-    ".py": ("emit.python", "to_python"),
-    ".sql": ("emit.sql_forms", "to_sql"),
+    ".py": ("emit.code.python", "to_python"),
+    ".sql": ("emit.sql.forms", "to_sql"),
     ".csv": ("emit.listing", "to_csv"),
     ".json": ("emit.listing", "to_paths"),
     ".md": ("document.pages", "to_markdown"),

@@ -308,12 +308,12 @@ class Model:
         **options: Any,
     ) -> str:
         """A CASE expression or, given a table, a SELECT. `docs/sql.md` has the other options."""
-        from treecompile.emit.sql_forms import to_sql
+        from treecompile.emit.sql.forms import to_sql
 
         return to_sql(self.ruleset, dialect, table, keep, outputs, **options)
 
     def to_python(self, batch: bool = False, templates: PathLike | None = None) -> str:
-        from treecompile.emit.python import to_python
+        from treecompile.emit.code.python import to_python
 
         return to_python(self.ruleset, batch, templates)
 

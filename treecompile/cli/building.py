@@ -54,7 +54,7 @@ def build(
     """
     from treecompile.build import build
     from treecompile.data.sources import open_file
-    from treecompile.emit.dialects import find_dialect
+    from treecompile.emit.sql.dialects import find_dialect
     from treecompile.model import Model
 
     find_dialect(dialect)

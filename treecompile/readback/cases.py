@@ -10,8 +10,8 @@ from msgspec.structs import replace as changed
 from sqlglot import exp
 
 from treecompile.data.categories import loose
-from treecompile.emit.dialects import find_dialect
-from treecompile.emit.recursion import room_to_recurse
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, narrowed

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from treecompile.emit.dialects import Dialect
+from treecompile.emit.sql.dialects import Dialect
 from treecompile.ir.reading import EXACT, Reading
 from treecompile.readback.values import BINARY_TYPES, refusal
 

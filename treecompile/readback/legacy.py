@@ -7,7 +7,7 @@ from msgspec.structs import replace as changed
 
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
-from treecompile.emit.dialects import find_dialect
+from treecompile.emit.sql.dialects import find_dialect
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.readback.cases import read_case

@@ -13,7 +13,7 @@ import sqlglot
 from msgspec.structs import replace as changed
 from sqlglot import exp
 
-from treecompile.emit.dialects import Dialect, applied
+from treecompile.emit.sql.dialects import Dialect, applied
 from treecompile.errors import TreecompileError
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing

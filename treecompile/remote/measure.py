@@ -8,8 +8,8 @@ from msgspec.structs import replace as changed
 
 from treecompile.data.categories import is_plain
 from treecompile.data.database import open_database
-from treecompile.emit.dialects import applied
-from treecompile.emit.sql import Writer
+from treecompile.emit.sql.dialects import applied
+from treecompile.emit.sql.writer import Writer
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition

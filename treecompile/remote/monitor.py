@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from treecompile.data.database import open_database
-from treecompile.emit.dialects import applied
-from treecompile.emit.sql import Writer
+from treecompile.emit.sql.dialects import applied
+from treecompile.emit.sql.writer import Writer
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.model import Evidence, RuleSet

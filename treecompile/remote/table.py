@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from treecompile.data.database import Answer, Database
-from treecompile.emit.dialects import find_dialect
-from treecompile.emit.sql_literals import Literals
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.literals import Literals
 from treecompile.errors import log
 from treecompile.ir.schema import Column, find_column
 

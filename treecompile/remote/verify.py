@@ -11,10 +11,10 @@ import pandas as pd
 from treecompile.data.database import Database, QueryError, open_database
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Cells, Table
-from treecompile.emit.dialects import find_dialect
-from treecompile.emit.sql import Request, Writer
-from treecompile.emit.sql_forms import to_sql
-from treecompile.emit.sql_literals import Literals
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.forms import to_sql
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.writer import Request, Writer
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet

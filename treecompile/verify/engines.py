@@ -11,8 +11,8 @@ import pandas as pd
 
 from treecompile.data.stored import connect
 from treecompile.data.table import Table
-from treecompile.emit.dialects import DIALECTS
-from treecompile.emit.sql_literals import Literals, table_parts
+from treecompile.emit.sql.dialects import DIALECTS
+from treecompile.emit.sql.literals import Literals, table_parts
 from treecompile.ir.schema import has_column
 from treecompile.verify.statements import Statement
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from treecompile.data.sources import Source, open_table
-from treecompile.emit.dialects import find_dialect
-from treecompile.emit.python import to_python
+from treecompile.emit.code.python import to_python
+from treecompile.emit.sql.dialects import find_dialect
 from treecompile.ir.bodies import Policy
 from treecompile.rules.measure import read_for
 from treecompile.score.scorer import Scorer

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from treecompile.emit.sql import Writer
+from treecompile.emit.sql.writer import Writer
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Rule
 from treecompile.ir.model import RuleSet

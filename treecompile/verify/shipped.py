@@ -9,8 +9,8 @@ import jinja2
 import sqlglot
 
 from treecompile.data.sources import Source
+from treecompile.emit.code.python import to_python
 from treecompile.emit.listing import to_csv, to_paths
-from treecompile.emit.python import to_python
 from treecompile.errors import TreecompileError
 from treecompile.files import explained, read_bytes
 from treecompile.generated import fingerprint_in, is_as_sealed, is_rule_table, is_rules_file

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from sqlglot import exp
 
-from treecompile.emit.dialects import find_dialect
-from treecompile.emit.recursion import room_to_recurse
-from treecompile.emit.sql import Request, Writer
-from treecompile.emit.sql_cases import WHOLE_CASE
-from treecompile.emit.sql_forms import to_sql
+from treecompile.emit.sql.cases import WHOLE_CASE
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.forms import to_sql
+from treecompile.emit.sql.recursion import room_to_recurse
+from treecompile.emit.sql.writer import Request, Writer
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet

@@ -4,11 +4,11 @@ import copy
 import re
 from collections.abc import Iterable, Sequence
 
-from treecompile.emit.dialects import Dialect, applied
 from treecompile.emit.layout import Test
 from treecompile.emit.names import plain_name
-from treecompile.emit.sql_literals import Literals
-from treecompile.emit.sql_readings import FALSE_WORDS, TRUE_WORDS, as_read, glob, is_globbed
+from treecompile.emit.sql.dialects import Dialect, applied
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.readings import FALSE_WORDS, TRUE_WORDS, as_read, glob, is_globbed
 from treecompile.ir.conditions import Condition, Ranges, Span, above, bounds, spell_cut
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from treecompile.emit.folding import estimate
 from treecompile.emit.layout import tree_steps
-from treecompile.emit.sql_cases import SLACK, Cases
-from treecompile.emit.sql_links import output_formulas
+from treecompile.emit.sql.cases import SLACK, Cases
+from treecompile.emit.sql.links import output_formulas
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
 

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 
-from treecompile.emit.sql import Request, Writer
-from treecompile.emit.sql_terms import aliases
+from treecompile.emit.sql.terms import aliases
+from treecompile.emit.sql.writer import Request, Writer
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from treecompile.emit.python_terms import literal
+from treecompile.emit.code.python_terms import literal
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import by_outcome

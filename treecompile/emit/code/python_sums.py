@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from treecompile.emit.code.python_terms import SLACK, Terms, literal, outcome
 from treecompile.emit.folding import estimate
 from treecompile.emit.layout import Step, tree_steps
-from treecompile.emit.python_terms import SLACK, Terms, literal, outcome
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.conditions import bounds
 from treecompile.ir.head import EXP_LIMIT

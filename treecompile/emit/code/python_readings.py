@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from treecompile.emit.python_terms import literal
+from treecompile.emit.code.python_terms import literal
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column

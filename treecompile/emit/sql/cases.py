@@ -9,8 +9,8 @@ import sqlglot
 
 from treecompile.emit.layout import Step, Test, flattened
 from treecompile.emit.names import plain_name
-from treecompile.emit.recursion import room_to_recurse
-from treecompile.emit.sql_terms import Terms
+from treecompile.emit.sql.recursion import room_to_recurse
+from treecompile.emit.sql.terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, with_missing

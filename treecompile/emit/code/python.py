@@ -3,11 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from treecompile.emit.code.python_batch import batch_tables
+from treecompile.emit.code.python_readings import checked_texts, reading_tables
+from treecompile.emit.code.python_sums import of_ensemble
+from treecompile.emit.code.python_terms import (
+    SLACK,
+    Terms,
+    literal,
+    outcome,
+    variable_names,
+    wrapped,
+)
 from treecompile.emit.layout import policy_steps
-from treecompile.emit.python_batch import batch_tables
-from treecompile.emit.python_readings import checked_texts, reading_tables
-from treecompile.emit.python_sums import of_ensemble
-from treecompile.emit.python_terms import SLACK, Terms, literal, outcome, variable_names, wrapped
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
 from treecompile.ir.bodies import Policy

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treecompile.emit.sql_terms import Terms
+from treecompile.emit.sql.terms import Terms
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.head import EXP_LIMIT

@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Context, Decimal
 
-from treecompile.emit.dialects import Dialect
+from treecompile.emit.sql.dialects import Dialect
 from treecompile.errors import TreecompileError
 from treecompile.ir.schema import Label
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace as changed
 
-from treecompile.emit.dialects import find_dialect
 from treecompile.emit.layout import Step, Test, policy_steps
-from treecompile.emit.sql_cases import SLACK, Cases
-from treecompile.emit.sql_literals import Literals
-from treecompile.emit.sql_sums import Columns, Sums
-from treecompile.emit.sql_terms import Terms
+from treecompile.emit.sql.cases import SLACK, Cases
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.sums import Columns, Sums
+from treecompile.emit.sql.terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, some
 from treecompile.ir.bodies import Ensemble, Policy
