@@ -10,6 +10,7 @@ from treecompile.data.table import Cells
 from treecompile.errors import TreecompileError
 from treecompile.importers.features import Feature
 from treecompile.ir.bodies import Ensemble, Policy, Rule
+from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition
 from treecompile.ir.head import Floats, Head, Link
 from treecompile.ir.model import Evidence, RuleSet
@@ -125,23 +126,19 @@ def _rule(name: str, values: list[float], target: Target) -> Rule:
 
 def _shape(tree: ForeignTree, columns: Mapping[str, Column]) -> tuple[Tree, list[int]]:
     """The tree in preorder, and its leaves' own numbers. Deleted nodes are never reached."""
-    depths: list[int] = []
-    edges: list[Condition] = []
-    leaves: list[int] = []
     unvisited = set(range(len(tree.values)))
-    pending: list[tuple[int, int, Any]] = [(0, 0, None)]
-    while pending:
-        node, depth, edge = pending.pop()
+
+    def branches(node: int) -> list[tuple[Condition, int]]:
         if node not in unvisited:
             raise ValueError(f"node {node} of a tree is absent, or has two parents")
         unvisited.remove(node)
-        depths.append(depth)
-        edges += [edge] * (depth > 0)
-        if not (split := tree.split(node)):
-            leaves.append(node)
-            continue
+        split = tree.split(node)
+        if split is None:
+            return []
         left = split.feature.pull(split.condition)
-        if (column := columns[left.column]).kind == "boolean":
+        column = columns[left.column]
+        if column.kind == "boolean":
             left = one_of(column, [flag for flag in (False, True) if flag in left], left.missing)
-        pending += [(split.right, depth + 1, ~left), (split.left, depth + 1, left)]
-    return Tree(np.array(depths, np.int32), tuple(edges)), leaves
+        return [(left, split.left), (~left, split.right)]
+
+    return build_tree(0, branches)

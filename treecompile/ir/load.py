@@ -14,7 +14,8 @@ from treecompile.files import PathLike, read_bytes
 from treecompile.ir import format as stored
 from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.boxes import narrowed
-from treecompile.ir.conditions import Condition, overlap, union
+from treecompile.ir.builder import BadSplit, from_preorder
+from treecompile.ir.conditions import Condition
 from treecompile.ir.head import Head
 from treecompile.ir.keys import check_spellings
 from treecompile.ir.migrate import migrated
@@ -228,22 +229,13 @@ def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
         if node.depth > before.depth and (before.then is not msgspec.UNSET or before.add):
             raise _fault("only a leaf may have an outcome", f"{place}[{index - 1}]")
         edges.append(_condition(node.when, columns, f"{place}[{index}]"))
-    tree = Tree(np.array([node.depth for node in nodes], np.int32), tuple(edges))
-    for children in tree.children().values():
-        if problem := _not_a_partition([tree.edge(child) for child in children], columns):
-            raise _fault(problem, f"{place}[{children[0]}]")
-    return tree
-
-
-def _not_a_partition(siblings: list[Condition], columns: Columns) -> str | None:
-    if len(siblings) == 2 and siblings[0] == ~siblings[1]:
-        return None
-    if len(siblings) < 2 or len({edge.column for edge in siblings}) > 1:
-        return "a split needs two or more branches, all on one column"
-    for values, takers in ((overlap(siblings), "two branches"), (~union(siblings), "no branch")):
-        if values:
-            return f"{one_line(to_data(values, columns[values.column]))} goes to {takers}"
-    return None
+    try:
+        return from_preorder([node.depth for node in nodes], edges)
+    except BadSplit as error:
+        problem = str(error)
+        if values := error.values:
+            problem = f"{one_line(to_data(values, columns[values.column]))} {problem}"
+        raise _fault(problem, f"{place}[{error.node}]") from None
 
 
 def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leaves]:

@@ -15,6 +15,7 @@ from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
+from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Categories, Condition
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import FROM_TEXT
@@ -160,19 +161,18 @@ def _outcome(node: Any, predicates: Predicates) -> Label | None:
 
 def _as_tree(steps: list[_Step]) -> Tree:
     """Each WHEN splits what is left of its block. Its complement takes NULL, as ELSE does."""
-    depths, edges = [0], list[Condition]()
-    rests: list[tuple[int, Condition]] = []  # of the WHENs whose own branch is still being written
-    for step in steps:
-        if step.when is not None:
-            (test,) = step.when[0].values()
-            rests.append((depths[-1] + 1, ~test))
-            depths.append(depths[-1] + 1)
-            edges.append(test)
-        if not _is_case(step.then) and rests:
-            depth, rest = rests.pop()
-            depths.append(depth)
-            edges.append(rest)
-    return Tree(np.array(depths, np.int32), tuple(edges))
+    ahead = iter(steps)  # which are in preorder
+
+    def branches(is_result: bool) -> list[tuple[Condition, bool]]:
+        if is_result:
+            return []
+        step = next(ahead)
+        if step.when is None:
+            return []
+        (test,) = step.when[0].values()
+        return [(test, not _is_case(step.then)), (~test, False)]
+
+    return build_tree(False, branches)[0]
 
 
 def _as_list(steps: list[_Step], rules: tuple[Rule, ...], columns: Mapping[str, Column]) -> Policy:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from itertools import count
 
-import numpy as np
-
 from treecompile.ir.boxes import Box, narrowed
+from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition, Ranges, overlap, union
 from treecompile.ir.tree import Tree
 from treecompile.sheet.rows import Row
 
 Branch = tuple[Condition, list[Row]]
+Part = tuple[Box, list[Row]]  # a region, and the rows that lie in it
 
 
 def regrown(rows: list[Row], old: Tree) -> tuple[Tree, list[Row]] | None:
@@ -18,22 +18,20 @@ def regrown(rows: list[Row], old: Tree) -> tuple[Tree, list[Row]] | None:
     leaves = {row.was.leaf: row for row in rows if row.was and not row.is_reworded}
     if len(rows) == len(old.leaves) and all(leaf in leaves for leaf in old.leaves):
         return old, [leaves[leaf] for leaf in old.leaves]
-    paths, depths, edges, order = _paths(old), [], [], []
-    pending: list[tuple[int, Condition | None, Box, list[Row]]] = [(0, None, {}, rows)]
-    while pending:
-        depth, edge, region, own = pending.pop()
-        depths.append(depth)
-        if edge is not None:
-            edges.append(edge)
-        if len(own) == 1 and _fills(own[0], region):
-            order.append(own[0])
-            continue
-        branches = _as_before(own, region, old, paths) or _afresh(own, region)
-        if not branches:
-            return None
-        for test, group in reversed(branches):
-            pending.append((depth + 1, test, narrowed(region, [test]), group))
-    return Tree(np.array(depths, np.int32), tuple(edges)), order
+    paths = _paths(old)
+
+    def branches(part: Part) -> list[tuple[Condition, Part]]:
+        if _is_one_rule(part):
+            return []
+        region, own = part
+        split = _as_before(own, region, old, paths) or _afresh(own, region) or []
+        return [(test, (narrowed(region, [test]), group)) for test, group in split]
+
+    whole: Part = ({}, rows)
+    tree, parts = build_tree(whole, branches)
+    if not all(map(_is_one_rule, parts)):
+        return None
+    return tree, [own[0] for _, own in parts]
 
 
 def _paths(tree: Tree) -> dict[int | None, list[int]]:
@@ -47,9 +45,11 @@ def _paths(tree: Tree) -> dict[int | None, list[int]]:
     return paths
 
 
-def _fills(row: Row, region: Box) -> bool:
-    return all(
-        not ~test if name not in region else region[name] == test for name, test in row.box.items()
+def _is_one_rule(part: Part) -> bool:
+    """Whether a single row fills the region."""
+    region, rows = part
+    return len(rows) == 1 and all(
+        region[name] == test if name in region else not ~test for name, test in rows[0].box.items()
     )
 
 
