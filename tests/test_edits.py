@@ -196,11 +196,11 @@ def test_an_edit_is_not_written_over_other_work(rules):
 def test_a_new_target_does_not_drop_the_event_or_the_bands(loans, tmp_path):
     loans.to_csv(data := tmp_path / "loans.csv", index=False)
     refresh, path = ["--refresh", "--data", data, "--target", "paid"], tmp_path / "rules.json"
-    legacy = tc.from_sql("CASE WHEN debt > 20 THEN 'late' ELSE 'fine' END")
-    assert legacy.describe(event="late").refresh(loans, "paid").ruleset.target.event == "late"
-    legacy.decide({"stop": 0.5}, "go", "late").save(path)
+    from_case = tc.from_sql("CASE WHEN debt > 20 THEN 'late' ELSE 'fine' END")
+    assert from_case.describe(event="late").refresh(loans, "paid").ruleset.target.event == "late"
+    from_case.decide({"stop": 0.5}, "go", "late").save(path)
     assert "--decide" in refused(path, *refresh)
-    legacy.describe(event="fine").save(path)
+    from_case.describe(event="fine").save(path)
     assert "--event" in refused(path, *refresh)
     run("edit", path, *refresh, "--event", "late")
     assert (tc.load(path).ruleset.target.event, outcomes(path)) == ("late", ["late", "fine"])

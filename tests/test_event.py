@@ -124,8 +124,8 @@ def test_check_gives_a_plain_all_clear_only_when_it_could_judge(model, applicant
 @pytest.mark.parametrize("words", [{}, {"event": "late"}])
 def test_decisions_from_sql_are_checked_though_they_have_no_order(applicants, words, tmp_path):
     rows = applicants.assign(paid=np.where(applicants["age"] < 22, "late", "early"))
-    legacy = tc.from_sql(CASE, data=rows, target="paid").describe(**words)
-    output = checked(legacy, tmp_path, code=1)
+    from_case = tc.from_sql(CASE, data=rows, target="paid").describe(**words)
+    output = checked(from_case, tmp_path, code=1)
     assert "blank can give another outcome" in output and "no known order" in output
-    assert ("event_rate" if words else "rate_of_late") in legacy.rules()
+    assert ("event_rate" if words else "rate_of_late") in from_case.rules()
     assert "Rate of" in run("show", tmp_path / "rules.json").stdout

@@ -110,7 +110,7 @@ def test_what_rules_cannot_say_is_quoted(text, fragment):
         tc.from_sql(text)
 
 
-def test_legacy_sql_gets_figures_python_and_a_document(credit, tmp_path):
+def test_imported_sql_gets_figures_python_and_a_document(credit, tmp_path):
     (tmp_path / "old.sql").write_text(
         "SELECT id, CASE WHEN records = 'yes' OR income < 80 "
         "THEN 'decline' ELSE 'approve' END AS verdict FROM loans;"

@@ -10,9 +10,9 @@ from conftest import ROOT
 from strategies import NASTY, frame_of, model_of, random_file, random_rows
 
 import treecompile as tc
+from treecompile.importers.sheet.importing import from_table
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import from_moment
-from treecompile.sheet.importing import from_table
 
 UNITS = ["", "$", "%", "years", "m², or so", "1000s", "e"]
 NAMES = ["or", "not given", "a, b or c", "“x”", "=1+1", "1,5", "Rule", "Then", "–", "không"]

@@ -6,9 +6,9 @@ from strategies import model_of
 
 from treecompile import TreecompileError
 from treecompile.document.wording import Wording
+from treecompile.importers.sheet.phrases import Phrases
 from treecompile.ir import format as stored
 from treecompile.ir.spelling import from_data
-from treecompile.sheet.phrases import Phrases
 
 COLUMNS = [
     {"name": "pay", "type": "number", "unit": "$"},

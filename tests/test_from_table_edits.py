@@ -12,7 +12,7 @@ from strategies import model_of, random_ensemble
 
 import treecompile as tc
 from treecompile.formats import content
-from treecompile.sheet.importing import from_table
+from treecompile.importers.sheet.importing import from_table
 
 
 @pytest.fixture(scope="module")
@@ -242,8 +242,8 @@ def test_an_estimate_is_a_number_or_its_text(tmp_path):
 
 
 def test_rules_from_sql_are_measured_against_a_target(tmp_path):
-    legacy = tc.from_sql("CASE WHEN Income < 80 THEN 'decline' ELSE 'approve' END")
-    table = Table(legacy, tmp_path / "t.xlsx").type(4, Income="< 90")
+    from_case = tc.from_sql("CASE WHEN Income < 80 THEN 'decline' ELSE 'approve' END")
+    table = Table(from_case, tmp_path / "t.xlsx").type(4, Income="< 90")
     model = table.read(CREDIT, "Status").model
     assert model.target.classes == ("bad", "good")
     assert model.evidence["development"].covered[0] == (pd.read_csv(CREDIT).Income < 90).sum()

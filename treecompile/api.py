@@ -55,8 +55,8 @@ def from_model(
     that was fitted on an array, in order. `missing` is the number that XGBoost took for missing:
     0 if it was fitted on a sparse matrix, and NaN if there is none.
     """
+    from treecompile.importers.checking import checked_import
     from treecompile.importers.foreign import Stated
-    from treecompile.verify.imported import checked_import
 
     stated = Stated(classes, columns, missing)
     return Model(checked_import(source, data, target, stated, allow_pickle).model)
@@ -66,7 +66,7 @@ def from_sql(
     text: str, dialect: str = "postgres", data: Any = None, target: str | None = None
 ) -> Model:
     """Read a CASE expression, with SQL's own treatment of NULL."""
-    from treecompile.readback.legacy import from_sql
+    from treecompile.importers.sql.importing import from_sql
 
     return Model(from_sql(text, dialect, data, target)[0])
 
@@ -79,7 +79,7 @@ def from_table(
     Gaps, overlaps and rows that no case can reach are logged as warnings, with their cells.
     An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
     """
-    from treecompile.sheet.importing import from_table
+    from treecompile.importers.sheet.importing import from_table
 
     result = from_table(path, data, target, new_decision)
     for problem in result.problems:

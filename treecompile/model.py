@@ -205,7 +205,7 @@ class Model:
         new_decision: bool = False,
     ) -> Model:
         """Put a rule, typed as a SQL condition, before all others."""
-        from treecompile.readback.cases import read_condition
+        from treecompile.importers.sql.cases import read_condition
 
         boxes, columns = read_condition(condition, self.ruleset)
         widened = replace(self.ruleset, columns=columns)

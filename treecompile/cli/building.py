@@ -18,8 +18,8 @@ from treecompile.generated import fingerprint_in
 
 if TYPE_CHECKING:
     from treecompile.data.table import Table
+    from treecompile.importers.sheet.importing import Imported
     from treecompile.ir.model import RuleSet
-    from treecompile.sheet.importing import Imported
 
 
 @command("build", training=TRAINING, importing=IMPORTING, folding=shared.FOLDING, reading=READING)
@@ -120,9 +120,9 @@ def _model_from(
 def imported(
     source: str, table: Any, target: str | None, importing: dict[str, Any]
 ) -> tuple["RuleSet", "Table | None"]:
+    from treecompile.importers.checking import checked_import
     from treecompile.importers.foreign import Stated
-    from treecompile.readback.legacy import from_sql
-    from treecompile.verify.imported import checked_import
+    from treecompile.importers.sql.importing import from_sql
 
     if file_kind(source) == "sql":
         _refuse_model_options(source, importing)
@@ -142,7 +142,7 @@ def imported(
 def read_sheet(
     source: str, table: Any, target: str | None, importing: dict[str, Any], new_decision: bool
 ) -> "Imported":
-    from treecompile.sheet.importing import from_table
+    from treecompile.importers.sheet.importing import from_table
 
     _refuse_model_options(source, importing)
     return from_table(source, table, target, new_decision)

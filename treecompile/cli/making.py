@@ -15,8 +15,8 @@ from treecompile.cli.sheets import NewDecision, say_sheet, sheet_summary
 from treecompile.files import write_all
 
 if TYPE_CHECKING:
+    from treecompile.importers.sheet.importing import Imported
     from treecompile.ir.model import RuleSet
-    from treecompile.sheet.importing import Imported
 
 
 @command("train", training=TRAINING, reading=READING, database=shared.DATABASE)

@@ -7,7 +7,7 @@ import typer
 from treecompile.cli.printing import say
 
 if TYPE_CHECKING:
-    from treecompile.sheet.importing import Imported
+    from treecompile.importers.sheet.importing import Imported
 
 NewDecision = Annotated[
     bool,

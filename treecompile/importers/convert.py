@@ -16,9 +16,13 @@ from treecompile.importers.column_order import check_kinds, check_order
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, Stated, assemble
 from treecompile.importers.labels import matched_labels, typed_like
-from treecompile.importers.missing import suspected_missing, unstated_missing, with_blanks_for
 from treecompile.importers.opening import Reader, open_model, state_missing, unreadable
 from treecompile.importers.pipelines import Matrix
+from treecompile.importers.xgboost_missing import (
+    suspected_missing,
+    unstated_missing,
+    with_blanks_for,
+)
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, Target, find_column, has_column
 from treecompile.rules.measure import labelled, measured

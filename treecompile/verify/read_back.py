@@ -6,11 +6,11 @@ from msgspec.structs import replace as changed
 
 from treecompile.emit.sql.writer import Writer
 from treecompile.errors import TreecompileError
+from treecompile.importers.sql.cases import read_case
 from treecompile.ir.bodies import Rule
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import shown_row
-from treecompile.readback.cases import read_case
 from treecompile.review.diff import counterexample
 from treecompile.rules.table import output_values
 from treecompile.verify.checks import Check

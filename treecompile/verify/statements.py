@@ -14,9 +14,9 @@ from treecompile.emit.sql.forms import to_sql
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.emit.sql.writer import Request, Writer
 from treecompile.errors import TreecompileError
+from treecompile.importers.sql.cases import parse
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
-from treecompile.readback.cases import parse
 from treecompile.rules.table import OUTPUTS
 
 TABLE = "cases"

@@ -13,6 +13,9 @@ from treecompile.data.categories import loose
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
+from treecompile.importers.sql.predicates import MOST_BOXES, Predicates, any_of
+from treecompile.importers.sql.sources import Sources
+from treecompile.importers.sql.values import NotConstant, constant
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import build_tree
@@ -22,9 +25,6 @@ from treecompile.ir.reading import FROM_TEXT
 from treecompile.ir.schema import Column, Label, one_kind
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
-from treecompile.readback.predicates import MOST_BOXES, Predicates, any_of
-from treecompile.readback.sources import Sources
-from treecompile.readback.values import NotConstant, constant
 
 MOST_CHARACTERS = 5_000_000
 

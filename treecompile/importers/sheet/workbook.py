@@ -15,8 +15,8 @@ from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import explained
 from treecompile.generated import HIDDEN_SHEET, fingerprint_in, is_decision_table
+from treecompile.importers.sheet.struck import struck_cells
 from treecompile.ir.load import loads
-from treecompile.sheet.struck import struck_cells
 
 Place = tuple[int, int]  # a row and a column, counted from 0
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from treecompile.importers.sheet.rows import Row
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.regions import witness
 from treecompile.ir.schema import Column
-from treecompile.sheet.rows import Row
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from string import Formatter
 
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, unknown
+from treecompile.importers.sheet.values import Values, loose
 from treecompile.ir.conditions import Condition, Ranges, below, with_missing
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import one_of, to_number
 from treecompile.rules.notation import clause, named_blanks
-from treecompile.sheet.values import Values, loose
 
 # What people type in any language.
 _SIGNS = {

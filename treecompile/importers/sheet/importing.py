@@ -6,6 +6,13 @@ from typing import Any
 
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike
+from treecompile.importers.sheet.assembly import assembled, name_new_rows
+from treecompile.importers.sheet.changes import find_changes
+from treecompile.importers.sheet.layout import find_layout
+from treecompile.importers.sheet.overlaps import find_overlaps
+from treecompile.importers.sheet.problems import Inspection, Problem
+from treecompile.importers.sheet.rows import RowReader, written_rows
+from treecompile.importers.sheet.workbook import open_workbook, wording_of
 from treecompile.ir.bodies import Policy
 from treecompile.ir.keys import check_spellings
 from treecompile.ir.model import RuleSet, certain
@@ -15,13 +22,6 @@ from treecompile.rules.effects import with_effect
 from treecompile.rules.measure import measured, read_all
 from treecompile.rules.refresh import refreshed
 from treecompile.rules.samples import as_samples
-from treecompile.sheet.assembly import assembled, name_new_rows
-from treecompile.sheet.changes import find_changes
-from treecompile.sheet.layout import find_layout
-from treecompile.sheet.overlaps import find_overlaps
-from treecompile.sheet.problems import Inspection, Problem
-from treecompile.sheet.rows import RowReader, written_rows
-from treecompile.sheet.workbook import open_workbook, wording_of
 
 
 @dataclass(frozen=True)

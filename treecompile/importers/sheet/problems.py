@@ -6,15 +6,15 @@ from typing import Any
 
 from treecompile.document.wording import Wording
 from treecompile.errors import log
+from treecompile.importers.sheet.changes import edited_fields
+from treecompile.importers.sheet.layout import Layout
+from treecompile.importers.sheet.overlaps import Overlap, example, meet
+from treecompile.importers.sheet.rows import Row, Written
+from treecompile.importers.sheet.workbook import address
 from treecompile.ir.conditions import Ranges, spell_cut
 from treecompile.ir.regions import witness
 from treecompile.ir.schema import natural, shown_row
 from treecompile.rules.notation import literal
-from treecompile.sheet.changes import edited_fields
-from treecompile.sheet.layout import Layout
-from treecompile.sheet.overlaps import Overlap, example, meet
-from treecompile.sheet.rows import Row, Written
-from treecompile.sheet.workbook import address
 
 _MOST_NAMED = 8
 

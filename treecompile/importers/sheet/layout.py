@@ -8,11 +8,11 @@ from typing import Any
 from treecompile.document.enclosure import Enclosure
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, log
+from treecompile.importers.sheet.phrases import Phrases
+from treecompile.importers.sheet.values import is_slip, loose
+from treecompile.importers.sheet.workbook import Page, address, letters
 from treecompile.ir.conditions import Ranges
 from treecompile.ir.schema import Column, has_column
-from treecompile.sheet.phrases import Phrases
-from treecompile.sheet.values import is_slip, loose
-from treecompile.sheet.workbook import Page, address, letters
 
 _ROWS_SEARCHED = 100
 

@@ -6,8 +6,8 @@ from typing import Any
 from sqlglot import exp
 
 from treecompile.emit.sql.dialects import Dialect
+from treecompile.importers.sql.values import BINARY_TYPES, refusal
 from treecompile.ir.reading import EXACT, Reading
-from treecompile.readback.values import BINARY_TYPES, refusal
 
 _EXACT = re.compile(r"(?i)|c|posix|binary|ucs_basic|utf8|utf8_binary|.*_(0900|nopad)_bin")
 _PADDED = re.compile(r"(?i).*_(bin2?|cs_as)")  # these still ignore trailing spaces

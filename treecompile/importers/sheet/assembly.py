@@ -7,14 +7,14 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, log
+from treecompile.importers.sheet.overlaps import Overlap, example
+from treecompile.importers.sheet.regrow import regrown
+from treecompile.importers.sheet.rows import Row
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions
 from treecompile.ir.tree import Tree
-from treecompile.sheet.overlaps import Overlap, example
-from treecompile.sheet.regrow import regrown
-from treecompile.sheet.rows import Row
 
 _ID = re.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")  # as the rules file allows
 

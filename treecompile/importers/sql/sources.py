@@ -5,7 +5,7 @@ from typing import Any
 from sqlglot import exp
 
 from treecompile.emit.sql.dialects import Dialect
-from treecompile.readback.values import refusal
+from treecompile.importers.sql.values import refusal
 
 Path = tuple[str, ...]  # the names of the sources on the way to a table
 

@@ -15,13 +15,13 @@ from sqlglot import exp
 
 from treecompile.emit.sql.dialects import Dialect, applied
 from treecompile.errors import TreecompileError
+from treecompile.importers.sql.collations import reading_of
+from treecompile.importers.sql.values import NotConstant, constant, refusal
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
 from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Column, Kind, find_column, has_column
 from treecompile.ir.spelling import one_of, to_number
-from treecompile.readback.collations import reading_of
-from treecompile.readback.values import NotConstant, constant, refusal
 
 MOST_BOXES = 2_000
 _SIGNS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.EQ: "=", exp.NEQ: "<>"}

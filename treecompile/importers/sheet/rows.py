@@ -9,6 +9,10 @@ from msgspec.structs import replace as changed
 
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, log, unknown
+from treecompile.importers.sheet.layout import Layout
+from treecompile.importers.sheet.phrases import Phrases
+from treecompile.importers.sheet.values import is_slip, loose, read_number
+from treecompile.importers.sheet.workbook import address
 from treecompile.ir.bodies import Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition
@@ -16,10 +20,6 @@ from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.ir.spelling import one_of
 from treecompile.rules.edits import with_outcome
-from treecompile.sheet.layout import Layout
-from treecompile.sheet.phrases import Phrases
-from treecompile.sheet.values import is_slip, loose, read_number
-from treecompile.sheet.workbook import address
 
 _DASH = "–"
 

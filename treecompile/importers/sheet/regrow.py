@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import count
 
+from treecompile.importers.sheet.rows import Row
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition, Ranges, overlap, union
 from treecompile.ir.tree import Tree
-from treecompile.sheet.rows import Row
 
 Branch = tuple[Condition, list[Row]]
 Part = tuple[Box, list[Row]]  # a region, and the rows that lie in it

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
+from treecompile.importers.sheet.overlaps import Overlap
+from treecompile.importers.sheet.rows import Row, Written
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges, spell_cut
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Action, Change, Column, natural
 from treecompile.rules.notation import clause, literal, notation
-from treecompile.sheet.overlaps import Overlap
-from treecompile.sheet.rows import Row, Written
 
 
 def find_changes(

@@ -8,9 +8,9 @@ from msgspec.structs import replace as changed
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.emit.sql.dialects import find_dialect
+from treecompile.importers.sql.cases import read_case
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Column, Target, find_column
-from treecompile.readback.cases import read_case
 from treecompile.rules.measure import labelled, measured
 from treecompile.rules.readings import with_file_readings
 from treecompile.rules.refresh import for_target
