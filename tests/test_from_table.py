@@ -10,7 +10,7 @@ from conftest import ROOT
 from strategies import NASTY, frame_of, model_of, random_file, random_rows
 
 import treecompile as tc
-from treecompile.importers.sheet.importing import from_table
+from treecompile.importers.registry import DECISION_TABLE, Stated
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import from_moment
 
@@ -62,7 +62,7 @@ def test_an_unedited_table_is_its_model(tmp_path, lang):
     for seed in range(24):
         model, path = model_of(dressed(seed)), tmp_path / f"{seed}.xlsx"
         model.export(path, lang=lang)
-        back = from_table(resaved(path) if seed % 3 == 0 else path, None, None, False)
+        back = DECISION_TABLE.read(resaved(path) if seed % 3 == 0 else path, None, None, Stated())
         assert (back.changes, back.problems) == ((), []), seed
         assert tc.diff(model, tc.Model(back.model)).equivalent, seed
         assert dumps(back.model) == dumps(model.ruleset), seed

@@ -12,7 +12,7 @@ from strategies import model_of, random_ensemble
 
 import treecompile as tc
 from treecompile.formats import content
-from treecompile.importers.sheet.importing import from_table
+from treecompile.importers.registry import DECISION_TABLE, Stated
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ class Table:
         return self.path
 
     def read(self, data=None, target=None):
-        result = from_table(self.saved(), data, target, False)
+        result = DECISION_TABLE.read(self.saved(), data, target, Stated())
         tc.Model(result.model).save(self.path.with_suffix(".json"))
         self.model = tc.load(self.path.with_suffix(".json"))
         assert self.model.fingerprint == result.model.fingerprint

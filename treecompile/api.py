@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from treecompile.errors import log
 from treecompile.files import PathLike
+from treecompile.importers.registry import DECISION_TABLE, Stated
 from treecompile.ir.load import load as load_rules
 from treecompile.ir.schema import Label
 from treecompile.model import Model, in_database
@@ -56,10 +57,9 @@ def from_model(
     0 if it was fitted on a sparse matrix, and NaN if there is none.
     """
     from treecompile.importers.checking import checked_import
-    from treecompile.importers.foreign import Stated
 
-    stated = Stated(classes, columns, missing)
-    return Model(checked_import(source, data, target, stated, allow_pickle).model)
+    stated = Stated(classes, columns, missing, allow_pickle)
+    return Model(checked_import(source, data, target, stated).model)
 
 
 def from_sql(
@@ -68,7 +68,7 @@ def from_sql(
     """Read a CASE expression, with SQL's own treatment of NULL."""
     from treecompile.importers.sql.importing import from_sql
 
-    return Model(from_sql(text, dialect, data, target)[0])
+    return Model(from_sql(text, dialect, data, target).model)
 
 
 def from_table(
@@ -79,9 +79,7 @@ def from_table(
     Gaps, overlaps and rows that no case can reach are logged as warnings, with their cells.
     An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
     """
-    from treecompile.importers.sheet.importing import from_table
-
-    result = from_table(path, data, target, new_decision)
+    result = DECISION_TABLE.read(path, data, target, Stated(new_decision=new_decision))
     for problem in result.problems:
         log.warning("%s", problem)
     return Model(result.model)

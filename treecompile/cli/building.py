@@ -2,24 +2,26 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
+from treecompile.cli.importing import (
+    NewDecision,
+    imported,
+    refuse_model_options,
+    say_sheet,
+    sheet_summary,
+)
 from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
-from treecompile.cli.paths import file_kind, is_workbook, protect, protect_code, protect_rules
+from treecompile.cli.paths import protect, protect_code, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
-from treecompile.cli.sheets import NewDecision, say_sheet, sheet_summary
-from treecompile.errors import TreecompileError, log
-from treecompile.files import read_bytes, write_all
+from treecompile.errors import TreecompileError
+from treecompile.files import write_all
 from treecompile.generated import fingerprint_in
-
-if TYPE_CHECKING:
-    from treecompile.data.table import Table
-    from treecompile.importers.sheet.importing import Imported
-    from treecompile.ir.model import RuleSet
+from treecompile.importers.registry import DECISION_TABLE, head_of, is_json, owner_of
 
 
 @command("build", training=TRAINING, importing=IMPORTING, folding=shared.FOLDING, reading=READING)
@@ -55,34 +57,45 @@ def build(
     from treecompile.build import build
     from treecompile.data.sources import open_file
     from treecompile.emit.sql.dialects import find_dialect
+    from treecompile.ir.load import load
+    from treecompile.learn.train import train
     from treecompile.model import Model
 
     find_dialect(dialect)
     is_in_place = (output / "rules.json").resolve() == Path(source).resolve()
     protect_rules(output / "rules.json", force or is_in_place)
-    kind = file_kind(source)
-    if kind == "table" and target is None and is_workbook(source) and fingerprint_in(Path(source)):
-        kind = "sheet"  # of an earlier version, and its reader says what to do
-    if kind == "table" and (target is None or data or importing):
+    importer = owner_of(source)
+    is_xlsx = source.lower().endswith(".xlsx")
+    if not importer and target is None and is_xlsx and fingerprint_in(Path(source)):
+        importer = DECISION_TABLE  # of an earlier version, and its reader says what to do
+    is_rules = not importer and is_json(head_of(source))
+    is_table = not importer and not is_rules
+    if is_table and (target is None or data or importing):
         raise TreecompileError("To build from a table, name its --target column, and no --data.")
-    if kind != "table" and training:
+    if training and not is_table:
         raise TreecompileError(f"{source} is already a model, so it takes no training options.")
-    importing = importing | {"dialect": dialect} if kind == "sql" else importing
-    file = table_file(source if kind == "table" else data, reading)
+    file = table_file(source if is_table else data, reading)
     with open_file(file) if file else nullcontext() as opened:  # a pipe can be read only once
-        sheet = None
-        if kind == "sheet":
-            sheet = read_sheet(source, opened, target, importing, new_decision)
-            rules, rows = sheet.model, Model(sheet.model).read(opened) if opened else None
+        found, rows = None, None
+        if importer:
+            options = importing | {"dialect": dialect, "new_decision": new_decision}
+            found = imported(importer, source, opened, target, options)
+            rules, rows = found.model, found.rows
+        elif is_rules:
+            refuse_model_options(source, importing)
+            rules = load(source)
         else:
-            rules, rows = _model_from(source, opened, target, training, importing)
+            options = training_options(training) | {"cross_validate": True}
+            rules, rows = train(opened, target or "", options)
+        if opened and not rows:
+            rows = Model(rules).read(opened)
         name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
         table = table or _table_name(name)
         result = build(rules, rows, opened, output, dialect, table, lang, bool(folding), templates)
 
-    is_sound = result.verification.ok and not (sheet and sheet.problems)
+    is_sound = result.verification.ok and not (found and found.problems)
     files = result.files if is_sound else {}
-    if is_in_place and kind == "rules":
+    if is_in_place and is_rules:
         files.pop(output / "rules.json", None)
     protect([*files], source, data)
     if not force and not templates:  # a template of the user's may leave the fingerprint out
@@ -91,68 +104,14 @@ def build(
     if as_json:
         verification = result.verification.to_dict()
         written = {"files": [*map(str, files)], "verification": verification}
-        say_json(summary(rules) | written | sheet_summary(sheet))
+        say_json(summary(rules) | written | sheet_summary(found))
     else:
         say_model(rules)
-        say_sheet(sheet)
+        say_sheet(found)
         say(f"\n{result.verification}")
         say(f"Wrote {', '.join(map(str, files))}." if files else "Nothing was written.")
     if not is_sound:
         raise typer.Exit(FINDING)
-
-
-def _model_from(
-    source: str, data: Any, target: str | None, training: dict[str, Any], importing: dict[str, Any]
-) -> tuple["RuleSet", "Table | None"]:
-    from treecompile import api
-    from treecompile.learn.train import train
-
-    kind = file_kind(source)
-    if kind == "table":
-        return train(data, target or "", training_options(training) | {"cross_validate": True})
-    if kind != "rules":
-        return imported(source, data, target, importing)
-    _refuse_model_options(source, importing)
-    model = api.load(source)
-    return model.ruleset, model.read(data) if data else None
-
-
-def imported(
-    source: str, table: Any, target: str | None, importing: dict[str, Any]
-) -> tuple["RuleSet", "Table | None"]:
-    from treecompile.importers.checking import checked_import
-    from treecompile.importers.foreign import Stated
-    from treecompile.importers.sql.importing import from_sql
-
-    if file_kind(source) == "sql":
-        _refuse_model_options(source, importing)
-        text = read_bytes(source).decode("utf-8-sig", "replace")
-        return from_sql(text, importing.get("dialect", "postgres"), table, target)
-    stated = Stated(
-        classes=shared.split_commas(importing.get("classes")) or None,
-        columns=shared.split_commas(importing.get("columns")) or None,
-        missing=importing.get("missing"),
-    )
-    result = checked_import(source, table, target, stated, "allow_pickle" in importing)
-    if result.checked_rows:
-        log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
-    return result.model, result.data
-
-
-def read_sheet(
-    source: str, table: Any, target: str | None, importing: dict[str, Any], new_decision: bool
-) -> "Imported":
-    from treecompile.importers.sheet.importing import from_table
-
-    _refuse_model_options(source, importing)
-    return from_table(source, table, target, new_decision)
-
-
-def _refuse_model_options(source: str, importing: dict[str, Any]) -> None:
-    if given := [name for name in ("classes", "columns", "missing") if name in importing]:
-        raise TreecompileError(
-            f"--{given[0]} is for another library's model, which {source} is not."
-        )
 
 
 def _table_name(source: str) -> str:

@@ -7,15 +7,14 @@ import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import FINDING, command
-from treecompile.cli.building import imported, read_sheet
+from treecompile.cli.importing import NewDecision, imported, say_sheet, sheet_summary
 from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
-from treecompile.cli.paths import file_kind, is_workbook, protect, protect_rules
+from treecompile.cli.paths import protect, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
-from treecompile.cli.sheets import NewDecision, say_sheet, sheet_summary
 from treecompile.files import write_all
+from treecompile.importers.registry import MODEL_FILES, Imported, importer_for
 
 if TYPE_CHECKING:
-    from treecompile.importers.sheet.importing import Imported
     from treecompile.ir.model import RuleSet
 
 
@@ -49,8 +48,7 @@ def import_model(
     model: Annotated[
         str,
         typer.Argument(
-            metavar="MODEL",
-            help="XGBoost's JSON, LightGBM's text, skops, a pickle, .sql, or an exported .xlsx.",
+            metavar="MODEL", help=f"{', '.join(MODEL_FILES)}, .sql, or an exported .xlsx."
         ),
     ],
     importing: dict[str, Any],
@@ -66,14 +64,10 @@ def import_model(
     """Compile another library's model, a CASE or an edited decision table into a rules file."""
     protect([output], model, data)
     protect_rules(output, force)
-    file = table_file(data, reading)
-    if not is_workbook(model) and file_kind(model) != "sheet":
-        rules = imported(model, file, target, importing | {"dialect": dialect})[0]
-        _save_and_show(rules, output, as_json)
-        return
-    sheet = read_sheet(model, file, target, importing, new_decision)
-    _save_and_show(sheet.model, output, as_json, sheet)
-    if sheet.problems:
+    options = importing | {"dialect": dialect, "new_decision": new_decision}
+    result = imported(importer_for(model), model, table_file(data, reading), target, options)
+    _save_and_show(result.model, output, as_json, result)
+    if result.problems:
         raise typer.Exit(FINDING)
 
 
@@ -97,7 +91,7 @@ def distill(
 
 
 def _save_and_show(
-    model: "RuleSet", output: Path, as_json: bool, sheet: "Imported | None" = None
+    model: "RuleSet", output: Path, as_json: bool, sheet: Imported | None = None
 ) -> None:
     from treecompile.ir.save import dumps
 

@@ -1,1 +1,1 @@
-"""Other libraries' models, with every quirk of theirs resolved into plain conditions."""
+"""Models that were made elsewhere, with every quirk of theirs resolved into plain conditions."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from treecompile.data.sources import Source
 from treecompile.errors import TreecompileError, some
-from treecompile.importers.opening import Reader
+from treecompile.importers.opening import ModelReader
 
 
-def own_names(reader: Reader, columns: Sequence[str] | None, target: str | None) -> list[str]:
+def own_names(reader: ModelReader, columns: Sequence[str] | None, target: str | None) -> list[str]:
     """The names that the user gives, or else the model's, or else its library's numbered ones."""
     if not 0 < reader.width <= 1_000_000 or len(reader.names) not in (0, reader.width):
         raise TreecompileError(f"Cannot read the model: it claims {reader.width:,} columns.")

@@ -1,8 +1,10 @@
-"""Importing from end to end: a model or its file in, measured rules out."""
+"""Another library's model or its file in, measured rules out."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,11 @@ from treecompile.errors import TreecompileError, log, some
 from treecompile.importers.binding import names_in, own_names
 from treecompile.importers.column_order import check_kinds, check_order
 from treecompile.importers.features import Feature
-from treecompile.importers.foreign import Foreign, Stated, assemble
+from treecompile.importers.foreign import Foreign, assemble
 from treecompile.importers.labels import matched_labels, typed_like
-from treecompile.importers.opening import Reader, open_model, state_missing, unreadable
+from treecompile.importers.opening import ModelReader, open_model, unreadable
 from treecompile.importers.pipelines import Matrix
-from treecompile.importers.xgboost_missing import (
-    suspected_missing,
-    unstated_missing,
-    with_blanks_for,
-)
+from treecompile.importers.registry import Stated
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, Target, find_column, has_column
 from treecompile.rules.measure import labelled, measured
@@ -30,22 +28,21 @@ from treecompile.rules.readings import with_file_readings
 
 
 @dataclass(frozen=True)
-class Imported:
+class Converted:
     model: RuleSet
-    data: Table | None
-    live: Any  # the library's own object, if there is one
+    reader: ModelReader
     foreign: Foreign
-    dtypes: dict[str, Any]  # that the library is taken to compute in
-    checked_rows: int = 0
+    dtypes: dict[str, np.dtype[Any]]  # that the library is taken to compute in
+    rows: Table | None = None
 
 
-def convert(
-    source: Any, data: Any, target: str | None, stated: Stated, allow_pickle: bool
-) -> Imported:
+def convert(source: Any, data: Any, target: str | None, stated: Stated) -> Converted:
     with unreadable(source):
-        reader, live = open_model(source, allow_pickle)
+        reader = open_model(source, stated.allow_pickle)
     if stated.missing is not None:
-        state_missing(reader, stated.missing)
+        if not isinstance(stated.missing, Real) or math.isinf(stated.missing):
+            raise TreecompileError(f"missing must be a number or nan, not {stated.missing!r}.")
+        reader.state_missing(float(stated.missing))
     names = own_names(reader, stated.columns, target)
     is_unnamed = not reader.names and stated.columns is None
     if data is None:
@@ -55,31 +52,28 @@ def convert(
                 "To name them, pass --columns.",
                 some(names, 3),
             )
-        imported = _compiled(source, reader, live, names, target, None)
-        return replace(imported, model=_finished(imported, target, stated.classes))
+        return _finished(_compiled(source, reader, names, target, None), target, stated.classes)
 
     with open_table(data, names) as table:
         target = target and find_column(target, table.names)
         names = names_in(table, names, target, is_unnamed)
         hints = _readable(table, [name for name in names if has_column(name, table.names)])
-        imported = _compiled(source, reader, live, names, target, hints)
+        converted = _compiled(source, reader, names, target, hints)
+        model, foreign = converted.model, converted.foreign
         truth = table.read({target: "categories"}).cells if target else {}
         if is_unnamed:
-            check_kinds(imported.model, hints)
-        inputs = table.read({column.name: column for column in imported.model.inputs})
+            check_kinds(model, hints)
+        inputs = table.read({column.name: column for column in model.inputs})
     rows = replace(inputs, cells={**hints.cells, **inputs.cells, **truth})
 
     # A wrong order and an unstated missing value both spoil the fit. Name the right cause.
-    model, foreign = imported.model, imported.foreign
-    missing = suspected_missing(model, foreign, inputs)
+    doubt = reader.doubt(model, foreign, rows)
     if is_unnamed:
-        seen = rows if missing is None else with_blanks_for(missing, foreign, rows)
-        check_order(model, foreign, seen, target)
+        check_order(model, foreign, doubt.rows if doubt else rows, target)
         log.warning("The model's unnamed columns are taken to be %s.", some(names, 100))
-    if missing is not None:
-        raise unstated_missing(missing)
-    imported = replace(imported, data=rows)
-    return replace(imported, model=_finished(imported, target, stated.classes))
+    if doubt:
+        raise doubt.error
+    return _finished(replace(converted, rows=rows), target, stated.classes)
 
 
 def _readable(table: Source, names: list[str]) -> Table:
@@ -95,35 +89,28 @@ def _readable(table: Source, names: list[str]) -> Table:
 
 
 def _compiled(
-    source: Any,
-    reader: Reader,
-    live: Any,
-    names: list[str],
-    target: str | None,
-    hints: Table | None,
-) -> Imported:
+    source: object, reader: ModelReader, names: list[str], target: str | None, hints: Table | None
+) -> Converted:
     cells = hints.cells if hints else {}
-    dtypes = {
-        name: cells[name].values.dtype
-        if name in cells and cells[name].kind != "text"
-        else np.dtype(float)
-        for name in names
-    }
+    dtypes = dict.fromkeys(names, np.dtype(float))
+    dtypes |= {name: each.values.dtype for name, each in cells.items() if each.kind != "text"}
     if len(dtypes) < len(names):
         raise TreecompileError("Two of the model's columns have the same name.")
     with unreadable(source):
         matrix = Matrix([*map(Feature, names)], [*dtypes.values()], has_data=hints is not None)
         foreign = reader.read(matrix, cells)
         model = assemble(foreign, names, target or "prediction", cells)
-    return Imported(model, None, live, foreign, dtypes)
+    return Converted(model, reader, foreign, dtypes)
 
 
-def _finished(imported: Imported, target: str | None, classes: Sequence[Label] | None) -> RuleSet:
-    model, data = imported.model, imported.data
+def _finished(
+    converted: Converted, target: str | None, classes: Sequence[Label] | None
+) -> Converted:
+    model, data = converted.model, converted.rows
     if data:  # the model was fitted on the file as pandas loads it
         model = with_file_readings(model, data, LOADED_AS_BLANK)
     rows = labelled(data, target) if data and target else data
-    is_numbered = bool(model.target.classes) and not imported.foreign.knows_labels
+    is_numbered = bool(model.target.classes) and not converted.foreign.knows_labels
     if classes is not None:
         if rows and target:
             classes = typed_like(rows.cells[target], classes)
@@ -136,4 +123,6 @@ def _finished(imported: Imported, target: str | None, classes: Sequence[Label] |
         classes = matched_labels(model, rows)
     if classes is not None:
         model = replace(model, target=Target(model.target.name, tuple(classes)))
-    return measured(model, {"development": rows}, has_target=bool(target)) if rows else model
+    if rows:
+        model = measured(model, {"development": rows}, has_target=bool(target))
+    return replace(converted, model=model)

@@ -71,6 +71,10 @@ class Feature:
         known = (str(v) if kind == "text" else natural("number", float(v)) for v in levels)
         return replace(self.after(pull), kind=kind, levels=tuple(known))
 
+    def numbered(self, levels: Sequence[Any]) -> "Feature":
+        """As a pandas categorical is: each level by its place."""
+        return self.encoded(levels, {level: place for place, level in enumerate(levels)})
+
 
 def _kind_of(column: str, levels: Sequence[Any]) -> Kind:
     if all(isinstance(level, str) for level in levels):
@@ -138,6 +142,12 @@ def truncated_to(column: str, codes: Iterable[int], lowest: float) -> Condition:
         Ranges.span(column, below(code) if code else lowest, below(code + 1)) for code in codes
     ]
     return union([Ranges(column, (), False), *spans])
+
+
+def set_bits(words: Sequence[int]) -> list[int]:
+    """The members of a set that is kept as words of 32 bits."""
+    filled = [(32 * place, word) for place, word in enumerate(words) if word]
+    return [start + bit for start, word in filled for bit in range(32) if word >> bit & 1]
 
 
 def _last_true(holds: Callable[[float], bool], guess: float) -> float:

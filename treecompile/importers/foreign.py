@@ -1,8 +1,8 @@
-"""What every importer makes: binary trees over features. This turns those into the IR."""
+"""What each library's reader makes: binary trees over features. This turns them into the IR."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,23 +12,13 @@ from treecompile.importers.features import Feature
 from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition
-from treecompile.ir.head import Floats, Head, Link
+from treecompile.ir.head import Floats, Head
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
 
 Hints = Mapping[str, Cells]  # the user's data, where there is any
-Unsaved = Literal["nothing", "zero", "any"]  # the numbers that a model may have taken for missing
-
-
-@dataclass(frozen=True)
-class Stated:
-    """What the user says of a model, where its library does not save it."""
-
-    classes: Sequence[Label] | None = None
-    columns: Sequence[str] | None = None
-    missing: float | None = None
 
 
 class Split(NamedTuple):
@@ -62,19 +52,15 @@ class Foreign:
     trees: Sequence[ForeignTree]
     classes: Sequence[Label] = ()
     base: Sequence[float] | None = None  # None for a lone tree, whose leaves are rules
-    link: Link = "identity"
-    divisor: float = 1.0
-    scale: float = 1.0
-    cut: float = 0.0
+    head: Head = field(default_factory=Head)
     knows_labels: bool = True  # else the classes are just 0, 1 and so on
-    unsaved_missing: Unsaved = "nothing"
     tolerance: float = 1e-12  # of its scores, relative plus absolute
     categories: dict[str, Sequence[Any]] = field(default_factory=dict)  # as pandas must give them
     evidence: Callable[[list[int]], Evidence] | None = None  # of a lone tree, from its leaves
 
 
 def refuse(what: str, remedy: str = "") -> TreecompileError:
-    return TreecompileError(f"Cannot compile {what} exactly.{' ' * bool(remedy)}{remedy}")
+    return TreecompileError(f"Cannot compile {what} exactly. {remedy}".rstrip())
 
 
 def sizes_for(values: Floats, saved: Floats) -> Floats:
@@ -97,21 +83,19 @@ def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) 
 
     shapes, leaves = zip(*(_shape(tree, columns) for tree in foreign.trees), strict=True)
     values = tuple(tree.values[own] + 0.0 for tree, own in zip(foreign.trees, leaves, strict=True))
-    settings = [*(foreign.base or ()), foreign.divisor, foreign.scale]
+    head = foreign.head
+    settings = [*(foreign.base or ()), head.divisor, head.scale]
     if not all(np.isfinite(numbers).all() for numbers in (*values, settings)):
         raise refuse("a model whose leaves or start are not finite numbers")
-    goal, origin = (
-        Target(target, tuple(foreign.classes)),
-        {"method": "imported", "from": foreign.library},
-    )
+    goal = Target(target, tuple(foreign.classes))
+    origin = {"method": "imported", "from": foreign.library}
     if foreign.base is None:
         rules = tuple(_rule(f"R{n}", row, goal) for n, row in enumerate(values[0].tolist(), 1))
         evidence = {"development": foreign.evidence(leaves[0])} if foreign.evidence else {}
         return RuleSet(goal, columns, Policy((), shapes[0], rules), evidence, origin)
     first_score = tuple(tree.first_score for tree in foreign.trees)
     scores = len(foreign.base)
-    head = Head(foreign.link, float(foreign.scale), float(foreign.divisor), foreign.cut)
-    fits = head.fits(scores, len(goal.classes)) and foreign.scale > 0
+    fits = head.fits(scores, len(goal.classes)) and head.scale > 0
     if not fits or not all(isinstance(at, int) and 0 <= at < scores for at in first_score):
         raise ValueError("its classes, scores and objective do not fit together")
     base = tuple(float(start) + 0.0 for start in foreign.base)

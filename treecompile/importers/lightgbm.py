@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.importers.features import Feature, moved_cuts, replacing, truncated_to
+from treecompile.importers.features import Feature, moved_cuts, replacing, set_bits, truncated_to
 from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse, sizes_for
 from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
-from treecompile.importers.pipelines import Matrix
+from treecompile.importers.opening import ModelReader, not_fitted
+from treecompile.importers.pipelines import Matrix, class_name
 from treecompile.ir.conditions import Condition, Ranges, below
-from treecompile.ir.head import Link
+from treecompile.ir.head import Head, Link
 
+SKOPS_TYPES = {
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+}
 _LINKS: dict[Link, tuple[str, ...]] = {
     "identity": (
         *("regression", "regression_l1", "huber", "fair", "quantile", "mape"),
@@ -28,27 +34,36 @@ _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NAN_IS_ZERO, _ZERO_IS_MISSING, _NAN_IS_MISSING = range(3)
 
 
-class Reader:
-    def __init__(self, text: str, owner: Any = None) -> None:
-        """`owner` is the Booster or the scikit-learn wrapper, unless the model is a file."""
+def from_file(path: str, content: bytes, allow_pickle: bool) -> ModelReader:
+    return LightGBMReader(content.decode())
+
+
+def from_object(model: Any) -> ModelReader:
+    """A Booster, or its scikit-learn wrapper."""
+    if class_name(model) != "Booster" and not model.__sklearn_is_fitted__():
+        raise not_fitted(model)
+    return LightGBMReader(getattr(model, "booster_", model).model_to_string(), model)
+
+
+class LightGBMReader(ModelReader):
+    default_name = "Column_{}"
+
+    def __init__(self, text: str, live: Any = None) -> None:
         body, self.footer = text.replace("\r\n", "\n").split("\nend of trees", 1)
         self.header, *self.trees = (
             dict(line.partition("=")[::2] for line in part.split("\n"))
             for part in re.split(r"\nTree=\d+\n", body)
         )
-        self.owner = owner
         names = self.header["feature_names"].split(" ")
-        self.width, self.default_name = len(names), "Column_{}"
+        self.width, self.live = len(names), live
         self.names = [] if names == [f"Column_{n}" for n in range(len(names))] else names
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
         objective, *settings = self.header.get("objective", "custom").split(" ")
         options = dict(setting.partition(":")[::2] for setting in settings)
         link = next((link for link, names in _LINKS.items() if objective in names), None)
-        scores, labels = (
-            int(self.header["num_tree_per_iteration"]),
-            getattr(self.owner, "classes_", None),
-        )
+        scores = int(self.header["num_tree_per_iteration"])
+        labels = getattr(self.live, "classes_", None)
         if link is None or (link in ("identity", "exp") and (scores > 1 or labels is not None)):
             raise refuse(f"LightGBM's {objective} objective in this model")
         if any(tree.get("is_linear", "0") != "0" for tree in self.trees):
@@ -58,24 +73,26 @@ class Reader:
 
         levels = self._levels(matrix.features, hints)
         features = [
-            f.encoded(own, {level: at for at, level in enumerate(own)}) if own else f
-            for at, f in enumerate(matrix.features)
-            for own in [levels.get(at)]
+            feature.numbered(levels[place]) if levels.get(place) else feature
+            for place, feature in enumerate(matrix.features)
         ]
         features = [*map(_with_extent, features, self.header["feature_infos"].split(" "))]
         if not matrix.is_sparse:
             features = [feature.after(_tiny_to_zero) for feature in features]
-        is_binary = objective == "binary" and type(self.owner).__name__ != "LGBMRegressor"
+        is_binary = objective == "binary" and type(self.live).__name__ != "LGBMRegressor"
+        numbers = [0, 1] if is_binary else []
+        if scores > 1:
+            numbers = list(range(scores))
+        if "sqrt" in options:
+            link = "square"
+        rounds = len(self.trees) // scores if "average_output" in self.header else 1
         return Foreign(
             f"LightGBM {objective}",
             features,
             [_tree(features, tree, index % scores) for index, tree in enumerate(self.trees)],
-            range(scores if scores > 1 else 2 * is_binary) if labels is None else labels.tolist(),
+            numbers if labels is None else labels.tolist(),
             [0.0] * scores,  # the start is already in the first leaves
-            "square" if "sqrt" in options else link,
-            divisor=len(self.trees) // scores if "average_output" in self.header else 1,
-            scale=float(options.get("sigmoid", 1)),
-            cut=_HALF,
+            Head(link, float(options.get("sigmoid", 1)), float(rounds), _HALF),
             knows_labels=labels is not None,
             categories={matrix.features[at].column: own for at, own in levels.items()},
         )
@@ -136,14 +153,7 @@ def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignT
         condition: Condition
         if kind & _CATEGORICAL:
             own = words[bounds[int(threshold)] : bounds[int(threshold) + 1]]
-            codes = [
-                32 * at + bit
-                for at, word in enumerate(own)
-                if word
-                for bit in range(32)
-                if word >> bit & 1
-            ]
-            condition = truncated_to(feature.column, codes, -1.0)
+            condition = truncated_to(feature.column, set_bits(own), -1.0)
         else:
             condition = Ranges.span(feature.column, None, threshold, bool(kind & _DEFAULT_LEFT))
             if kind >> 2 == _NAN_IS_ZERO:

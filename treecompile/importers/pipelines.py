@@ -12,6 +12,7 @@ import pandas as pd
 
 from treecompile.importers.features import Feature, replacing, rising, to_float32
 from treecompile.importers.foreign import refuse
+from treecompile.importers.registry import library_of
 from treecompile.ir.conditions import Categories, Condition, Ranges
 
 _UNSEEN = {"text": "an unseen category", "number": -987654321}
@@ -34,11 +35,10 @@ class Matrix:
         return Matrix(features, [dtype] * len(features), is_sparse, self.has_data)
 
 
-def class_name(estimator: Any) -> str:
+def class_name(estimator: object) -> str:
     """The name, if the class is the library's own. A subclass may predict in another way."""
     kind = type(estimator)
-    is_own = kind.__module__.partition(".")[0] in ("sklearn", "xgboost", "lightgbm")
-    return kind.__name__ if is_own else f"{kind.__module__}.{kind.__name__}"
+    return kind.__name__ if library_of(estimator) else f"{kind.__module__}.{kind.__name__}"
 
 
 def through(name: str, step: Any, matrix: Matrix) -> Matrix:

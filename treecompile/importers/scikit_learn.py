@@ -1,17 +1,29 @@
 """scikit-learn's trees, forests and gradient boosting. They are read, and never imported."""
 
+import io
+import zipfile
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from treecompile.importers.features import Feature, to_float32
-from treecompile.importers.foreign import Foreign, ForeignTree, Split, refuse
+from treecompile.errors import TreecompileError, needs, some
+from treecompile.importers.features import Feature, set_bits, to_float32
+from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.opening import ModelReader, not_fitted, open_object
 from treecompile.importers.pipelines import Matrix, class_name, through
+from treecompile.importers.registry import LIBRARIES, SCIKIT_LEARN, library_of
 from treecompile.ir.conditions import Ranges, below
-from treecompile.ir.head import Link
+from treecompile.ir.head import Head, Link
 from treecompile.ir.model import Evidence
 
+# The types that skops leaves to its caller to trust, and that the supported models hold.
+SKOPS_TYPES = {
+    *("numpy.dtype", "builtins.bytearray", "collections.OrderedDict", "collections.defaultdict"),
+    *("sklearn.tree._tree.Tree", "sklearn.compose._column_transformer._RemainderColsList"),
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    *("functools.partial", "sklearn.utils.validation.check_array"),
+}
 _LINKS: dict[str, Link] = {
     "IdentityLink": "identity",
     "LogLink": "exp",
@@ -21,17 +33,61 @@ _LINKS: dict[str, Link] = {
 }
 
 
-def read(estimator: Any, matrix: Matrix) -> Foreign:
-    name = class_name(estimator)
-    family = name.removesuffix("Classifier").removesuffix("Regressor")
-    if family not in _READERS:
-        raise refuse(name, "Trees, forests and boosted trees can be.")
-    if getattr(estimator, "n_outputs_", 1) > 1:
-        raise refuse(f"{name} with several targets")
-    foreign = _READERS[family](estimator, matrix)
-    foreign.library = f"scikit-learn {name}"
-    foreign.classes = estimator.classes_.tolist() if name.endswith("Classifier") else ()
-    return foreign
+def from_file(path: str, content: bytes, allow_pickle: bool) -> ModelReader:
+    """A skops file or a pickle, which may hold any library's model."""
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        skops = needs("skops.io", "A skops file")
+        asked = skops.get_untrusted_types(data=content)
+        trusted = {name for library in LIBRARIES for name in library.load().SKOPS_TYPES}
+        if unknown := sorted(set(asked) - trusted):
+            raise TreecompileError(
+                f"{path} holds types that no supported model has: {some(unknown)}."
+            )
+        return open_object(skops.loads(content, trusted=asked))
+    if not allow_pickle:
+        raise TreecompileError(
+            f"{path} looks like a pickle, and loading one runs code. If you trust it, pass "
+            "--allow-pickle (in Python, allow_pickle=True)."
+        )
+    return open_object(needs("joblib", "A pickle").load(io.BytesIO(content)))
+
+
+def from_object(model: Any) -> ModelReader:
+    return EstimatorReader(model)
+
+
+class EstimatorReader(ModelReader):
+    """A scikit-learn model, or a pipeline that ends in any supported model."""
+
+    default_name = "x{}"
+
+    def __init__(self, model: Any) -> None:
+        self.live = self.last = model
+        self.steps: list[tuple[str, Any]] = []
+        while class_name(self.last) == "Pipeline":
+            *steps, (_, self.last) = self.last.steps
+            self.steps += [each for each in steps if each[1] not in (None, "passthrough")]
+        first = self.steps[0][1] if self.steps else self.last
+        if not hasattr(first, "n_features_in_"):
+            raise not_fitted(first)
+        self.names = [*map(str, getattr(first, "feature_names_in_", ()))]
+        self.width = first.n_features_in_
+
+    def read(self, matrix: Matrix, hints: Hints) -> Foreign:
+        for name, step in self.steps:
+            matrix = through(name, step, matrix)
+        if library_of(self.last) not in (None, SCIKIT_LEARN):
+            return open_object(self.last).read(matrix, hints)
+        name = class_name(self.last)
+        family = name.removesuffix("Classifier").removesuffix("Regressor")
+        if family not in _READERS:
+            raise refuse(name, "Trees, forests and boosted trees can be.")
+        if getattr(self.last, "n_outputs_", 1) > 1:
+            raise refuse(f"{name} with several targets")
+        foreign = _READERS[family](self.last, matrix)
+        foreign.library = f"scikit-learn {name}"
+        foreign.classes = self.last.classes_.tolist() if name.endswith("Classifier") else ()
+        return foreign
 
 
 def _as_float32(matrix: Matrix) -> list[Feature]:
@@ -43,19 +99,14 @@ def _tree(
     estimator: Any, features: list[Feature], shrink: float = 1, score: int = 0
 ) -> ForeignTree:
     tree = estimator.tree_
-    arrays = (
-        tree.children_left,
-        tree.children_right,
-        tree.feature,
-        tree.threshold,
-        tree.missing_go_to_left,
-    )
+    arrays = tree.children_left, tree.children_right, tree.feature, tree.threshold
+    goes_left = tree.missing_go_to_left
 
     def split(node: int) -> Split | None:
-        left, right, place, threshold, missing_left = (array.item(node) for array in arrays)
+        left, right, place, threshold = (array.item(node) for array in arrays)
         if left < 0:
             return None
-        condition = Ranges.span(features[place].column, None, threshold, bool(missing_left))
+        condition = Ranges.span(features[place].column, None, threshold, bool(goes_left[node]))
         return Split(features[place], condition, left, right)
 
     return ForeignTree(split, shrink * tree.value[:, 0], tree.n_node_samples, score)
@@ -76,11 +127,8 @@ def _own_figures(estimator: Any, leaves: list[int]) -> Evidence:
         return known()
     if hasattr(estimator, "classes_"):
         counts = values * rows[:, None]
-        return (
-            known(counts.round().astype(np.int64))
-            if np.allclose(counts, counts.round())
-            else known()
-        )
+        are_whole = np.allclose(counts, counts.round())
+        return known(counts.round().astype(np.int64) if are_whole else None)
     if estimator.criterion != "squared_error":
         return known()
     return known(moments=np.column_stack([values, np.sqrt(np.maximum(tree.impurity[leaves], 0))]))
@@ -90,29 +138,25 @@ def _forest(forest: Any, matrix: Matrix) -> Foreign:
     """The mean of the leaves' probabilities, and not a vote."""
     features = _as_float32(matrix)
     trees = [_tree(tree, features) for tree in forest.estimators_]
-    return Foreign("", features, trees, base=[0.0] * trees[0].values.shape[1], divisor=len(trees))
+    base = [0.0] * trees[0].values.shape[1]
+    return Foreign("", features, trees, base=base, head=Head(divisor=float(len(trees))))
 
 
 def _gradient_boosting(model: Any, matrix: Matrix) -> Foreign:
     start = model.init_
-    if start != "zero" and not (
-        class_name(start).startswith("Dummy") and start.strategy != "stratified"
-    ):
+    is_constant = class_name(start).startswith("Dummy") and start.strategy != "stratified"
+    if start != "zero" and not is_constant:
         raise refuse(f"GradientBoosting with init={class_name(start)}, whose start varies by row,")
     features, link = _as_float32(matrix), type(model._loss.link).__name__
-    return Foreign(
-        "",
-        features,
-        [
-            _tree(tree, features, model.learning_rate, score)
-            for stage in model.estimators_
-            for score, tree in enumerate(stage)
-        ],
-        base=model._raw_predict_init(np.zeros((1, len(features)), np.float32))[0].tolist(),
-        link=_LINKS[link],
-        scale=2 if link == "HalfLogitLink" else 1,
-        cut=below(0.0),  # here a score of exactly 0 is the second class
-    )
+    trees = [
+        _tree(tree, features, model.learning_rate, score)
+        for stage in model.estimators_
+        for score, tree in enumerate(stage)
+    ]
+    base = model._raw_predict_init(np.zeros((1, len(features)), np.float32))[0].tolist()
+    scale = 2.0 if link == "HalfLogitLink" else 1.0
+    head = Head(_LINKS[link], scale, cut=below(0.0))  # a score of exactly 0 is the second class
+    return Foreign("", features, trees, base=base, head=head)
 
 
 def _histogram_boosting(model: Any, matrix: Matrix) -> Foreign:
@@ -124,26 +168,25 @@ def _histogram_boosting(model: Any, matrix: Matrix) -> Foreign:
         features = through("encoder", encoder, matrix.typed(coded, np.float64)).features + plain
 
     def tree(predictor: Any, score: int) -> ForeignTree:
+        nodes = predictor.nodes
+
         def split(index: int) -> Split | None:
-            node = predictor.nodes[index]
+            node = nodes[index]
             if node["is_leaf"]:
                 return None
             feature, missing = features[node["feature_idx"]], bool(node["missing_go_to_left"])
             if node["is_categorical"]:
-                words = predictor.raw_left_cat_bitsets[node["bitset_idx"]].tolist()
-                codes = [code for code in range(256) if words[code // 32] >> code % 32 & 1]
+                codes = set_bits(predictor.raw_left_cat_bitsets[node["bitset_idx"]].tolist())
                 condition = Ranges.points(feature.column, codes, missing)
             else:
                 condition = Ranges.span(feature.column, None, float(node["num_threshold"]), missing)
             return Split(feature, condition, int(node["left"]), int(node["right"]))
 
-        return ForeignTree(
-            split, predictor.nodes["value"][:, None], predictor.nodes["count"], score
-        )
+        return ForeignTree(split, nodes["value"][:, None], nodes["count"], score)
 
     trees = [tree(each, score) for stage in model._predictors for score, each in enumerate(stage)]
-    link = _LINKS[type(model._loss.link).__name__]
-    return Foreign("", features, trees, base=model._baseline_prediction.ravel().tolist(), link=link)
+    head = Head(_LINKS[type(model._loss.link).__name__])
+    return Foreign("", features, trees, base=model._baseline_prediction.ravel().tolist(), head=head)
 
 
 _READERS = {

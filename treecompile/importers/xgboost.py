@@ -1,5 +1,6 @@
 """XGBoost, from the JSON that it saves."""
 
+import copy
 import json
 import math
 from collections import defaultdict
@@ -7,22 +8,24 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from treecompile.errors import TreecompileError, log
+from treecompile.data.table import Table
+from treecompile.errors import TreecompileError, log, needs
 from treecompile.importers.features import Feature, replacing, to_float32, truncated_to
-from treecompile.importers.foreign import (
-    Foreign,
-    ForeignTree,
-    Hints,
-    Split,
-    Unsaved,
-    refuse,
-    sizes_for,
-)
-from treecompile.importers.pipelines import Matrix
+from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse, sizes_for
+from treecompile.importers.opening import Doubt, ModelReader, not_fitted
+from treecompile.importers.pipelines import Matrix, class_name
+from treecompile.importers.xgboost_missing import suspected_missing
 from treecompile.ir.conditions import Condition, Ranges, below, with_missing
-from treecompile.ir.head import Link
+from treecompile.ir.head import Head, Link
+from treecompile.ir.model import RuleSet
 
+SKOPS_TYPES = {
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
+}
 _LINKS: dict[Link, tuple[str, ...]] = {
     "identity": (
         *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror"),
@@ -36,20 +39,35 @@ _LINKS: dict[Link, tuple[str, ...]] = {
 _HALF = 1.5 * 2**-24  # the greatest margin whose float32 probability is not above a half
 
 
-class Reader:
-    def __init__(self, content: bytes, owner: Any = None) -> None:
-        """`owner` is the Booster or the scikit-learn wrapper, unless the model is a file."""
+def from_file(path: str, content: bytes, allow_pickle: bool) -> ModelReader:
+    if content.startswith((b"{L", b"{i", b"{U")):  # binary JSON
+        booster = needs("xgboost", "A .ubj file").Booster(model_file=bytearray(content))
+        content = booster.save_raw("json")
+    return XGBoostReader(content)
+
+
+def from_object(model: Any) -> ModelReader:
+    """A Booster, or its scikit-learn wrapper."""
+    if class_name(model) != "Booster" and not model.__sklearn_is_fitted__():
+        raise not_fitted(model)
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    return XGBoostReader(booster.save_raw("json"), model)
+
+
+class XGBoostReader(ModelReader):
+    default_name = "f{}"
+
+    def __init__(self, content: bytes, live: Any = None) -> None:
         document = json.loads(content)
         self.version, self.learner = tuple(document["version"]), document["learner"]
-        self.wrapper = owner if hasattr(owner, "get_booster") else None
-        self.is_file = owner is None
-        self.names: list[str] = [*map(str, self.learner.get("feature_names") or ())]
+        self.live = live
+        self.wrapper = live if hasattr(live, "get_booster") else None
+        self.names = [*map(str, self.learner.get("feature_names") or ())]
         self.width = int(self.learner["learner_model_param"]["num_feature"])
-        self.default_name = "f{}"
         # A wrapper marks its file. Before 2.0 it also wrote its settings and labels there.
         mark = self.learner["attributes"].get("scikit_learn", "{}")
-        self.saved_wrapper: dict[str, Any] = json.loads(mark) if self.is_file else {}
-        self.missing: float | None = None  # as the user states it
+        self.saved_wrapper: dict[str, Any] = json.loads(mark) if live is None else {}
+        self.stated_missing: float | None = None
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
         booster, settings = self.learner["gradient_booster"], self.learner["learner_model_param"]
@@ -66,13 +84,12 @@ class Reader:
         scores = int(settings["num_class"]) if link == "softmax" else 1
         features, categories = self._features(matrix, model, hints)
         # DART's weights have moved from beside the model to inside it.
-        weights = (
-            booster.get("weight_drop") or model.get("weight_drop") or [1] * len(model["trees"])
-        )
+        weights = booster.get("weight_drop") or model.get("weight_drop")
+        weights = weights or [1] * len(model["trees"])
         members = list(zip(model["trees"], model["tree_info"], weights, strict=True))
         trees = [_tree(features, *member) for member in members[: self._trees_used(model, scores)]]
         base = [_margin(link, start) for start in np.ravel(json.loads(settings["base_score"]))]
-        numbers = list(self._classes(objective, link, scores))
+        numbers = self._classes(objective, link, scores)
         labels = self.saved_wrapper.get("classes_", numbers)
         return Foreign(
             f"XGBoost {objective}",
@@ -80,24 +97,52 @@ class Reader:
             trees,
             labels,
             base * scores if len(base) == 1 and scores <= len(trees) else base,
-            link,
-            cut=_HALF,
+            Head(link, cut=_HALF),
             knows_labels=labels != numbers,
-            unsaved_missing=self._unsaved_missing(),
             tolerance=1e-5,  # XGBoost sums in float32
             categories=categories,
         )
 
-    def _classes(self, objective: str, link: Link, scores: int) -> range:
-        kind = (
-            type(self.wrapper).__name__
-            if self.wrapper
-            else self.learner["attributes"].get("scikit_learn", "")
-        )
+    def live_scores(self, frame: pd.DataFrame, foreign: Foreign) -> Any:
+        if self.wrapper:
+            return super().live_scores(frame, foreign)
+        xgboost = needs("xgboost", "A Booster")
+        matrix = xgboost.DMatrix(frame, missing=self._missing(), enable_categorical=True)
+        is_vote = foreign.library.endswith("multi:softmax")  # which gives no probabilities
+        scores = self.live.predict(matrix, output_margin=is_vote, validate_features=False)
+        return foreign.head.linked(scores.T).T if is_vote else scores
+
+    def state_missing(self, missing: float) -> None:
+        own = self._missing()
+        if not math.isnan(own) and own != missing:
+            raise TreecompileError(f"The model says missing={own:g}. Leave out --missing.")
+        self.stated_missing = missing
+        if self.wrapper:
+            self.live = copy.copy(self.wrapper)
+            self.live.missing = missing
+
+    def doubt(self, model: RuleSet, foreign: Foreign, rows: Table) -> Doubt | None:
+        """A wrapper knows its own setting, but not whether it was fitted on a sparse matrix."""
+        if self.stated_missing is not None or not math.isnan(self._missing()):
+            return None
+        only_zero = bool(self.wrapper) or "missing" in self.saved_wrapper
+        return suspected_missing(model, foreign, rows, only_zero)
+
+    def _missing(self) -> float:
+        if self.stated_missing is not None:
+            return self.stated_missing
+        own = getattr(self.wrapper, "missing", self.saved_wrapper.get("missing"))
+        return math.nan if own is None else float(own)
+
+    def _classes(self, objective: str, link: Link, scores: int) -> list[int]:
+        mark = self.learner["attributes"].get("scikit_learn", "")
+        kind = type(self.wrapper).__name__ if self.wrapper else mark
         if "classifier" in kind.lower() and link not in ("logistic", "softmax"):
             raise refuse(f"XGBClassifier with {objective}, which gives no probabilities,")
+        if link == "softmax":
+            return list(range(scores))
         is_binary = "classifier" in kind.lower() if kind else objective == "binary:logistic"
-        return range(scores if link == "softmax" else 2 * (is_binary and link == "logistic"))
+        return [0, 1] if is_binary else []
 
     def _trees_used(self, model: Any, scores: int) -> int:
         """After early stopping a wrapper predicts with the best round, and a Booster with all."""
@@ -126,26 +171,10 @@ class Reader:
             return int(limit)
         return rounds * int(saved.get("num_parallel_tree") or 1)
 
-    def state_missing(self, missing: float) -> None:
-        own = self._own_missing()
-        if not math.isnan(own) and own != missing:
-            raise TreecompileError(f"The model says missing={own:g}. Leave out --missing.")
-        self.missing = missing
-
-    def _own_missing(self) -> float:
-        own = getattr(self.wrapper, "missing", self.saved_wrapper.get("missing"))
-        return math.nan if own is None else float(own)
-
-    def _unsaved_missing(self) -> Unsaved:
-        """A wrapper knows its own setting, but not whether it was fitted on a sparse matrix."""
-        if self.missing is not None or not math.isnan(self._own_missing()):
-            return "nothing"
-        return "zero" if self.wrapper or "missing" in self.saved_wrapper else "any"
-
     def _features(
         self, matrix: Matrix, model: Any, hints: Hints
     ) -> tuple[list[Feature], dict[str, Any]]:
-        blank = self._own_missing() if self.missing is None else self.missing
+        blank = self._missing()
         kinds = self.learner.get("feature_types") or [""] * self.width
         encodings = model.get("cats", {}).get("enc") or [None] * self.width
         features, categories = [], {}
@@ -154,7 +183,7 @@ class Reader:
         for place, (feature, kind, encoding) in enumerate(columns):
             if kind == "c" and (levels := self._levels(feature, encoding, top_codes[place], hints)):
                 categories[feature.column] = levels
-                feature = feature.encoded(levels, {level: at for at, level in enumerate(levels)})
+                feature = feature.numbered(levels)
             if matrix.is_sparse:  # what a sparse matrix leaves out is missing, and not zero
                 feature = feature.after(replacing(0.0, None))
             feature = feature.after(to_float32)
@@ -183,9 +212,8 @@ class Reader:
             return [packed[start:end].decode() for start, end in pairwise(offsets)]
         # Until 3.4 the offsets count characters and not bytes, so the labels' tail is lost.
         levels = list(cells.levels) if cells and cells.kind == "text" else []
-        if [0, *accumulate(map(len, levels))] != offsets or not "".join(levels).encode().startswith(
-            packed
-        ):
+        are_as_long = [0, *accumulate(map(len, levels))] == offsets
+        if not are_as_long or not "".join(levels).encode().startswith(packed):
             raise refuse(
                 f"the non-ASCII categories of {feature.column!r}, corrupt before XGBoost 3.4,",
                 "Pass the training table as data.",
@@ -203,9 +231,8 @@ def _margin(link: Link, start: Any) -> float:
 
 
 def _category_sets(tree: Any) -> dict[int, list[int]]:
-    sets = zip(
-        *(tree.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes")), strict=True
-    )
+    lists = [tree.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes")]
+    sets = zip(*lists, strict=True)
     return {node: tree["categories"][start : start + size] for node, start, size in sets}
 
 
@@ -234,9 +261,8 @@ def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> Fore
             condition = ~truncated_to(feature.column, codes[node], below(0.0))
         else:
             condition = Ranges.span(feature.column, None, below(numbers.item(node)))
-        return Split(
-            feature, with_missing(condition, bool(tree["default_left"][node])), left, right
-        )
+        condition = with_missing(condition, bool(tree["default_left"][node]))
+        return Split(feature, condition, left, right)
 
     sizes = sizes_for(numbers, np.array(tree.get("sum_hessian", ()), float))
     return ForeignTree(split, numbers[:, None] * float(np.float32(weight)), sizes, score)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.importers.foreign import Foreign
+from treecompile.importers.opening import Doubt
 from treecompile.ir.conditions import Ranges, above
 from treecompile.ir.head import Floats
 from treecompile.ir.model import RuleSet
@@ -59,9 +60,7 @@ class _Column:
 
     def is_changed_by(self, value: float) -> bool:
         """Whether some split sends the value one way, and a blank the other."""
-        return value in self.values and bool(
-            ((value < self.thresholds) != self.blanks_go_left).any()
-        )
+        return bool(((value < self.thresholds) != self.blanks_go_left).any())
 
     def is_cut_at(self, value: float) -> bool:
         """Whether a split parts the value from the rest, as only a number can be parted."""
@@ -89,13 +88,13 @@ class _Column:
         return not self.has_blanks and bool(goes_both_ways or parts_blanks)
 
 
-def suspected_missing(model: RuleSet, foreign: Foreign, table: Table) -> float | None:
-    """A number in `table` that the model seems to take for missing, if there is one."""
-    if foreign.unsaved_missing == "nothing":
-        return None
+def suspected_missing(
+    model: RuleSet, foreign: Foreign, table: Table, only_zero: bool
+) -> Doubt | None:
+    """Whether the model seems to take some number in `table` for missing."""
     columns = _columns(foreign, table)
     suspects = {0.0}
-    if foreign.unsaved_missing == "any":
+    if not only_zero:
         suspects |= {-1.0, *(value for each in columns for value in each.markers())}
     scorer, sample = scorer_for(model), table.take(slice(None, None, table.rows // _MOST_ROWS + 1))
     for value in sorted(suspects):
@@ -103,11 +102,11 @@ def suspected_missing(model: RuleSet, foreign: Foreign, table: Table) -> float |
         if not any(each.is_changed_by(value) for each in holders):
             continue
         if _seems_missing(value, holders, *_misfits(scorer, foreign, sample, value)):
-            return value
+            return Doubt(_unstated(value), _with_blanks_for(value, foreign, table))
     return None
 
 
-def unstated_missing(value: float) -> TreecompileError:
+def _unstated(value: float) -> TreecompileError:
     shown, how = _spelled(value), "on a sparse matrix or " if value == 0 else ""
     return TreecompileError(
         f"The data holds {shown}, and the model may take that for missing, which XGBoost does not "
@@ -116,13 +115,13 @@ def unstated_missing(value: float) -> TreecompileError:
     )
 
 
-def with_blanks_for(value: float, foreign: Foreign, table: Table) -> Table:
-    blanked = dict(table.cells)
+def _with_blanks_for(value: float, foreign: Foreign, table: Table) -> Table:
+    blanked = {}
     for name in {feature.column for feature in foreign.features if not feature.levels}:
         if (cells := table.cells.get(name)) and cells.kind != "text":
             is_value = _as_float32(cells.values) == value
             blanked[name] = replace(cells, values=np.where(is_value, np.nan, cells.values))
-    return replace(table, cells=blanked)
+    return table.with_cells(blanked)
 
 
 def _seems_missing(
@@ -142,7 +141,7 @@ def _seems_missing(
 
 def _misfits(scorer: Scorer, foreign: Foreign, table: Table, value: float) -> Floats:
     """How unlike the training rows the data fills the leaves: as it is, and with `value` blank."""
-    readings = (table, with_blanks_for(value, foreign, table))
+    readings = (table, _with_blanks_for(value, foreign, table))
     misfits = np.array(
         [[*islice(_leaf_misfits(scorer, foreign, each), _MOST_TREES)] for each in readings]
     )
@@ -166,10 +165,11 @@ def _leaf_misfits(scorer: Scorer, foreign: Foreign, table: Table) -> Iterator[fl
 
 def _hessians(foreign: Foreign, margins: Floats, score: int) -> Floats:
     """XGBoost saves no counts of rows. It weighs a row by how unsure of its class it still is."""
-    if foreign.link not in ("logistic", "softmax"):
+    if foreign.head.link not in ("logistic", "softmax"):
         return np.ones(margins.shape[1])
     odds = np.exp(np.clip(margins, -30, 30))
-    share: Floats = odds[score] / (odds.sum(0) if foreign.link == "softmax" else 1 + odds[score])
+    total = odds.sum(0) if foreign.head.link == "softmax" else 1 + odds[score]
+    share: Floats = odds[score] / total
     return np.maximum(share * (1 - share), 1e-16)
 
 

@@ -1,16 +1,17 @@
 """A workbook as a model. Its cells give the rules, and its hidden sheet gives all the rest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike
+from treecompile.importers.registry import Imported, Stated
 from treecompile.importers.sheet.assembly import assembled, name_new_rows
 from treecompile.importers.sheet.changes import find_changes
 from treecompile.importers.sheet.layout import find_layout
 from treecompile.importers.sheet.overlaps import find_overlaps
-from treecompile.importers.sheet.problems import Inspection, Problem
+from treecompile.importers.sheet.problems import Inspection
 from treecompile.importers.sheet.rows import RowReader, written_rows
 from treecompile.importers.sheet.workbook import open_workbook, wording_of
 from treecompile.ir.bodies import Policy
@@ -24,21 +25,14 @@ from treecompile.rules.refresh import refreshed
 from treecompile.rules.samples import as_samples
 
 
-@dataclass(frozen=True)
-class Imported:
-    model: RuleSet
-    changes: tuple[Change, ...]
-    problems: list[Problem]
-
-
-def from_table(path: PathLike, data: Any, target: str | None, new_decision: bool) -> Imported:
+def import_from(path: PathLike, data: Any, target: str | None, stated: Stated) -> Imported:
     if target and data is None:
         raise TreecompileError("A target is a column of the data. Give the data too.")
     enclosure, pages = open_workbook(Path(path))
     words = wording_of(enclosure)
     old, layout = words.model, find_layout(pages, enclosure, words)
     written = written_rows(old)
-    reader = RowReader(layout, words, written, new_decision)
+    reader = RowReader(layout, words, written, stated.new_decision)
     rows = reader.rows()
     overlaps = find_overlaps(rows, old.columns)
     name_new_rows(rows, overlaps, old)
@@ -54,7 +48,7 @@ def from_table(path: PathLike, data: Any, target: str | None, new_decision: bool
     if data is not None:
         new = _measured(old, new, data, target)
     new = without_stale_figures(old, new)
-    return Imported(new, new.history[len(old.history) :], problems)
+    return Imported(new, changes=new.history[len(old.history) :], problems=problems)
 
 
 def _edited(model: RuleSet, policy: Policy, changes: list[Change]) -> RuleSet:

@@ -5,10 +5,12 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
-from treecompile.data.sources import open_table
-from treecompile.data.table import Table
+from treecompile.data.sources import Source, open_table
 from treecompile.emit.sql.dialects import find_dialect
+from treecompile.files import PathLike, read_bytes
+from treecompile.importers.registry import Imported, Stated
 from treecompile.importers.sql.cases import read_case
+from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.rules.measure import labelled, measured
@@ -16,46 +18,44 @@ from treecompile.rules.readings import with_file_readings
 from treecompile.rules.refresh import for_target
 
 
-def from_sql(
-    text: str, dialect: str, data: Any, target: str | None
-) -> tuple[RuleSet, Table | None]:
-    policy, columns, name = read_case(text, dialect, {})
-    table = None
-    if data is not None:
-        with open_table(data) as source:
-            spelled = {find_column(name, source.names): column for name, column in columns.items()}
-            cells = source.read(dict.fromkeys(spelled, "categories")).cells
-            # A constant such as '007' shows that a column is text, though its cells look numeric.
-            known = [
-                Column(
-                    name,
-                    "text"
-                    if (own.kind, cells[name].kind) == ("text", "number")
-                    else cells[name].kind,
-                )
-                for name, own in spelled.items()
-            ]
-            policy, columns, name = read_case(
-                text, dialect, {column.name: column for column in known}
-            )
-            target = target and find_column(target, source.names)
-            table = source.read({**columns, **({target: "apparent"} if target else {})})
+def import_from(path: PathLike, data: Any, target: str | None, stated: Stated) -> Imported:
+    return from_sql(read_bytes(path).decode("utf-8-sig", "replace"), stated.dialect, data, target)
 
-    outcomes = list(dict.fromkeys(rule.then for rule in policy.rules if rule.then is not None))
+
+def from_sql(text: str, dialect: str, data: Any, target: str | None) -> Imported:
+    policy, columns, name = read_case(text, dialect, {})
+    if data is None:
+        return Imported(_model(policy, columns, target or name, dialect))
+    with open_table(data) as source:
+        policy, columns, name = read_case(text, dialect, _as_in(source, columns))
+        target = target and find_column(target, source.names)
+        table = source.read({**columns, target: "apparent"} if target else columns)
+    model = with_file_readings(_model(policy, columns, target or name, dialect), table, blanks=())
+    rows = table
+    if target:
+        rows = labelled(table, target)
+        model = for_target(model, rows, target)
+    return Imported(measured(model, {"development": rows}, bool(target)), table)
+
+
+def _as_in(source: Source, columns: dict[str, Column]) -> dict[str, Column]:
+    """The columns as the table spells and types them."""
+    kinds = {find_column(name, source.names): column.kind for name, column in columns.items()}
+    known = {}
+    for name, cells in source.read(dict.fromkeys(kinds, "categories")).cells.items():
+        # A constant such as '007' shows that a column is text, though its cells look numeric.
+        is_code = (kinds[name], cells.kind) == ("text", "number")
+        known[name] = Column(name, "text" if is_code else cells.kind)
+    return known
+
+
+def _model(policy: Policy, columns: dict[str, Column], name: str, dialect: str) -> RuleSet:
+    rules = policy.rules
+    outcomes = dict.fromkeys(rule.then for rule in rules if rule.then is not None)
     if any(isinstance(each, float) for each in outcomes):
-        rules = [
-            changed(rule, then=None if rule.then is None else float(rule.then))
-            for rule in policy.rules
-        ]
-        goal = Target(target or name)
+        target = Target(name)
+        rules = tuple(r if r.then is None else changed(r, then=float(r.then)) for r in rules)
     else:
-        rules, goal = list(policy.rules), Target(target or name, tuple(sorted(outcomes)))
+        target = Target(name, tuple(sorted(outcomes)))
     origin = {"method": "sql", "from": find_dialect(dialect).name}
-    model = RuleSet(goal, columns, replace(policy, rules=certain(tuple(rules), goal)), {}, origin)
-    if table is None:
-        return model, None
-    model = with_file_readings(model, table, blanks=())
-    rows = labelled(table, target) if target else table
-    return measured(
-        for_target(model, rows, target) if target else model, {"development": rows}, bool(target)
-    ), table
+    return RuleSet(target, columns, replace(policy, rules=certain(rules, target)), {}, origin)

@@ -1,0 +1,57 @@
+"""What `import` and `build` share: reading a source, and what they say of a decision table."""
+
+from typing import Annotated, Any
+
+import typer
+
+from treecompile.cli.options import split_commas
+from treecompile.cli.printing import say
+from treecompile.errors import TreecompileError, log
+from treecompile.importers.registry import Imported, Importer, Library, Stated
+
+NewDecision = Annotated[
+    bool,
+    typer.Option("--new-decision", help="Excel: take an outcome that looks mistyped as a new one."),
+]
+
+
+def imported(
+    importer: Importer, source: str, data: Any, target: str | None, options: dict[str, Any]
+) -> Imported:
+    if not isinstance(importer, Library):
+        refuse_model_options(source, options)
+    for name in ("classes", "columns"):
+        options = options | {name: split_commas(options.get(name)) or None}
+    result = importer.read(source, data, target, Stated(**options))
+    if result.checked_rows:
+        log.warning("The rules agree with the model itself on %s rows.", f"{result.checked_rows:,}")
+    return result
+
+
+def refuse_model_options(source: str, options: dict[str, Any]) -> None:
+    if given := [name for name in ("classes", "columns", "missing") if name in options]:
+        raise TreecompileError(
+            f"--{given[0]} is for another library's model, which {source} is not."
+        )
+
+
+def sheet_summary(sheet: Imported | None) -> dict[str, Any]:
+    if sheet is None or sheet.changes is None:
+        return {}
+    return {"changes": sheet.changes, "problems": sheet.problems}
+
+
+def say_sheet(sheet: Imported | None) -> None:
+    if sheet is None or sheet.changes is None:
+        return
+    say("\nChanges in the table:" if sheet.changes else "\nThe table holds no changes.")
+    for change in sheet.changes:
+        if change.action != "table":
+            rules = f" ({', '.join(change.rules)})" if change.rules else ""
+            say(f"  {change.action.capitalize()} {change.what}{rules}")
+        elif change.rows is not None:
+            say(f"  Of {change.rows:,} rows, {change.changed:,} get another outcome.")
+    if sheet.problems:
+        say("\nProblems to settle before these rules are used:")
+    for problem in sheet.problems:
+        say(f"  {problem}")

@@ -1,0 +1,157 @@
+"""What can be imported, and how each source is known. A module is loaded when it is needed."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from treecompile.files import explained
+from treecompile.generated import is_decision_table
+
+if TYPE_CHECKING:
+    from treecompile.data.table import Table
+    from treecompile.importers.sheet.problems import Problem
+    from treecompile.ir.model import RuleSet
+    from treecompile.ir.schema import Change, Label
+
+_PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"ccopy_reg")
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of a source. Each importer takes what concerns it."""
+
+    classes: Sequence[Label] | None = None
+    columns: Sequence[str] | None = None
+    missing: float | None = None
+    allow_pickle: bool = False
+    dialect: str = "postgres"
+    new_decision: bool = False
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: RuleSet
+    rows: Table | None = None  # the data, as it was read for the model
+    checked_rows: int = 0  # on which the rules agree with the library's own model
+    changes: Sequence[Change] | None = None  # None unless it is a decision table
+    problems: Sequence[Problem] = ()
+
+
+@dataclass(frozen=True)
+class Importer:
+    """Its module has `import_from`. The two tests take a file's path and its first bytes."""
+
+    module: str
+    owns: Callable[[str, bytes], bool]  # the file is no table of data, and no rules file
+    accepts: Callable[[str, bytes], bool]  # enough, where the user asks to import the file
+
+    def load(self) -> ModuleType:
+        return import_module(f"treecompile.importers.{self.module}")
+
+    def read(self, source: Any, data: Any, target: str | None, stated: Stated) -> Imported:
+        imported: Imported = self.load().import_from(source, data, target, stated)
+        return imported
+
+
+@dataclass(frozen=True)
+class Library(Importer):
+    """Its module has `SKOPS_TYPES`, and `from_file` and `from_object` for a `ModelReader`."""
+
+    package: str  # that its objects are from
+    files: tuple[str, ...]  # as messages call them
+
+    def read(self, source: Any, data: Any, target: str | None, stated: Stated) -> Imported:
+        from treecompile.importers.checking import checked_import
+
+        return checked_import(source, data, target, stated)
+
+
+def is_json(head: bytes) -> bool:
+    return head.lstrip().startswith(b"{")
+
+
+def _is_sql(path: str, head: bytes) -> bool:
+    return path.lower().endswith(".sql")
+
+
+def _is_our_workbook(path: str, head: bytes) -> bool:
+    return Path(path).is_file() and is_decision_table(Path(path))
+
+
+def _is_workbook(path: str, head: bytes) -> bool:
+    has_suffix = path.lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
+    return has_suffix or _is_our_workbook(path, head)
+
+
+def _is_lightgbm(path: str, head: bytes) -> bool:
+    return head.startswith((b"tree\n", b"tree\r\n"))
+
+
+def _is_saved_object(path: str, head: bytes) -> bool:
+    has_suffix = path.endswith((".skops", ".joblib", ".pkl")) and Path(path).is_file()
+    return head.startswith(b"\x80") or (has_suffix and not is_json(head))
+
+
+def _may_be_saved_object(path: str, head: bytes) -> bool:
+    return head.startswith(_PICKLE_STARTS) or zipfile.is_zipfile(io.BytesIO(head))
+
+
+SQL = Importer("sql.importing", owns=_is_sql, accepts=_is_sql)
+DECISION_TABLE = Importer("sheet.importing", owns=_is_our_workbook, accepts=_is_workbook)
+XGBOOST = Library(
+    "xgboost",
+    owns=lambda path, head: is_json(head) and b"learner" in head[:40],
+    accepts=lambda path, head: is_json(head),
+    package="xgboost",
+    files=("XGBoost's JSON",),
+)
+LIGHTGBM = Library(
+    "lightgbm",
+    owns=_is_lightgbm,
+    accepts=_is_lightgbm,
+    package="lightgbm",
+    files=("LightGBM's text",),
+)
+SCIKIT_LEARN = Library(
+    "scikit_learn",
+    owns=_is_saved_object,
+    accepts=_may_be_saved_object,
+    package="sklearn",
+    files=("skops", "a pickle"),
+)
+
+IMPORTERS = [SQL, DECISION_TABLE, XGBOOST, LIGHTGBM, SCIKIT_LEARN]  # the first that fits wins
+LIBRARIES = [each for each in IMPORTERS if isinstance(each, Library)]
+MODEL_FILES = [name for library in LIBRARIES for name in library.files]
+
+
+def head_of(path: str) -> bytes:
+    """A file's first bytes. A pipe shows none, as it can be read only once."""
+    if not Path(path).is_file():
+        return b""
+    with explained("read", path), open(path, "rb") as file:
+        return file.read(4096).removeprefix(b"\xef\xbb\xbf")
+
+
+def owner_of(path: str) -> Importer | None:
+    """For a file that may also be data, or rules."""
+    head = head_of(path)
+    return next((each for each in IMPORTERS if each.owns(path, head)), None)
+
+
+def importer_for(path: str) -> Importer:
+    """For a file that is to be imported. Any library's importer looks again at all of its bytes."""
+    head = head_of(path)
+    return next((each for each in IMPORTERS if each.accepts(path, head)), SCIKIT_LEARN)
+
+
+def library_of(model: object) -> Library | None:
+    package = type(model).__module__.partition(".")[0]
+    return next((each for each in LIBRARIES if each.package == package), None)
