@@ -24,7 +24,7 @@ def part_outside(box: Box, others: Sequence[Box]) -> Box | None:
     pending = [] if is_empty(box) else [(box, others)]
     while pending:
         part, candidates = pending.pop()
-        touching = [other for other in candidates if _meets(part, other)]
+        touching = [other for other in candidates if meets(part, other)]
         if not touching:
             return part
         widest = min(touching, key=len)
@@ -37,5 +37,5 @@ def part_outside(box: Box, others: Sequence[Box]) -> Box | None:
     return None
 
 
-def _meets(box: Box, other: Box) -> bool:
+def meets(box: Box, other: Box) -> bool:
     return all(test & box[name] if name in box else test for name, test in other.items())

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Span = tuple[float | None, float | None]  # low < x <= high, where None is no bound
 
@@ -45,6 +46,12 @@ class Ranges(Struct, frozen=True, gc=False):
             return cls(column, (), False, missing)
         cuts = tuple(cut + 0.0 for cut in (low, high) if cut is not None)
         return cls(column, cuts, low is None, missing)
+
+    @classmethod
+    def compared(cls, column: str, sign: str, value: float) -> Self:
+        """The numbers that are `<`, `<=`, `>` or `>=` the value."""
+        cut = value if sign in ("<=", ">") else below(value)
+        return cls.span(column, None, cut) if sign[0] == "<" else cls.span(column, cut, None)
 
     @classmethod
     def points(cls, column: str, values: Iterable[float], missing: bool = False) -> Self:
@@ -131,9 +138,7 @@ Condition = Ranges | Categories  # false when nothing meets it
 
 
 def with_missing(condition: Condition, missing: bool) -> Condition:
-    if isinstance(condition, Ranges):
-        return Ranges(condition.column, condition.cuts, condition.lowest, missing)
-    return Categories(condition.column, condition.levels, condition.all_but, missing)
+    return replace(condition, missing=missing)
 
 
 def union(conditions: Sequence[Condition]) -> Condition:
@@ -172,9 +177,11 @@ def _digits(value: float) -> int:
 
 def bounds(span: Span) -> list[tuple[str, float]]:
     """A span as comparisons, such as `[(">", 20), ("<=", 35)]`."""
-    comparisons = []
-    for cut, operators in zip(span, ((">=", ">"), ("<", "<=")), strict=True):
-        if cut is not None:
-            value, inclusive = spell_cut(cut)
-            comparisons.append((operators[inclusive], value))
+    comparisons, (low, high) = [], span
+    if low is not None:
+        value, is_on_cut = spell_cut(low)
+        comparisons.append((">" if is_on_cut else ">=", value))
+    if high is not None:
+        value, is_on_cut = spell_cut(high)
+        comparisons.append(("<=" if is_on_cut else "<", value))
     return comparisons

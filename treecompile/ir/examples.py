@@ -24,10 +24,7 @@ def telling(condition: Condition, column: Column) -> list[Any]:
         return [0.0, 1.0, None]
     marks = [spell_cut(cut)[0] for cut in condition.cuts]
     if column.kind == "date":
-        step = [max(1, math.ulp(mark)) for mark in marks]
-        near = [
-            mark + side * by for mark, by in zip(marks, step, strict=True) for side in (-1, 0, 1)
-        ]
+        near = [mark + side * max(1, math.ulp(mark)) for mark in marks for side in (-1, 0, 1)]
         return [*near, 0.0, None]
     near = [value for mark in marks for value in (below(mark), mark, above(mark))]
     return [*filter(math.isfinite, near), 0.0, None]
@@ -37,13 +34,10 @@ def _example(condition: Condition, column: Column) -> Any:
     """A value that meets the condition."""
     candidates = telling(condition, column)
     if isinstance(condition, Ranges) and column.kind == "number":  # whole numbers read better
-        candidates += [
-            float(math.floor(x) + up) for x in candidates if x is not None for up in (0, 1)
-        ]
+        floors = [math.floor(x) for x in candidates if x is not None]
+        candidates += [float(floor + up) for floor in floors for up in (0, 1)]
     inside = [value for value in candidates if value is not None and value in condition]
-    return min(
-        inside, key=lambda value: isinstance(value, float) and len(repr(value)), default=None
-    )
+    return min(inside, key=lambda x: len(repr(x)) if isinstance(x, float) else 0, default=None)
 
 
 def example_row(box: Box, columns: Mapping[str, Column]) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from treecompile.errors import TreecompileError, log, unknown
 from treecompile.files import PathLike, read_bytes
 from treecompile.ir import format as stored
 from treecompile.ir.bodies import Ensemble, Policy, Rule
-from treecompile.ir.boxes import narrowed
+from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import BadSplit, from_preorder
 from treecompile.ir.conditions import Condition
 from treecompile.ir.head import Head
@@ -35,7 +36,7 @@ class _Header(msgspec.Struct):
 
 
 def load(path: PathLike) -> RuleSet:
-    content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    content = read_bytes(path)
     try:
         return loads(content)
     except TreecompileError as error:
@@ -44,7 +45,7 @@ def load(path: PathLike) -> RuleSet:
 
 def holds_edits(path: PathLike) -> bool:
     """Whether a person has put work into this file, with `edit` or by hand."""
-    content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    content = read_bytes(path)
     try:
         file = _decode(content)
         model = _model(msgspec.structs.replace(file, data={}, cross_validation=None, groups=[]))
@@ -73,16 +74,10 @@ def _model(file: stored.RulesFile) -> RuleSet:
     _check_target(file.target, is_sum=file.ensemble is not None)
     if (file.ensemble is None) != bool(file.rules or file.tree):
         raise _fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
-    body, leaves = _ensemble(file, columns) if file.ensemble else _policy(file, columns)
+    total, history = file.ensemble, tuple(file.history)
+    body, leaves = _ensemble(total, file.target, columns) if total else _policy(file, columns)
     model = RuleSet(
-        file.target,
-        columns,
-        body,
-        {},
-        file.origin,
-        file.imitates,
-        file.control,
-        tuple(file.history),
+        file.target, columns, body, {}, file.origin, file.imitates, file.control, history
     )
     if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
         raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
@@ -125,17 +120,16 @@ def _check_profile(profile: Profile, model: RuleSet) -> None:
 
 
 def _decode(content: bytes) -> stored.RulesFile:
+    content = content.removeprefix(BOM_UTF8)
     try:
         version = msgspec.json.decode(content, type=_Header).format
         if version > stored.VERSION:
             raise TreecompileError(f"it has format {version}, so it needs a newer treecompile")
         return migrated(msgspec.json.decode(content, type=stored.RulesFile))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        message = re.sub(
-            r"byte (\d+)",
-            lambda at: f"line {len(content[: int(at[1]) + 1].splitlines())}",
-            str(error),
-        )
+        message = str(error)
+        if at := re.search(r"byte (\d+)", message):
+            message = message.replace(at[0], f"line {len(content[: int(at[1]) + 1].splitlines())}")
         raise TreecompileError(" ".join(message.split())) from None
 
 
@@ -161,6 +155,11 @@ def _check_target(target: Target, is_sum: bool) -> None:
         raise _fault("'bounds' need an 'event', and one more of 'decisions'", "$.target")
 
 
+def _boxes(rule: stored.Listed, columns: Columns, place: str) -> tuple[Box, ...]:
+    lists = (rule.when, *rule.alternatives)
+    return tuple(narrowed({}, [_condition(test, columns, place) for test in own]) for own in lists)
+
+
 def _condition(test: stored.Test, columns: Columns, place: str) -> Condition:
     try:
         if test.column not in columns:
@@ -172,13 +171,7 @@ def _condition(test: stored.Test, columns: Columns, place: str) -> Condition:
 
 def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
     leaves: Leaves = [(f"$.rules[{index}]", rule) for index, rule in enumerate(file.rules)]
-    listed = [
-        tuple(
-            narrowed({}, [_condition(test, columns, place) for test in tests])
-            for tests in (rule.when, *rule.alternatives)
-        )
-        for (place, _), rule in zip(leaves, file.rules, strict=True)
-    ]
+    listed = [_boxes(rule, columns, f"$.rules[{index}]") for index, rule in enumerate(file.rules)]
     if file.tree:
         tree = _tree(file.tree, columns, "$.tree")
         leaves += [(f"$.tree[{leaf}]", file.tree[leaf]) for leaf in tree.leaves]
@@ -238,11 +231,9 @@ def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
         raise _fault(problem, f"{place}[{error.node}]") from None
 
 
-def _ensemble(file: stored.RulesFile, columns: Columns) -> tuple[Ensemble, Leaves]:
-    total = file.ensemble
-    assert total is not None
+def _ensemble(total: stored.Sum, target: Target, columns: Columns) -> tuple[Ensemble, Leaves]:
     scores, head = len(total.base), Head(total.link, total.scale, total.divisor, total.cut)
-    if not head.fits(scores, len(file.target.classes)):
+    if not head.fits(scores, len(target.classes)):
         raise _fault("'base' and 'link' do not fit the target's classes", "$.ensemble")
     trees, values = [], []
     leaves: Leaves = []
@@ -264,7 +255,7 @@ def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:
     found = [*filter(None, stated)]
     by_class = any(figures.classes for figures in found)
     for (place, _), figures in zip(leaves, stated, strict=True):
-        counts = figures.classes or [] if figures else []
+        counts = figures.classes if figures and figures.classes else []
         if not figures or (by_class and (len(counts), sum(counts)) != (classes, figures.rows)):
             raise _fault(f"the {sample} figures are absent or do not add up", place)
     if sum(figures.rows for figures in found) % source.rows:

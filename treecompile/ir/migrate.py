@@ -13,14 +13,11 @@ _AS_FORMAT_1 = Reading(as_format_1=True)
 
 
 def migrated(file: RulesFile) -> RulesFile:
-    if file.format == 1:
-        columns = [
-            _as_format_1(column) if column.kind in ("text", "number") else column
-            for column in file.columns
-        ]
-        target = file.target if file.target.classes else _as_format_1(file.target)
-        file = replace(file, format=2, columns=columns, target=target)
-    return file
+    if file.format != 1:
+        return file
+    columns = [_as_format_1(c) if c.kind in ("text", "number") else c for c in file.columns]
+    target = file.target if file.target.classes else _as_format_1(file.target)
+    return replace(file, format=2, columns=columns, target=target)
 
 
 def _as_format_1(column: Read) -> Read:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from treecompile.ir.bodies import Policy
-from treecompile.ir.boxes import Box, is_empty, narrowed, part_outside
+from treecompile.ir.boxes import Box, is_empty, meets, narrowed, part_outside
 from treecompile.ir.examples import example_row
 from treecompile.ir.schema import Column
 
@@ -12,15 +12,14 @@ from treecompile.ir.schema import Column
 class Regions:
     def __init__(self, policy: Policy) -> None:
         self.policy, self.children = policy, policy.tree.children()
-        self.rule_at = {
-            leaf: rule for rule, leaf in enumerate(policy.tree.leaves, len(policy.listed))
-        }
+        leaves = enumerate(policy.tree.leaves, len(policy.listed))
+        self.rule_at = {leaf: rule for rule, leaf in leaves}
 
     def meeting(self, box: Box) -> Iterator[tuple[int, Box]]:
         """Each rule whose own conditions some of the box meets, with that part of the box."""
         for rule, boxes in enumerate(self.policy.listed):
             for own in boxes:
-                if all(test & box[name] if name in box else test for name, test in own.items()):
+                if meets(box, own):
                     yield rule, narrowed(box, own.values())
         yield from self.leaves_meeting(box)
 

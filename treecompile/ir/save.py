@@ -20,21 +20,18 @@ Entry = dict[str, Any]
 
 def dumps(model: RuleSet) -> str:
     sources = {key: Source(e.source, e.rows, e.scores) for key, e in model.evidence.items()}
-    summaries = {
-        "current": None if model.current == "development" else model.current,
-        "cross_validation": model.cross_validation,
-        "groups": model.groupings,
-    }
-    parts = {
+    parts = {  # one that is None is left out
         "format": one_line(VERSION),
         "fingerprint": one_line(model.fingerprint),
         "target": one_line(model.target),
-        **({"control": one_line(model.control)} if model.control != Control() else {}),
-        **({"history": one_per_line(map(one_line, model.history))} if model.history else {}),
+        "control": one_line(model.control) if model.control != Control() else None,
+        "history": one_per_line(map(one_line, model.history)) if model.history else None,
         "origin": one_line(model.origin),
-        **({"imitates": one_line(model.imitation)} if model.imitation else {}),
+        "imitates": one_line(model.imitation) if model.imitation else None,
         "data": one_line(sources),
-        **{key: one_line(value) for key, value in summaries.items() if value},
+        "current": one_line(model.current) if model.current != "development" else None,
+        "cross_validation": one_line(model.cross_validation) if model.cross_validation else None,
+        "groups": one_line(model.groupings) if model.groupings else None,
         "columns": one_per_line(map(one_line, model.columns.values())),
     }
     if isinstance(model.body, Policy):
@@ -43,7 +40,7 @@ def dumps(model: RuleSet) -> str:
         parts["ensemble"] = _ensemble(model, model.body)
     if model.current_evidence and model.current_evidence.profile:
         parts["profile"] = _profile(model.current_evidence.profile)
-    return "{\n" + ",\n".join(f'"{key}": {text}' for key, text in parts.items()) + "\n}\n"
+    return "{\n" + ",\n".join(f'"{key}": {text}' for key, text in parts.items() if text) + "\n}\n"
 
 
 def one_line(value: object) -> str:
@@ -79,11 +76,9 @@ def _policy(model: RuleSet, policy: Policy) -> dict[str, str]:
 
 
 def _ensemble(model: RuleSet, ensemble: Ensemble) -> str:
-    figures = _figures(model)
-    members = []
-    for tree, values, score in zip(
-        ensemble.trees, ensemble.values, ensemble.first_score, strict=True
-    ):
+    figures, members = _figures(model), []
+    trees = zip(ensemble.trees, ensemble.values, ensemble.first_score, strict=True)
+    for tree, values, score in trees:
         leaves = ({"add": row} | next(figures) for row in values.tolist())
         members.append(f'{{"score": {score}, "tree": {_tree(model, tree, leaves)}}}')
     head = ensemble.head
@@ -116,10 +111,8 @@ def _figures(model: RuleSet) -> Iterator[Entry]:
 
 
 def _by_sample(figures: dict[str, Entry]) -> Entry:
-    built_in: Entry = {
-        name: figures.pop(name) for name in ("development", "holdout") if name in figures
-    }
-    return built_in | {"samples": figures} if figures else built_in
+    entry: Entry = {key: figures.pop(key) for key in ("development", "holdout") if key in figures}
+    return entry | {"samples": figures} if figures else entry
 
 
 def _sample(evidence: Evidence) -> Iterator[Entry]:

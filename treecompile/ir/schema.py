@@ -13,21 +13,9 @@ from treecompile.ir.record import Record
 
 Label = str | bool | int | float
 Kind = Literal["number", "text", "boolean", "date"]
-Action = Literal[
-    "decide",
-    "move",
-    "outcome",
-    "override",
-    "refresh",
-    "read",
-    "drop",
-    # Made in a decision table. The last stands for all of one workbook's changes together.
-    "condition",
-    "add",
-    "delete",
-    "order",
-    "table",
-]
+_ByCommand = Literal["decide", "move", "outcome", "override", "refresh", "read", "drop"]
+_InTable = Literal["condition", "add", "delete", "order"]  # made in a decision table
+Action = Literal[_ByCommand, _InTable, "table"]  # the last is all of one workbook's changes
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)

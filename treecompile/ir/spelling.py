@@ -46,7 +46,8 @@ def to_data(condition: Condition, column: Column) -> dict[str, Any]:
 
 def from_data(test: Test, column: Column) -> Condition:
     bounded = (test.above, test.at_least, test.below, test.at_most) != (None,) * 4
-    if bounded + sum(part is not None for part in (test.ranges, test.among, test.not_in)) != 1:
+    forms = [bounded, test.ranges is not None, test.among is not None, test.not_in is not None]
+    if forms.count(True) != 1:
         raise TreecompileError("a condition takes either bounds, 'ranges', 'in' or 'not_in'")
     if test.among is not None:
         return one_of(column, test.among, test.missing)
@@ -65,7 +66,7 @@ def one_of(column: Column, values: list[Label], missing: bool = False) -> Condit
         return Categories(column.name, frozenset(levels), False, missing)
     numbers = {to_number(column, value) for value in values}
     if column.kind == "boolean":
-        return Ranges(column.name, (0.0,) * (len(numbers) % 2), 0 in numbers, missing)
+        return Ranges(column.name, (0.0,) if len(numbers) == 1 else (), 0 in numbers, missing)
     return Ranges.points(column.name, numbers, missing)
 
 
