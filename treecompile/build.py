@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from treecompile.data.sources import Source
+from treecompile.data.sources import TableSource
 from treecompile.data.table import Table
 from treecompile.document.pages import to_html
 from treecompile.emit.code.python import to_python
@@ -32,7 +32,7 @@ class Build:
 def build(
     model: RuleSet,
     data: Table | None,
-    source: Source | None,
+    source: TableSource | None,
     folder: Path,
     dialect: str,
     table: str,
@@ -72,7 +72,9 @@ def build(
     return Build({folder / name: text for name, text in files.items()}, verifier.result(checks))
 
 
-def _kept(source: Source | None, outputs: tuple[str, ...], dialect: Dialect) -> tuple[str, ...]:
+def _kept(
+    source: TableSource | None, outputs: tuple[str, ...], dialect: Dialect
+) -> tuple[str, ...]:
     """Every column, but for those of an earlier scoring, which the outputs replace."""
     names = source.names if source and not dialect.all_others else []
     others = tuple(name for name in names if name.lower() not in outputs)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
+from numpy.typing import NDArray
 
 from treecompile.data.table import Cells
 from treecompile.ir.reading import FROM_TEXT, Reading, folded, is_digits
@@ -31,7 +32,7 @@ def neat(text: str) -> str:
 def loose(text: str) -> str:
     """What is left of a text without all that a typist or a spreadsheet may have changed."""
     text = folded(neat(text))
-    return text.lstrip("0") or "0" if is_digits(text) else text
+    return (text.lstrip("0") or "0") if is_digits(text) else text
 
 
 def respelled(cells: Cells, read: Callable[[str], str | None]) -> Cells:
@@ -115,7 +116,7 @@ def as_classes(cells: Cells, classes: Sequence[Label]) -> Cells:
             return text
         if len(matches) == 1:
             return matches[0]
-        return neat(text) or None if cells.is_typed else text
+        return (neat(text) or None) if cells.is_typed else text
 
     return respelled(cells, read)
 
@@ -126,7 +127,7 @@ def quoted_spellings(cells: Cells) -> Cells:
     return replace(cells, reading=changed(FROM_TEXT, spellings=spellings))
 
 
-def _counts(cells: Cells) -> Any:
+def _counts(cells: Cells) -> NDArray[np.intp]:
     return np.bincount(cells.values[~cells.missing], minlength=len(cells.levels))
 
 
@@ -166,9 +167,7 @@ def _fare_alike(cells: Cells, twins: list[list[int]], outcomes: Any) -> bool:
         if seen.any():
             expected = np.outer(by_spelling, by_outcome) / found.sum()
             statistic += 2 * float(found[seen] @ np.log(found[seen] / expected[seen]))
-            freedom += int(np.count_nonzero(by_spelling) - 1) * int(
-                np.count_nonzero(by_outcome) - 1
-            )
+            freedom += int((np.count_nonzero(by_spelling) - 1) * (np.count_nonzero(by_outcome) - 1))
     if not freedom:
         return True
     spread = 2 / (9 * freedom)  # Wilson and Hilferty's form of the chi-squared limit

@@ -52,9 +52,8 @@ def open_database(db: Any) -> Iterator[Database]:
     """`db` is a URL, a SQLAlchemy engine, or a Spark, DuckDB, SQLite or chdb session."""
     url = db.render_as_string(hide_password=False) if hasattr(db, "render_as_string") else db
     found = _SECRET.findall(url) if isinstance(url, str) else []
-    secrets = [
-        form for groups in found for text in groups if text for form in (text, unquote(text))
-    ]
+    secrets = [text for groups in found for text in groups if text]
+    secrets = [form for text in secrets for form in (text, unquote(text))]
     secrets += [part for secret in secrets for part in secret.split("@") if len(part) > 2]
     with ExitStack() as stack:
         try:
@@ -62,9 +61,8 @@ def open_database(db: Any) -> Iterator[Database]:
         except TreecompileError:
             raise
         except Exception as error:  # noqa: BLE001
-            raise TreecompileError(
-                f"Cannot connect to the database: {_cause(error, secrets)}"
-            ) from None
+            cause = _cause(error, secrets)
+            raise TreecompileError(f"Cannot connect to the database: {cause}") from None
         yield Database(engine, run, secrets)
 
 
@@ -83,12 +81,10 @@ def _from_url(url: str, stack: ExitStack) -> tuple[str, Callable[[str], Answer]]
         connection = duckdb.connect() if in_memory else duckdb.connect(path, read_only=True)
         return _from_object(stack.enter_context(connection), stack)
     driver = _DRIVERS.get(scheme, scheme)
-    patience = (
-        {"connect_timeout": _CONNECT_SECONDS} if driver.startswith(("postgres", "mysql")) else {}
-    )
-    engine = needs("sqlalchemy", "A database URL").create_engine(
-        f"{driver}://{rest}", connect_args=patience
-    )
+    has_timeout = driver.startswith(("postgres", "mysql"))
+    patience = {"connect_timeout": _CONNECT_SECONDS} if has_timeout else {}
+    sqlalchemy = needs("sqlalchemy", "A database URL")
+    engine = sqlalchemy.create_engine(f"{driver}://{rest}", connect_args=patience)
     stack.callback(engine.dispose)
     return _from_object(engine, stack)
 
@@ -117,9 +113,8 @@ def _fetched(cursor: Any) -> Answer:
 
 
 def _from_arrow(table: Any) -> Answer:
-    return Answer(
-        table.column_names, list(zip(*(c.to_pylist() for c in table.columns), strict=True))
-    )
+    columns = [column.to_pylist() for column in table.columns]
+    return Answer(table.column_names, list(zip(*columns, strict=True)))
 
 
 def _cause(error: Exception, secrets: list[str]) -> str:

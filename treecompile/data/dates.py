@@ -34,16 +34,15 @@ def _assemble(typed: re.Match[str], day_first: bool) -> datetime | None:
         day, month, year = first, second, last
     else:
         month, day, year = first, second, last
-    if (
-        len(year) == 2
-        and int(year) not in _NO_CENTURY
-        and len(first + second) + ("/" in typed[0]) > 2
-    ):
+    may_be_a_code = len(first + second) == 2 and "/" not in typed[0]  # such as 1.2.10
+    if len(year) == 2 and int(year) not in _NO_CENTURY and not may_be_a_code:
         year = ("20" if int(year) < _NO_CENTURY.start else "19") + year
     if len(year) != 4:
         return None
     if month.isalpha():
         month = next((str(n) for n, name in enumerate(_MONTHS, 1) if name.startswith(month)), "")
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour or 0)
+    hours = int(hour or 0)
+    if half:
+        hours = hours % 12 + (12 if half == "pm" else 0)
     clock = hours, int(minute or 0), int(seconds or 0), int(fraction.ljust(6, "0")[:6])
     return datetime(int(year), int(month), int(day), *clock)

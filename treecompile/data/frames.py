@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api import types
 
 from treecompile.data.table import Cells, Table, Typing, Wanted
 from treecompile.data.typed import from_text
 from treecompile.errors import TreecompileError
-from treecompile.ir.schema import Column, find_column, from_moment
+from treecompile.ir.schema import Column, Kind, find_column, from_moment
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
@@ -74,7 +75,7 @@ def _are_flags(cells: Cells) -> bool:
 def _cells(name: str, series: "pd.Series[Any]") -> Cells:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        kind: Any = "boolean" if dtype.kind == "b" else "number"
+        kind: Kind = "boolean" if dtype.kind == "b" else "number"
         return Cells(kind, series.to_numpy(), integers=dtype.kind in "iu")
     if isinstance(dtype, pd.CategoricalDtype):
         levels = _cells(name, pd.Series(dtype.categories))
@@ -96,7 +97,7 @@ def _cells(name: str, series: "pd.Series[Any]") -> Cells:
     return _spread(_distinct_cells(name, np.asarray(distinct, object)), codes)
 
 
-def _distinct_cells(name: str, distinct: Any) -> Cells:
+def _distinct_cells(name: str, distinct: NDArray[np.object_]) -> Cells:
     found = types.infer_dtype(distinct)
     if found == "string":
         try:
@@ -114,7 +115,7 @@ def _distinct_cells(name: str, distinct: Any) -> Cells:
     raise _unusable(name, " and ".join(f"{kind} ({value!r})" for kind, value in examples.items()))
 
 
-def _spread(distinct: Cells, codes: Any) -> Cells:
+def _spread(distinct: Cells, codes: NDArray[np.integer]) -> Cells:
     """From the distinct values, and each row's index among them or -1, to the whole column."""
     if distinct.kind == "text":
         return replace(distinct, values=codes)

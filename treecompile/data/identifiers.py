@@ -58,8 +58,8 @@ def _are_number_identifiers(name: str, cells: Cells) -> bool:
         return False
     if _is_named_so(name):
         return True
-    lengths = {len(str(int(value))) for value in values[[0, -1]]}
+    shortest, longest = len(str(int(values[0]))), len(str(int(values[-1])))
     are_times = any(0.9 * unit < values[0] and values[-1] < 2.1 * unit for unit in _EPOCH_UNITS)
     are_stamps = any(1900 * unit < values[0] and values[-1] < 2100 * unit for unit in _YEAR_UNITS)
     are_round = (values % 100 == 0).mean() > 0.2
-    return lengths in [{n} for n in range(9, 20)] and not (are_times or are_stamps or are_round)
+    return 9 <= shortest == longest < 20 and not (are_times or are_stamps or are_round)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -37,7 +38,9 @@ def sniff(head: str, delimiters: str) -> Layout:
     readings = {delimiter: _records(head, delimiter) for delimiter in delimiters}
     if not readings[","]:
         raise TreecompileError("it is empty")
-    delimiter = max(readings, key=lambda each: _regularity(readings[each]) or (each == ",") / 1e6)
+    delimiter = max(readings, key=lambda each: _regularity(readings[each]))
+    if not _regularity(readings[delimiter]):
+        delimiter = ","
     records = readings[delimiter]
     records = records[_table_start(records) :]
     top = records[0][1]
@@ -67,13 +70,11 @@ def _is_ruling(cells: list[str]) -> bool:
 def _records(head: str, delimiter: str) -> list[Record]:
     reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
     records, lines = [], 0
-    try:
+    with suppress(csv.Error):  # an unclosed quote, which the full read reports with its line
         for cells in islice(reader, _SAMPLE_ROWS):
             if any(map(str.strip, cells)):
                 records.append((lines, [cell.strip() for cell in cells]))
             lines = reader.line_num
-    except csv.Error:
-        pass  # an unclosed quote, which the full read reports with its line
     return records
 
 

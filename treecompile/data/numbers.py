@@ -64,15 +64,20 @@ def mark_votes(texts: Iterable[str]) -> Counter[str]:
     for text in texts:
         if "." in text or "," in text:
             fits = [mark for mark in ".," if parse_number(text, mark) is not None]
-            votes.update(fits if len(fits) == 1 else ())
+            if len(fits) == 1:
+                votes[fits[0]] += 1
     return votes
 
 
 def _undressed(text: str) -> tuple[int, str]:
     """The sign and the digits, without currency, percent or an accountant's brackets."""
-    bracketed = text.startswith("(") and text.endswith(")")
-    inner = text[1:-1] if bracketed else text
-    parts = _DRESSED.fullmatch(inner.replace("−", "-")) if len(text) < 60 else None
-    if not parts or len(signs := parts[1] + parts[2] + parts[4] + "-" * bracketed) > 1:
+    if len(text) >= 60:
+        return 1, ""
+    is_bracketed = text.startswith("(") and text.endswith(")")
+    parts = _DRESSED.fullmatch((text[1:-1] if is_bracketed else text).replace("−", "-"))
+    if not parts:
+        return 1, ""
+    signs = parts[1] + parts[2] + parts[4] + ("-" if is_bracketed else "")
+    if len(signs) > 1:
         return 1, ""
     return -1 if signs == "-" else 1, parts[3]

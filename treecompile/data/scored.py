@@ -24,9 +24,10 @@ Results = Mapping[str, Any]  # for each new column, one batch of values. Text is
 def write_scored(source: FileSource, batches: Iterable[Results], path: Path | None) -> None:
     """Write Parquet or delimited text, as the suffix says, or text to standard output."""
     suffixes = [suffix.lower() for suffix in path.suffixes] if path else []
-    if {".xlsx", ".xls", ".json"} & set(suffixes[-1:]):
+    last = suffixes[-1] if suffixes else ""
+    if last in (".xlsx", ".xls", ".json"):
         raise TreecompileError(f"Cannot write {path}: use .csv, .tsv or .parquet.")
-    is_text = suffixes[-1:] != [".parquet"]
+    is_text = last != ".parquet"
     added = _store(source, batches, is_text)
     own = [
         f"c{index} AS {quoted(name, chr(34))}"
@@ -38,7 +39,7 @@ def write_scored(source: FileSource, batches: Iterable[Results], path: Path | No
     columns = ", ".join([*own, *added.values()])
     delimiter = "\t" if ".tsv" in suffixes else source.delimiter
     options = f"FORMAT csv, HEADER, DELIMITER {quoted(delimiter)}" if is_text else "FORMAT parquet"
-    if suffixes[-1:] == [".gz"]:
+    if last == ".gz":
         options += ", COMPRESSION gzip"
     with replacing(path or source.scratch / "scored") as draft:
         try:
@@ -71,16 +72,14 @@ def is_scored(path: Path) -> bool:
 def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> dict[str, str]:
     """Put the results in a table, which DuckDB can spill to disk. Return SQL for its columns."""
     added: dict[str, str] = {}
+    decimal = source.decimal if is_text else "."
     for batch in batches:
         frame = pd.DataFrame({name: _column(values, is_text) for name, values in batch.items()})
         source.connection.register("batch", frame)
         source.connection.execute(
             "INSERT INTO results FROM batch" if added else "CREATE TABLE results AS FROM batch"
         )
-        added = {
-            name: _select(name, values, is_text and source.decimal)
-            for name, values in batch.items()
-        }
+        added = {name: _select(name, values, decimal) for name, values in batch.items()}
     if not added:
         raise TreecompileError(f"{source.name} has no rows.")
     return added
@@ -92,7 +91,7 @@ def _column(values: Any, is_text: bool) -> Any:
     return values
 
 
-def _select(name: str, values: Any, decimal: str | bool) -> str:
+def _select(name: str, values: Any, decimal: str) -> str:
     if decimal == "," and values.dtype.kind == "f":
         return f"replace({name}::TEXT, '.', ',') AS {name}"
     return f"{name}::TEXT AS {name}" if isinstance(values, pd.Categorical) else name

@@ -38,22 +38,37 @@ def inspect_sheet(path: Path, title: str) -> Sheet:
     with zipfile.ZipFile(path) as archive:
         if any(entry.file_size > _MOST_BYTES for entry in archive.infolist()):
             raise OverflowError(f"a sheet is past the limit of {MOST_CELLS:,} cells")
-        if not (part := part_of(archive, title)):
+        if not (part := _part_of(archive, title)):
             return sheet
         filled, last_row, kinds = 0, 0, set[tuple[bytes, bytes]]()
-        for block in xml_blocks(archive, part):
+        for block in _xml_blocks(archive, part):
             cells = _FILLED.findall(block)
             filled += len(cells)
-            last_row = max(last_row, int(cells[-1][1])) if cells else last_row
+            if cells:
+                last_row = max(last_row, int(cells[-1][1]))
             kinds.update((column, attributes) for column, _, attributes in cells)
-            for column, row in _UNCALCULATED.findall(block) if b"<f" in block else ():
-                sheet.uncalculated.setdefault(_place(column), (column + row).decode())
+            if b"<f" in block:  # quicker than the search
+                for column, row in _UNCALCULATED.findall(block):
+                    sheet.uncalculated.setdefault(_place(column), (column + row).decode())
         percents = _percent_styles(archive)
     _check_extent(max((column for column, _ in kinds), key=_place, default=b"A"), last_row, filled)
-    for column, attributes in kinds:
-        if (style := _STYLE.search(attributes)) and int(style[1]) in percents:
-            sheet.percents.add(_place(column))
+    sheet.percents.update(_place(column) for column, own in kinds if _style(own) in percents)
     return sheet
+
+
+def struck_cells(path: Path, title: str) -> set[str]:
+    """The addresses of the cells that are struck through."""
+    with zipfile.ZipFile(path) as archive:
+        styles, part = _struck_styles(archive), _part_of(archive, title)
+        if not styles or not part:
+            return set()
+        cells = (cell for block in _xml_blocks(archive, part) for cell in _FILLED.findall(block))
+        return {(column + row).decode() for column, row, own in cells if _style(own) in styles}
+
+
+def _style(attributes: bytes) -> int | None:
+    style = _STYLE.search(attributes)
+    return int(style[1]) if style else None
 
 
 def _check_extent(last_column: bytes, last_row: int, filled: int) -> None:
@@ -71,19 +86,16 @@ def _place(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1])) - 1
 
 
-def _elements(archive: zipfile.ZipFile, part: str, path: str) -> list[dict[str, str]]:
-    """The attributes of some elements, without their namespaces."""
+def _elements(archive: zipfile.ZipFile, part: str, path: str) -> list[ElementTree.Element]:
     if part not in archive.namelist():
         return []
-    return [
-        {name.rpartition("}")[2]: value for name, value in element.items()}
-        for element in ElementTree.fromstring(archive.read(part)).iterfind(path)
-    ]
+    return ElementTree.fromstring(archive.read(part)).findall(path)
 
 
-def part_of(archive: zipfile.ZipFile, title: str) -> str | None:
+def _part_of(archive: zipfile.ZipFile, title: str) -> str | None:
     sheets = _elements(archive, "xl/workbook.xml", "{*}sheets/*")
-    ids = [sheet.get("id") for sheet in sheets if sheet.get("name") == title]
+    attributes = [pair for sheet in sheets if sheet.get("name") == title for pair in sheet.items()]
+    ids = [value for name, value in attributes if name.rpartition("}")[2] == "id"]  # any namespace
     for link in _elements(archive, "xl/_rels/workbook.xml.rels", "*"):
         part = "xl/" + link.get("Target", "").removeprefix("/xl/")
         if link.get("Id") in ids and part in archive.namelist():
@@ -91,7 +103,7 @@ def part_of(archive: zipfile.ZipFile, title: str) -> str | None:
     return None
 
 
-def xml_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+def _xml_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
     """The sheet's XML, cut between rows."""
     rest = b""
     with archive.open(part) as stream:
@@ -105,5 +117,18 @@ def _percent_styles(archive: zipfile.ZipFile) -> set[int]:
     for own in _elements(archive, "xl/styles.xml", "{*}numFmts/*"):
         if "%" in re.sub(r'"[^"]*"|\\.', "", own.get("formatCode", "")):
             formats.add(own.get("numFmtId", ""))
+    return _styles_with(archive, "numFmtId", formats)
+
+
+def _struck_styles(archive: zipfile.ZipFile) -> set[int]:
+    fonts = {
+        str(index)
+        for index, font in enumerate(_elements(archive, "xl/styles.xml", "{*}fonts/*"))
+        if any(mark.get("val") not in ("0", "false") for mark in font.iterfind("{*}strike"))
+    }
+    return _styles_with(archive, "fontId", fonts)
+
+
+def _styles_with(archive: zipfile.ZipFile, attribute: str, ids: set[str]) -> set[int]:
     styles = _elements(archive, "xl/styles.xml", "{*}cellXfs/*")
-    return {index for index, style in enumerate(styles) if style.get("numFmtId") in formats}
+    return {index for index, style in enumerate(styles) if style.get(attribute) in ids}

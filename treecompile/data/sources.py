@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import charset_normalizer
 import duckdb
@@ -24,7 +24,7 @@ from treecompile.data.frames import FrameSource
 from treecompile.data.layout import DELIMITERS, Layout, sniff
 from treecompile.data.sheets import Sheet
 from treecompile.data.stored import FileSource, ParquetSource
-from treecompile.data.table import Table, Wanted
+from treecompile.data.table import Table
 from treecompile.data.text import TextSource
 from treecompile.data.typed import Spelling
 from treecompile.errors import TreecompileError, unknown
@@ -33,6 +33,8 @@ from treecompile.ir.reading import Percent
 
 _HEAD = 2**20  # how much of a file shows its encoding and layout
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+TableSource = Table | FrameSource | FileSource  # each has a `name`, column `names` and `read`
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,13 @@ class File:
     percent: Percent = ""  # "fraction" if 12% is 0.12, or "points" if it is 12
 
 
-class Source(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def names(self) -> list[str]: ...
-
-    def read(self, wanted: Wanted) -> Table: ...
-
-
 @contextmanager
-def open_table(data: Any, names: Sequence[str] = ()) -> Iterator[Source]:
+def open_table(data: Any, names: Sequence[str] = ()) -> Iterator[TableSource]:
     """`names` are given to the columns of a bare array."""
     if isinstance(data, str | os.PathLike | File):
         with open_file(data) as source:
             yield source
-    elif isinstance(data, Table | FrameSource | FileSource):
+    elif isinstance(data, TableSource):
         yield data
     else:
         yield FrameSource(_frame(data, names))

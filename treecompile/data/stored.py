@@ -16,11 +16,11 @@ from treecompile.ir.schema import find_column
 _VECTOR_ROWS = 2048  # DuckDB hands over rows in multiples of this
 _BATCH_CELLS = 4_000_000
 
-Reader = Callable[[Any, int], Cells]  # from a fetched column, and the count of rows before it
+Reader = Callable[["pd.Series[Any]", int], Cells]  # from a column, and the count of rows before it
 
 
 def connect(scratch: str) -> duckdb.DuckDBPyConnection:
-    settings: Any = {"autoinstall_known_extensions": False, "temp_directory": scratch}
+    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": scratch}
     connection = duckdb.connect(config=settings)
     connection.execute("SET enable_progress_bar = false")
     return connection
@@ -29,7 +29,6 @@ def connect(scratch: str) -> duckdb.DuckDBPyConnection:
 class FileSource:
     """A file as the view `source`, whose columns are c0, c1 and so on."""
 
-    name: str
     names: list[str]
     delimiter = ","
     decimal = "."

@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace as changed
 
 from treecompile.data.categories import quoted_spellings
@@ -87,11 +88,10 @@ class TextSource(FileSource):
         ]
         query = f"SELECT {', '.join([*tests, 'count(*)'])} FROM source"
         are_plain = self.connection.execute(query).fetchall()[0]
+        plans = zip(columns, spellings, are_plain, strict=False)
         return [
             self._numbers(place, spelling) if is_plain else self._typed(place, typing, spelling)
-            for (place, typing), spelling, is_plain in zip(
-                columns, spellings, are_plain, strict=False
-            )
+            for (place, typing), spelling, is_plain in plans
         ]
 
     def _check_sheet(self, place: int, reading: Reading) -> None:
@@ -114,8 +114,10 @@ class TextSource(FileSource):
         mark = max(others, key=others.__getitem__, default=None)
         if mark is None and reading.decimal == usual:
             return replace(self.spelling, decimal=usual)
-        if mark is None:
-            doubtful = {",": "", ";": ".,"}.get(self.delimiter, ",")
+        if mark is None and self.delimiter == ",":
+            doubtful = ""
+        elif mark is None:
+            doubtful = ".," if self.delimiter == ";" else ","
         else:  # a lone column such as "1,2" may be a list, and no number
             is_clear = mark == usual or (others[mark] > 1 and self.delimiter != ",")
             doubtful = "" if is_clear and len(others) == 1 else ".,"
@@ -126,7 +128,7 @@ class TextSource(FileSource):
     def _numbers(self, place: int, spelling: Spelling) -> tuple[str, Reader]:
         mark = spelling.decimal or "."
 
-        def read(series: Any, _: int) -> Cells:
+        def read(series: "pd.Series[Any]", _: int) -> Cells:
             cells = Cells("number", series.to_numpy(np.float64), reading=FROM_TEXT)
             return self._with_format(place, as_written(cells, mark))
 
@@ -134,7 +136,7 @@ class TextSource(FileSource):
         return f"{digits}::DOUBLE", read
 
     def _typed(self, place: int, typing: Typing, spelling: Spelling) -> tuple[str, Reader]:
-        def read(raw: Any, rows_before: int) -> Cells:
+        def read(raw: "pd.Series[Any]", rows_before: int) -> Cells:
             typed = TypedColumn(self.names[place], raw, spelling, rows_before)
             cells = typed.cells(typing)
             if typed.notes and typed.name not in self._said:

@@ -99,12 +99,7 @@ class TypedColumn:
         if kind == "boolean":
             return [_FLAGS.get(text.lower()) for text in texts]
         if kind == "number":
-            mark = self.spelling.decimal or "."
-            return [
-                float(text) if _is_code(text) or INFINITIES.fullmatch(text) else number
-                for text in texts
-                for number in [parse_number(text, mark, percent)]
-            ]
+            return [_number(text, self.spelling.decimal or ".", percent) for text in texts]
         moments = [parse_date(text, day_first) for text in texts]
         for word, moment in zip(words, moments, strict=True):
             if moment and moment.tzinfo:
@@ -157,22 +152,21 @@ class TypedColumn:
         return bool(slips <= 2 or (slips <= cells / 20 and len(self.words) - len(strays) > 10))
 
     def _checked_numbers(self, cells: Cells) -> Cells:
-        for word in self.words if self.spelling.doubtful else ():
-            if is_ambiguous(self.texts[word], self.spelling.doubtful):
-                raise self._error(
-                    word, "could have decimals or thousands. Pass --decimal . or --decimal ,"
-                )
-        mark, texts = self.spelling.decimal or ".", [self.texts[word] for word in self.words]
+        mark, doubtful = self.spelling.decimal or ".", self.spelling.doubtful
+        texts = {word: self.texts[word] for word in self.words}
+        if doubtful:
+            advice = "could have decimals or thousands. Pass --decimal . or --decimal ,"
+            for word, text in texts.items():
+                if is_ambiguous(text, doubtful):
+                    raise self._error(word, advice)
         if cells.reading.percent == "fraction":
-            for word in self.words:
-                if "%" not in self.texts[word] and parse_number(self.texts[word], mark):
+            for word, text in texts.items():
+                if "%" not in text and parse_number(text, mark):
                     raise self._error(word, "has no percent sign, as others do. Write them alike")
-        symbols = symbols_in(texts, mark)
-        for word, text in zip(self.words, texts, strict=True) if symbols else ():
-            if any(symbol in text for symbol in symbols):
-                number = cells.values[np.argmax(self.codes == word)]
-                self.notes.append(f"Column {self.name!r}: {text!r} is read as {number:.15g}.")
-                break
+        if symbols := symbols_in(texts.values(), mark):
+            word = next(w for w, text in texts.items() if any(each in text for each in symbols))
+            number = cells.values[np.argmax(self.codes == word)]
+            self.notes.append(f"Column {self.name!r}: {texts[word]!r} is read as {number:.15g}.")
         return as_written(replace(cells, reading=changed(cells.reading, symbols=symbols)), mark)
 
     def _text(self, reading: Reading) -> Cells:
@@ -197,15 +191,20 @@ def as_written(cells: Cells, mark: str) -> Cells:
     return replace(cells, integers=are_whole, reading=reading)
 
 
-def from_text(name: str, series: Any, column: Column) -> Cells:
+def from_text(name: str, series: "pd.Series[Any]", column: Column) -> Cells:
     """A column that its loader left as text, read as the rules' own file was."""
     mark = column.reading.decimal
     spelling = Spelling(mark or None, doubtful="" if mark else ".,")
     return replace(TypedColumn(name, series, spelling, 0).cells(column), reading=EXACT)
 
 
+def _number(text: str, mark: str, percent: Percent) -> float | None:
+    is_for_float = _is_code(text) or INFINITIES.fullmatch(text)
+    return float(text) if is_for_float else parse_number(text, mark, percent)
+
+
 def _is_code(text: str) -> bool:
-    return is_digits(text) and (len(text) > 15 or text[0] == "0" != text)
+    return is_digits(text) and (len(text) > 15 or (text.startswith("0") and text != "0"))
 
 
 def typed_row(
@@ -215,10 +214,8 @@ def typed_row(
     day_first: bool | None = None,
 ) -> Table:
     """One row, typed by hand. The columns that it leaves out are blank."""
-    given, spelling = (
-        {find_column(name, columns): text for name, text in texts.items()},
-        Spelling(decimal, day_first, doubtful="" if decimal else ","),
-    )
+    given = {find_column(name, columns): text for name, text in texts.items()}
+    spelling = Spelling(decimal, day_first, doubtful="" if decimal else ",")
     cells = {
         name: TypedColumn(name, np.array([given.get(name, "")], object), spelling, 0).cells(column)
         for name, column in columns.items()

@@ -2,24 +2,38 @@
 
 import csv
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from treecompile.data.sheets import Sheet, inspect_sheet
 from treecompile.errors import TreecompileError, log, needs, unknown
+from treecompile.files import explained
 from treecompile.generated import HIDDEN_SHEET
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, OverflowError)
+
+
+@contextmanager
+def open_book(path: Path, name: str) -> Iterator[Any]:
+    """Damage may show only when a sheet is read, so the error is caught for the whole block."""
+    calamine = needs("python_calamine", "A workbook")
+    try:
+        with explained("read", path), path.open("rb") as stream:
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+        yield book
+    except (calamine.CalamineError, *_DAMAGE) as error:
+        raise TreecompileError(f"Cannot read {name} as a workbook: {error}.") from None
 
 
 def write_as_csv(path: Path, name: str, wanted: str | None, out: Path) -> Sheet:
     """Write the sheet that is wanted, or else the first that has cells."""
-    calamine = needs("python_calamine", "A workbook")
     rows, sheet = [], Sheet()
-    try:
-        with path.open("rb") as stream:
-            book = calamine.CalamineWorkbook.from_filelike(stream)
+    with open_book(path, name) as book:
         if wanted is None and HIDDEN_SHEET in book.sheet_names:
             raise TreecompileError(
                 f"{name} holds rules, not data. To read them, run treecompile import on it."
@@ -31,8 +45,6 @@ def write_as_csv(path: Path, name: str, wanted: str | None, out: Path) -> Sheet:
             cells = book.get_sheet_by_name(title, load_merged_cells=False)
             if rows := cells.to_python(skip_empty_area=False, preserve_errors=True):
                 break
-    except (calamine.CalamineError, zipfile.BadZipFile, ParseError, OverflowError) as error:
-        raise TreecompileError(f"Cannot read {name} as a workbook: {error}.") from None
     if rows and wanted is None and len(book.sheet_names) > 1:
         log.warning("Reading the sheet %r of %s. For another, pass --sheet.", title, name)
     with out.open("w", encoding="utf-8", newline="") as text:

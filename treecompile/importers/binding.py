@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treecompile.data.sources import Source
+from treecompile.data.sources import TableSource
 from treecompile.errors import TreecompileError, some
 from treecompile.importers.opening import ModelReader
 
@@ -27,7 +27,9 @@ def own_names(reader: ModelReader, columns: Sequence[str] | None, target: str | 
     return names
 
 
-def names_in(table: Source, names: list[str], target: str | None, is_unnamed: bool) -> list[str]:
+def names_in(
+    table: TableSource, names: list[str], target: str | None, is_unnamed: bool
+) -> list[str]:
     """The model's columns as the table spells them. Unnamed ones go by position."""
     others = [name for name in table.names if name != target]
     if is_unnamed and not set(names) <= set(others):

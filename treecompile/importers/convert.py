@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.data.categories import LOADED_AS_BLANK
-from treecompile.data.sources import Source, open_table
+from treecompile.data.sources import TableSource, open_table
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.importers.binding import names_in, own_names
@@ -76,7 +76,7 @@ def convert(source: Any, data: Any, target: str | None, stated: Stated) -> Conve
     return _finished(replace(converted, rows=rows), target, stated.classes)
 
 
-def _readable(table: Source, names: list[str]) -> Table:
+def _readable(table: TableSource, names: list[str]) -> Table:
     """A pipeline may drop a column that could not be used, such as one of mixed types."""
     try:
         return table.read(dict.fromkeys(names, "categories"))
@@ -85,7 +85,7 @@ def _readable(table: Source, names: list[str]) -> Table:
         for name in names:
             with suppress(TreecompileError):
                 cells |= table.read({name: "categories"}).cells
-        return replace(table.read({}), cells=cells)
+        return table.read({}).with_cells(cells)
 
 
 def _compiled(

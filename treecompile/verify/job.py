@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from treecompile.data.sources import Source, open_table
+from treecompile.data.sources import TableSource, open_table
 from treecompile.emit.code.python import to_python
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.ir.bodies import Policy
@@ -36,7 +36,7 @@ def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) 
         return verifier.result(checks)
 
 
-def _check_fresh(verifier: Verifier, source: Source | None) -> list[Check]:
+def _check_fresh(verifier: Verifier, source: TableSource | None) -> list[Check]:
     model = verifier.model
     python = to_python(model, batch=True)
     code = [verifier.python(python), *verifier.every_output()]

@@ -16,7 +16,7 @@ from typing import Any
 import pandas as pd
 
 from treecompile.data.categories import LOADED_AS_BLANK
-from treecompile.data.sources import Source
+from treecompile.data.sources import TableSource
 from treecompile.data.stored import quoted
 from treecompile.data.table import Table
 from treecompile.data.text import TextSource
@@ -36,7 +36,7 @@ MOST_ROWS = 100_000
 
 def on_the_file(
     verifier: Verifier,
-    source: Source | None,
+    source: TableSource | None,
     python: tuple[str, str] | None,
     sql: tuple[str, Statement] | None,
 ) -> list[Check]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 import sqlglot
 
-from treecompile.data.sources import Source
+from treecompile.data.sources import TableSource
 from treecompile.emit.code.python import to_python
 from treecompile.emit.listing import to_csv, to_paths
 from treecompile.errors import TreecompileError
@@ -61,7 +61,7 @@ def _stale(path: Path, fingerprint: str | None, model: RuleSet) -> Check:
 
 
 def check_folder(
-    verifier: Verifier, folder: Path, source: Source | None, dialect: str | None
+    verifier: Verifier, folder: Path, source: TableSource | None, dialect: str | None
 ) -> list[Check]:
     files = _Files(verifier, dialect)
     found = generated_files(folder)
@@ -138,7 +138,7 @@ class _Files:
             remark = f"is what export writes for {statement.dialect}, which cannot run here"
             self.checks.append(_compared(name, is_fresh, remark))
 
-    def run(self, source: Source | None) -> list[Check]:
+    def run(self, source: TableSource | None) -> list[Check]:
         verifier = self.verifier
         checks = verifier.run([code for code, _, _ in self.code])
         for code, text, fresh in self.code:

@@ -1,26 +1,20 @@
 """A workbook's cells, as a reader sees them, and what is enclosed with them."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
-from treecompile.data.sheets import Sheet, inspect_sheet
+from treecompile.data.sheets import Sheet, inspect_sheet, struck_cells
+from treecompile.data.workbooks import open_book
 from treecompile.document.enclosure import Enclosure
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
-from treecompile.files import explained
 from treecompile.generated import HIDDEN_SHEET, fingerprint_in, is_decision_table
-from treecompile.importers.sheet.struck import struck_cells
 from treecompile.ir.load import loads
 
 Place = tuple[int, int]  # a row and a column, counted from 0
-
-_DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, OverflowError)
 
 
 @dataclass(frozen=True)
@@ -47,9 +41,7 @@ def address(row: int, column: int) -> str:
 
 def open_workbook(path: Path) -> tuple[Enclosure, list[Page]]:
     calamine = needs("python_calamine", "A workbook")
-    try:
-        with explained("read", path), path.open("rb") as stream:
-            book = calamine.CalamineWorkbook.from_filelike(stream)
+    with open_book(path, str(path)) as book:
         if HIDDEN_SHEET not in book.sheet_names:
             raise _not_ours(path)
         if not is_decision_table(path):  # formulas and formats are seen only in an .xlsx
@@ -61,8 +53,6 @@ def open_workbook(path: Path) -> tuple[Enclosure, list[Page]]:
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
-    except (calamine.CalamineError, *_DAMAGE) as error:
-        raise TreecompileError(f"Cannot read {path} as a workbook: {error}.") from None
     return Enclosure.unpacked(str(cell) for row in hidden.cells for cell in row), pages
 
 

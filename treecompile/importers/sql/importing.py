@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
-from treecompile.data.sources import Source, open_table
+from treecompile.data.sources import TableSource, open_table
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.files import PathLike, read_bytes
 from treecompile.importers.registry import Imported, Stated
@@ -38,7 +38,7 @@ def from_sql(text: str, dialect: str, data: Any, target: str | None) -> Imported
     return Imported(measured(model, {"development": rows}, bool(target)), table)
 
 
-def _as_in(source: Source, columns: dict[str, Column]) -> dict[str, Column]:
+def _as_in(source: TableSource, columns: dict[str, Column]) -> dict[str, Column]:
     """The columns as the table spells and types them."""
     kinds = {find_column(name, source.names): column.kind for name, column in columns.items()}
     known = {}
