@@ -1,7 +1,6 @@
 """Whether the data contradicts the order in which a model's unnamed columns are bound."""
 
 import math
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -63,12 +62,8 @@ def check_order(model: RuleSet, foreign: Foreign, table: Table, target: str | No
 
 def _costs(traces: list[Traces], columns: list[Observed]) -> Floats:
     """How much worse each of the model's columns fits each of the table's than it fits its own."""
-    costs = np.array(
-        [
-            [own.misfit(each) - _EXACTNESS * own.exactness(each) for each in columns]
-            for own in traces
-        ]
-    )
+    costs = np.array([[own.misfit(each) for each in columns] for own in traces])
+    costs -= _EXACTNESS * np.array([[own.exactness(each) for each in columns] for own in traces])
     costs -= costs.diagonal().copy()[:, None]
     return costs
 
@@ -104,7 +99,7 @@ def _better_swapped(
     skill = _skill(scorer, table, target)
     budget = min(_MOST_SWAPS, _MOST_WALKS // (table.rows * len(model.body.trees)) + 1)
     for first, second in pairs[:budget]:
-        swapped = replace(table, cells={**cells, first: cells[second], second: cells[first]})
+        swapped = table.with_cells({first: cells[second], second: cells[first]})
         gain = _skill(scorer, swapped, target) - skill
         if gain > max(_SIGNIFICANT * math.sqrt(2 / table.rows), _LEAST_GAIN):
             return first, second

@@ -141,10 +141,8 @@ def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignT
     splits, thresholds = len(leaves) - 1, [*map(float, tree.get("threshold", "").split())]
     places, kinds = integers("split_feature"), integers("decision_type")
     bounds, words = integers("cat_boundaries"), integers("cat_threshold")
-    left, right = (
-        [child if child >= 0 else splits + ~child for child in integers(f"{side}_child")]
-        for side in ("left", "right")
-    )
+    left = [child if child >= 0 else splits + ~child for child in integers("left_child")]
+    right = [child if child >= 0 else splits + ~child for child in integers("right_child")]
 
     def split(node: int) -> Split | None:
         if node >= splits:

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from treecompile.importers.features import Feature, replacing, rising, to_float32
 from treecompile.importers.foreign import refuse
 from treecompile.importers.registry import library_of
 from treecompile.ir.conditions import Categories, Condition, Ranges
-
-_UNSEEN = {"text": "an unseen category", "number": -987654321}
 
 
 @dataclass(frozen=True)
@@ -23,15 +22,15 @@ class Matrix:
     """What passes from step to step."""
 
     features: list[Feature]
-    dtypes: list[Any]  # a step computes in float32 if all that it gets fits that
+    dtypes: list[DTypeLike]  # a step computes in float32 if all that it gets fits that
     is_sparse: bool = False
     has_data: bool = True  # else the raw columns' dtypes are not known
 
     @property
-    def arithmetic(self) -> Any:
+    def arithmetic(self) -> type[np.floating]:
         return np.float32 if np.result_type(*self.dtypes) == np.float32 else np.float64
 
-    def typed(self, features: list[Feature], dtype: Any, is_sparse: bool = False) -> "Matrix":
+    def typed(self, features: list[Feature], dtype: DTypeLike, is_sparse: bool = False) -> "Matrix":
         return Matrix(features, [dtype] * len(features), is_sparse, self.has_data)
 
 
@@ -89,14 +88,9 @@ def _scaler(scaler: Any, matrix: Matrix) -> Matrix:
     if name == "MinMaxScaler":
         shifts, scales = scaler.min_, scaler.scale_
     elif name == "StandardScaler":
-        shifts, scales = (
-            scaler.mean_ if scaler.with_mean else 0,
-            scaler.scale_ if scaler.with_std else 1,
-        )
-        shifts, scales = (
-            np.asarray(shifts, dtype),
-            np.asarray(scales, np.float64 if matrix.is_sparse else dtype),
-        )
+        shifts = np.asarray(scaler.mean_ if scaler.with_mean else 0, dtype)
+        scales = scaler.scale_ if scaler.with_std else 1
+        scales = np.asarray(scales, np.float64 if matrix.is_sparse else dtype)
     else:
         shifts = scaler.center_ if scaler.with_centering else 0
         scales = scaler.scale_ if scaler.with_scaling else 1
@@ -113,15 +107,13 @@ def _scaler(scaler: Any, matrix: Matrix) -> Matrix:
         def inverse(y: float) -> float:
             return (y - shift) / scale if name == "MinMaxScaler" else y * scale + shift
 
-        return (feature.after(to_float32) if dtype is np.float32 else feature).after(
-            rising(function, inverse)
-        )
+        rounded = feature.after(to_float32) if dtype is np.float32 else feature
+        return rounded.after(rising(function, inverse))
 
     count = len(matrix.features)
     settings = (np.broadcast_to(each, count).astype(float).tolist() for each in (shifts, scales))
-    return matrix.typed(
-        [*map(scaled, _seen_by(scaler, matrix), *settings)], dtype, matrix.is_sparse
-    )
+    features = [*map(scaled, _seen_by(scaler, matrix), *settings)]
+    return matrix.typed(features, dtype, matrix.is_sparse)
 
 
 def _seen_by(scaler: Any, matrix: Matrix) -> list[Feature]:
@@ -170,10 +162,8 @@ def _encoder(encoder: Any, matrix: Matrix) -> Matrix:
     if is_one_hot and asked.handle_unknown == "error":  # a row that the library refuses
         asked.handle_unknown = "ignore"
     widths = encoder._n_features_outs if is_one_hot else [1] * len(matrix.features)
-    features = []
-    for place, (feature, categories) in enumerate(
-        zip(matrix.features, encoder.categories_, strict=True)
-    ):
+    features, columns = [], zip(matrix.features, encoder.categories_, strict=True)
+    for place, (feature, categories) in enumerate(columns):
         blanks = [level for level in categories if pd.isna(level)]
         if len(blanks) > 1 or (blanks and feature.is_filled):
             raise refuse(
@@ -182,7 +172,7 @@ def _encoder(encoder: Any, matrix: Matrix) -> Matrix:
             )
         levels = [level for level in categories.tolist() if not pd.isna(level)]
         own = slice(sum(widths[:place]), sum(widths[: place + 1]))
-        unseen = _UNSEEN["text" if categories.dtype.kind in "OUS" else "number"]
+        unseen = "an unseen category" if categories.dtype.kind in "OUS" else -987654321
         otherwise = np.full(widths[place], 0 if is_one_hot else np.nan)
         with suppress(ValueError):
             otherwise = _dense(_transformed(asked, place, [unseen])[:, own])[0]
@@ -191,9 +181,8 @@ def _encoder(encoder: Any, matrix: Matrix) -> Matrix:
         codes = codes.tocsc() if is_one_hot else codes
         for out in range(widths[place]):
             column = _dense(codes[:, [out]])[: len(levels), 0]
-            differing = {
-                levels[row]: column[row] for row in np.flatnonzero(column != otherwise[out])
-            }
+            rows = np.flatnonzero(column != otherwise[out])
+            differing = {levels[row]: column[row] for row in rows}
             features.append(feature.encoded(levels, differing, otherwise[out], missing[out]))
     return matrix.typed(features, encoder.dtype, is_one_hot and encoder.sparse_output)
 

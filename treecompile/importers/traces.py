@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from treecompile.data.table import Cells
 from treecompile.importers.foreign import Foreign
@@ -27,7 +27,7 @@ class Observed:
         midways = distinct[:-1] / 2 + distinct[1:] / 2
         self.marks: Floats = np.sort(np.concatenate([distinct, midways, [-np.inf, np.inf]]))
 
-    def share_up_to(self, cuts: Any) -> Floats:
+    def share_up_to(self, cuts: ArrayLike) -> Floats:
         shares: Floats = np.searchsorted(self.numbers, cuts, "right") / len(self.cells.values)
         return shares
 
@@ -63,7 +63,7 @@ class Traces:
         """0 for the training column, and about 1 for one that is nothing like it."""
         cells = column.cells
         if is_of_another_kind(cells, self.is_text):  # a pipeline may drop a column of any kind
-            return float(self.is_tested or bool(self.levels or self.extent))
+            return 1.0 if self.is_tested or self.levels or self.extent else 0.0
         if cells.missing.all():
             return self._shortfall(column)
         if self.levels:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -23,9 +24,8 @@ def name_new_rows(rows: list[Row], overlaps: list[Overlap], model: RuleSet) -> N
     """An id is never used twice, not even that of a rule which is gone."""
     used = _used_ids(model)
     overrides = {overlap.upper for overlap in overlaps}
-    new = [row for row in rows if row.was is None]
     unnamed = []
-    for row in new:
+    for row in [row for row in rows if row.was is None]:
         if _ID.fullmatch(row.id) and row.id not in used:
             used.add(row.id)
         else:
@@ -43,9 +43,8 @@ def assembled(rows: list[Row], overlaps: list[Overlap], model: RuleSet) -> Polic
                 f"Row {row.line + 1} has no condition, so no case could reach the rows below it. "
                 "Give it one, or move it to the foot of the table."
             )
-    if all(row.was and not row.is_reworded for row in rows) and not any(
-        overlap.is_swapped for overlap in overlaps
-    ):
+    is_swapped = any(overlap.is_swapped for overlap in overlaps)
+    if not is_swapped and all(row.was and not row.is_reworded for row in rows):
         rows = sorted(rows, key=lambda row: row.was.place if row.was else 0)  # undo a harmless sort
     # A new row that takes no other row's cases is a leaf, as when a rule is split in two.
     beside_leaves = {each.upper for each in overlaps if each.lower.is_leaf}
@@ -80,12 +79,7 @@ def _policy(listed: list[Row], tree: Tree, leaves: list[Row], model: RuleSet) ->
 
 def _alternatives(listed: list[Row], model: RuleSet, ids: set[str]) -> Iterator[list[Row]]:
     """A rule's rows stay one rule while they are neighbours, and have one outcome."""
-    groups: list[list[Row]] = []
-    for row in listed:
-        if groups and (groups[-1][0].id, groups[-1][0].then) == (row.id, row.then):
-            groups[-1].append(row)
-        else:
-            groups.append([row])
+    groups = [list(group) for _, group in groupby(listed, lambda row: (row.id, row.then))]
     used, seen = ids | _used_ids(model), set()
     for group in groups:
         if (name := group[0].id) in seen:

@@ -58,11 +58,10 @@ def _edited(model: RuleSet, policy: Policy, changes: list[Change]) -> RuleSet:
     history = (*model.history, *changes)
     edited = replace(model, body=policy, history=history)
     check_spellings(checked(edited))
-    before, after = (
-        list(zip((rule.id for rule in each.rules), each.alternatives(), strict=True))
-        for each in (model, edited)
-    )
-    return edited if before == after else replace(edited, evidence={}, current="development")
+    has_same_ids = [rule.id for rule in model.rules] == [rule.id for rule in edited.rules]
+    if has_same_ids and list(model.alternatives()) == list(edited.alternatives()):
+        return edited
+    return replace(edited, evidence={}, current="development")
 
 
 def _measured(old: RuleSet, new: RuleSet, data: Any, target: str | None) -> RuleSet:

@@ -18,7 +18,7 @@ _ROWS_SEARCHED = 100
 
 
 @dataclass(frozen=True)
-class Layout:
+class SheetLayout:
     """Rows and columns are counted from 0."""
 
     page: Page
@@ -33,7 +33,7 @@ class Layout:
         return [self.then, *self.fields.values()]
 
 
-def find_layout(pages: list[Page], enclosure: Enclosure, words: Wording) -> Layout:
+def find_layout(pages: list[Page], enclosure: Enclosure, words: Wording) -> SheetLayout:
     """Columns are found by their headings, so they may be moved, and others added."""
     wanted = [words("rule"), words("then"), *enclosure.fields.values()]
     page, header = _find_header(pages, wanted, words)
@@ -51,11 +51,8 @@ def find_layout(pages: list[Page], enclosure: Enclosure, words: Wording) -> Layo
         _take(free, heading)
     fields, comments = dict(zip(enclosure.fields, places[2:], strict=True)), []
     for at, heading in free.items():
-        cells = {
-            row: cells[at]
-            for row, cells in enumerate(page.cells)
-            if row > header and str(cells[at]).strip()
-        }
+        below = enumerate(page.cells[header + 1 :], header + 1)
+        cells = {row: own[at] for row, own in below if str(own[at]).strip()}
         if not cells:
             continue
         if (name := _field_named(heading, words)) and name not in fields:
@@ -64,7 +61,7 @@ def find_layout(pages: list[Page], enclosure: Enclosure, words: Wording) -> Layo
             _refuse_unknown_field(heading, address(header, at), cells, words)
             log.warning("Column %s is taken for comments, so it decides nothing.", letters(at))
             comments.append(at)
-    layout = Layout(page, header, places[0], places[1], fields, comments)
+    layout = SheetLayout(page, header, places[0], places[1], fields, comments)
     _refuse_formulas(layout)
     _refuse_struck(layout)
     _spread_merged(layout)
@@ -75,10 +72,8 @@ def _find_header(pages: list[Page], wanted: list[str], words: Wording) -> tuple[
     """The row that has the most of the headings."""
     headings, found = {*map(loose, wanted)}, []
     for page in pages:
-        counts = [
-            len(headings & {loose(str(cell)) for cell in row})
-            for row in page.cells[:_ROWS_SEARCHED]
-        ]
+        rows = page.cells[:_ROWS_SEARCHED]
+        counts = [len(headings & {loose(str(cell)) for cell in row}) for row in rows]
         if page.title != words("sheet_about") and max(counts, default=0) > 1:
             found.append((max(counts), page, counts.index(max(counts))))
     if not found:
@@ -146,7 +141,7 @@ def _is_condition(text: str, numbers: Phrases) -> bool:
     return is_comparison or bool(re.fullmatch(r'["“]\S+["”]', text))
 
 
-def _refuse_formulas(layout: Layout) -> None:
+def _refuse_formulas(layout: SheetLayout) -> None:
     """One with no saved value looks like an empty cell, which would be no condition."""
     for column in layout.deciding:
         if cell := layout.page.formats.uncalculated.get(column):
@@ -155,7 +150,7 @@ def _refuse_formulas(layout: Layout) -> None:
             )
 
 
-def _refuse_struck(layout: Layout) -> None:
+def _refuse_struck(layout: SheetLayout) -> None:
     """A reader takes such a cell for deleted, and it would still count."""
     for row in range(layout.header + 1, len(layout.page.cells)):
         for column in (layout.rule, *layout.deciding):
@@ -165,7 +160,7 @@ def _refuse_struck(layout: Layout) -> None:
                 )
 
 
-def _spread_merged(layout: Layout) -> None:
+def _spread_merged(layout: SheetLayout) -> None:
     """A cell that is merged down several rows is seen in each of them."""
     cells = layout.page.cells
     for (top, left), (bottom, right) in layout.page.merged:

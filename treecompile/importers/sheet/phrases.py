@@ -11,8 +11,8 @@ from string import Formatter
 
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, unknown
-from treecompile.importers.sheet.values import Values, loose
-from treecompile.ir.conditions import Condition, Ranges, below, with_missing
+from treecompile.importers.sheet.values import CellValues, loose
+from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import one_of, to_number
 from treecompile.rules.notation import clause, named_blanks
@@ -28,6 +28,7 @@ _SIGNS = {
     "none_of": ["<> {values}", "!= {values}", "≠ {values}"],
     "anything": ["-", "–", "—", "−", "*"],
 }
+_BOUNDS = {"at_most": "<=", "below": "<", "above": ">", "at_least": ">="}
 _MOST_JOINS = 4  # within one option, as in "1 or more but 5 or less"
 _MOST_MEANINGS = 8
 
@@ -36,7 +37,7 @@ class Phrases:
     """Reads one column's cells."""
 
     def __init__(self, words: Wording, column: Column) -> None:
-        self.words, self.column, self.values = words, column, Values(words, column)
+        self.words, self.column, self.values = words, column, CellValues(words, column)
         self.grammars = [_Grammar(self.values, is_typed) for is_typed in (False, True)]
         self.meanings = cache(self._meanings)  # neighbouring rows share most of their cells
 
@@ -86,7 +87,7 @@ class Phrases:
 class _Grammar:
     """Each method gives all that a text can mean."""
 
-    def __init__(self, values: Values, is_typed: bool) -> None:
+    def __init__(self, values: CellValues, is_typed: bool) -> None:
         self.words, self.column, self.is_typed = values.words, values.column, is_typed
         self.value = values.as_typed if is_typed else values.as_printed
         self.forms = cache(self._forms)
@@ -108,17 +109,17 @@ class _Grammar:
         for key, part in (("or_blank", "what"), ("blank_or", "values")):
             for parts in self._matches(key, text):
                 found |= {with_missing(each, True) for each in self._values(parts[part])}
-        for key, meaning in (("anything", ~self.nothing), ("never", self.nothing)):
-            if any(loose(text) == loose(form) for form in self.forms(key)):
+        anything, given = ~self.nothing, with_missing(~self.nothing, False)
+        for key, meaning in (("anything", anything), ("never", self.nothing), ("given", given)):
+            if loose(text) in map(loose, self.forms(key)):
                 found.add(meaning)
-        if any(loose(text) == loose(form) for form in self.forms("given")):
-            found.add(with_missing(~self.nothing, False))
         return found
 
     def _values(self, text: str) -> set[Condition]:
         found = self._options(text)
         for parts in self._matches("one_of", text):
-            found |= self._options(parts["values"]) if parts["values"] != text else set()
+            if parts["values"] != text:
+                found |= self._options(parts["values"])
         for parts in self._matches("none_of", text):
             # Without a comma, "not rent or blank" can also mean neither of the two.
             may_bar_blank = self.is_typed and self.comma_or not in text.lower()
@@ -149,7 +150,7 @@ class _Grammar:
 
     def _option(self, text: str) -> set[Condition]:
         found = {self._equal_to(value) for value in self.value(text)}
-        if any(loose(text) == loose(form) for form in self.forms("blank")):
+        if loose(text) in map(loose, self.forms("blank")):
             found.add(with_missing(self.nothing, True))
         if self.column.kind in ("number", "date"):
             found |= self._bound(text)
@@ -165,15 +166,12 @@ class _Grammar:
         return with_missing(self.nothing, True)
 
     def _bound(self, text: str) -> set[Ranges]:
-        found, name = set(), self.column.name
-        for key in ("at_most", "below", "above", "at_least"):
-            for parts in self._matches(key, text):
-                for value in self.value(parts["value"]):
-                    number = to_number(self.column, value)
-                    cut = below(number) if key in ("below", "at_least") else number
-                    is_upper = key in ("at_most", "below")
-                    found.add(Ranges.span(name, *((None, cut) if is_upper else (cut, None))))
-        return found
+        return {
+            Ranges.compared(self.column.name, sign, to_number(self.column, value))
+            for key, sign in _BOUNDS.items()
+            for parts in self._matches(key, text)
+            for value in self.value(parts["value"])
+        }
 
     def _matches(self, key: str, text: str) -> Iterator[dict[str, str]]:
         for form in self.forms(key):

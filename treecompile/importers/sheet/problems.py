@@ -1,19 +1,19 @@
 """Gaps, overlaps and rows that no case can reach, each with its cells and a case that shows it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from treecompile.document.wording import Wording
 from treecompile.errors import log
 from treecompile.importers.sheet.changes import edited_fields
-from treecompile.importers.sheet.layout import Layout
+from treecompile.importers.sheet.layout import SheetLayout
 from treecompile.importers.sheet.overlaps import Overlap, example, meet
 from treecompile.importers.sheet.rows import Row, Written
 from treecompile.importers.sheet.workbook import address
 from treecompile.ir.conditions import Ranges, spell_cut
 from treecompile.ir.regions import witness
-from treecompile.ir.schema import natural, shown_row
+from treecompile.ir.schema import Column, natural, shown_row
 from treecompile.rules.notation import literal
 
 _MOST_NAMED = 8
@@ -32,9 +32,8 @@ class Problem:
             f"{name} is blank" if value is None else f"{name} = {literal(value)}"
             for name, value in self.example.items()
         )
-        return f"{self.kind.capitalize()}{place}: {self.message}" + (
-            f" For example: {case}." if case else ""
-        )
+        text = f"{self.kind.capitalize()}{place}: {self.message}"
+        return f"{text} For example: {case}." if case else text
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,14 @@ class Inspection:
     """What the edits brought about is a problem. What is meant, or was so before, is a note."""
 
     words: Wording
-    layout: Layout
+    layout: SheetLayout
     written: list[Written]
     rows: list[Row]
     overlaps: list[Overlap]
+
+    @property
+    def columns(self) -> Mapping[str, Column]:
+        return self.words.model.columns
 
     def problems(self) -> list[Problem]:
         self._note_overrides()
@@ -62,7 +65,7 @@ class Inspection:
                 continue
             # Of a row that said "no outcome", only the cases that no row is left for are news.
             others = self.rows if old.rule.then is None else deciding
-            if (case := example(old.box, others, self.words.model.columns)) is None:
+            if (case := example(old.box, others, self.columns)) is None:
                 continue
             if row is None:
                 message = f"{old.rule.id} was deleted, and no row gives its cases an outcome."
@@ -82,7 +85,7 @@ class Inspection:
             edited = [*edited_fields(upper), *edited_fields(lower)]
             names = [name for name in edited if name in upper.box and name in lower.box] or edited
             message = f"{upper} and {lower} both apply, and the upper one wins."
-            case = example(overlap.box, [], self.words.model.columns)
+            case = example(overlap.box, [], self.columns)
             yield self._problem("overlap", self._cells([upper, lower], names), message, case)
 
     def _is_mistake(self, overlap: Overlap) -> bool:
@@ -103,9 +106,7 @@ class Inspection:
             upper, lower = overlap.upper, overlap.lower
             if not overlap.is_swapped or upper.then == lower.then or lower in seen:
                 continue
-            if (
-                case := example(overlap.box, self._above(upper), self.words.model.columns)
-            ) is not None:
+            if (case := example(overlap.box, self._above(upper), self.columns)) is not None:
                 seen.add(lower)
                 message = (
                     f"{upper} is now above {lower}, so some cases get {upper.then!r} in place of "
@@ -118,9 +119,10 @@ class Inspection:
         for row in self.rows:
             case = self._reaching(row)
             if case is None and row.then is not None:
-                above = self._above(row)
-                why = f"{_listed(map(str, above))} can take them all first" if above else ""
-                message = f"no case can reach {row}, as {why or 'none meets its conditions'}."
+                why = "none meets its conditions"
+                if above := self._above(row):
+                    why = f"{_listed(map(str, above))} can take them all first"
+                message = f"no case can reach {row}, as {why}."
                 problem = Problem("unreachable", self._ids([row]), message)
                 is_old = row.was is not None and not self._was_reached(row.was)
             elif case is not None and row.then is None:
@@ -144,16 +146,12 @@ class Inspection:
     def _note_cut_offs_left_behind(self) -> None:
         """In a list, the cases between the old cut-off and the new go to later rows, in silence."""
         for row in self.rows:
-            for name in edited_fields(row) if row.was else ():
+            for name in edited_fields(row):
                 if cells := self._left_behind(row, name):
-                    kind = self.words.model.columns[name].kind
+                    kind = self.columns[name].kind
                     values = [literal(natural(kind, at)) for at in sorted(_lost_cuts(row, name))]
-                    log.warning(
-                        "A cut-off of %s was moved in some rows, and is still %s in %s.",
-                        name,
-                        " or ".join(values),
-                        _listed(cells),
-                    )
+                    note = "A cut-off of %s was moved in some rows, and is still %s in %s."
+                    log.warning(note, name, " or ".join(values), _listed(cells))
 
     def _left_behind(self, row: Row, name: str) -> list[str]:
         """The cells that still have a cut-off which this row has lost."""
@@ -165,11 +163,11 @@ class Inspection:
         return [overlap.upper for overlap in self.overlaps if overlap.lower is row]
 
     def _reaching(self, row: Row) -> dict[str, Any] | None:
-        return example(row.box, self._above(row), self.words.model.columns)
+        return example(row.box, self._above(row), self.columns)
 
     def _was_reached(self, old: Written) -> bool:
         listed = [each.box for each in self.written[: old.place] if each.leaf is None]
-        return witness(old.box, listed, self.words.model.columns) is not None
+        return witness(old.box, listed, self.columns) is not None
 
     def _cells(self, rows: list[Row], names: list[str]) -> list[str]:
         return [address(row.line, self.layout.fields[name]) for row in rows for name in names]
@@ -180,7 +178,7 @@ class Inspection:
     def _problem(
         self, kind: str, cells: list[str], message: str, case: dict[str, Any] | None
     ) -> Problem:
-        shown = shown_row(case or {}, self.words.model.columns)
+        shown = shown_row(case or {}, self.columns)
         return Problem(kind, [*dict.fromkeys(cells)], message, shown)
 
 

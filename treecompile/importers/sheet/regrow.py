@@ -79,7 +79,9 @@ def _as_before(
 
 def _afresh(rows: list[Row], region: Box) -> list[Branch] | None:
     """A split on the first column that parts the rows."""
-    for name in rows[0].box if rows else ():
+    if not rows:
+        return None
+    for name in rows[0].box:
         groups = _groups(rows, name) if all(name in row.box for row in rows) else []
         if len(groups) > 1 and (taken := _taken(groups, name, region)):
             return list(zip(_widened(taken), groups, strict=True))

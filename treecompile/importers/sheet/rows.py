@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from msgspec.structs import replace as changed
 
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, log, unknown
-from treecompile.importers.sheet.layout import Layout
+from treecompile.importers.sheet.layout import SheetLayout
 from treecompile.importers.sheet.phrases import Phrases
 from treecompile.importers.sheet.values import is_slip, loose, read_number
 from treecompile.importers.sheet.workbook import address
@@ -66,7 +67,7 @@ def written_rows(model: RuleSet) -> list[Written]:
 
 class RowReader:
     def __init__(
-        self, layout: Layout, words: Wording, written: list[Written], new_decision: bool
+        self, layout: SheetLayout, words: Wording, written: list[Written], new_decision: bool
     ) -> None:
         self.layout, self.words, self.new_decision = layout, words, new_decision
         self.model = words.model  # it gains the decisions that the rows bring
@@ -170,14 +171,9 @@ class RowReader:
     def _pair(self, rows: list[Row]) -> None:
         """A row that was copied has the same id, so the one that is most like the old keeps it."""
         free = {name: list(own) for name, own in self.by_id.items()}
-        for needs_box, needs_outcome in (
-            (True, True),
-            (True, False),
-            (False, True),
-            (False, False),
-        ):
-            for row in rows:
-                for old in free.get(row.id, []) if row.was is None else []:
+        for needs_box, needs_outcome in product((True, False), repeat=2):
+            for row in [row for row in rows if row.was is None]:
+                for old in free.get(row.id, []):
                     has_box, has_outcome = _binding(old.box) == row.box, old.rule.then == row.then
                     if (has_box or not needs_box) and (has_outcome or not needs_outcome):
                         free[row.id].remove(old)

@@ -68,7 +68,7 @@ def read_date(text: str, words: Wording) -> str | None:
     return None
 
 
-class Values:
+class CellValues:
     """What a text can mean in one column. Several meanings are all given, and none is chosen."""
 
     def __init__(self, words: Wording, column: Column) -> None:

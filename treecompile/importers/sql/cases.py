@@ -1,10 +1,11 @@
 """A CASE expression as a policy: a tree if each WHEN tests one column, and else a rule list."""
 
 import difflib
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
 import sqlglot
 from msgspec.structs import replace as changed
 from sqlglot import exp
@@ -43,15 +44,12 @@ def parse(text: str, dialect: str) -> Any:
     except Exception as error:  # noqa: BLE001 (on odd input sqlglot raises more than its own errors)
         if "recursion" in str(error).lower():
             raise RecursionError from None
-        cause = getattr(error, "errors", None) or [{"description": str(error).partition("\n")[0]}]
-        place = (
-            f" at line {cause[0]['line']}, near `{cause[0]['highlight']}`"
-            if cause[0].get("line")
-            else ""
-        )
-        raise TreecompileError(
-            f"The SQL does not parse{place}: {cause[0]['description'][:120]}."
-        ) from None
+        problem, place = str(error).partition("\n")[0], ""
+        if causes := getattr(error, "errors", None):
+            problem = causes[0]["description"]
+            if line := causes[0].get("line"):
+                place = f" at line {line}, near `{causes[0]['highlight']}`"
+        raise TreecompileError(f"The SQL does not parse{place}: {problem[:120]}.") from None
     if len(statements) != 1:
         raise TreecompileError(f"Give one SQL expression, not {len(statements)}.")
     return statements[0]
@@ -66,9 +64,7 @@ def read_condition(text: str, model: RuleSet) -> tuple[list[Box], dict[str, Colu
     predicates.learn_types(tree)
     boxes = predicates.boxes(tree)
     for name in sorted(predicates.columns.keys() - columns.keys()):
-        if difflib.get_close_matches(
-            name.lower(), [known.lower() for known in columns], cutoff=0.8
-        ):
+        if difflib.get_close_matches(name.lower(), map(str.lower, columns), cutoff=0.8):
             raise unknown("column", name, columns)
         log.warning("%r is a new column, which every table to be scored will need.", name)
         if any(column.reading.takes_text for column in columns.values()):
@@ -81,7 +77,9 @@ def read_condition(text: str, model: RuleSet) -> tuple[list[Box], dict[str, Colu
 def _check_categories(column: Column, test: Categories) -> None:
     """A known category that is mistyped would never match, and the override never apply."""
     alike = {loose(str(level)): level for level in column.levels}
-    for level in sorted(test.levels.difference(column.levels)) if alike else ():
+    if not alike:
+        return
+    for level in sorted(test.levels.difference(column.levels)):
         if loose(level) in alike and not column.reading.exact:
             raise TreecompileError(
                 f"The data had no {level!r} in {column.name!r}. Write {alike[loose(level)]!r}, "
@@ -106,8 +104,8 @@ def read_case(
             raise TreecompileError(f"The SELECT has {len(cases)} CASE columns. Give just one.")
         root = cases[0]
     name, root = root.alias or output, sources.inlined(root.unalias(), select)
-    for case in list(root.find_all(exp.Case)):
-        for arm in case.args["ifs"] if case.this else ():
+    for case in [case for case in root.find_all(exp.Case) if case.this]:  # CASE x WHEN 1
+        for arm in case.args["ifs"]:
             arm.set("this", exp.EQ(this=case.this.copy(), expression=arm.this))
     predicates.learn_types(root)
     steps = _steps(root, predicates)
@@ -115,20 +113,16 @@ def read_case(
     if not one_kind([each for each in outcomes if each is not None]):
         raise TreecompileError("The CASE mixes text, numbers or booleans in its results.")
     rules = tuple(Rule(f"R{number}", then) for number, then in enumerate(outcomes, 1))
-    is_tree = all(len(s.when) == 1 == len(s.when[0]) for s in steps if s.when is not None)
-    policy = (
-        Policy((), _as_tree(steps), rules)
-        if is_tree
-        else _as_list(steps, rules, predicates.columns)
-    )
-    return policy, predicates.columns, name
+    if all(len(s.when) == 1 == len(s.when[0]) for s in steps if s.when is not None):
+        return Policy((), _as_tree(steps), rules), predicates.columns, name
+    return _as_list(steps, rules, predicates.columns), predicates.columns, name
 
 
-def _is_case(node: Any) -> bool:
+def _is_case(node: exp.Expression) -> bool:
     return isinstance(node, exp.Expression) and isinstance(node.unnest(), exp.Case | exp.If)
 
 
-def _steps(root: Any, predicates: Predicates) -> list[_Step]:
+def _steps(root: exp.Expression, predicates: Predicates) -> list[_Step]:
     steps: list[_Step] = []
     pending: list[tuple[int, Any, Any]] = [(0, None, root)]
     while pending:
@@ -137,25 +131,25 @@ def _steps(root: Any, predicates: Predicates) -> list[_Step]:
         if not _is_case(result):
             steps.append(_Step(depth, when, _outcome(result, predicates)))
             continue
-        steps += [_Step(depth, when, result)] * (when is not None)  # an ELSE CASE just continues
-        depth, case = depth + (when is not None), result.unnest()
-        arms, default = (
-            ([case], case.args.get("false"))
-            if isinstance(case, exp.If)
-            else (case.args["ifs"], case.args.get("default"))
-        )
+        if when is not None:  # an ELSE CASE just continues
+            steps.append(_Step(depth, when, result))
+            depth += 1
+        case = result.unnest()
+        if isinstance(case, exp.If):
+            arms, default = [case], case.args.get("false")
+        else:
+            arms, default = case.args["ifs"], case.args.get("default")
         pending.append((depth, None, default or exp.Null()))
         pending += [(depth, arm.this, arm.args["true"]) for arm in reversed(arms)]
     return steps
 
 
-def _outcome(node: Any, predicates: Predicates) -> Label | None:
-    try:
+def _outcome(node: exp.Expression, predicates: Predicates) -> Label | None:
+    with suppress(NotConstant):
         value = constant(node)
-        if isinstance(value, Label | None) and value not in (np.inf, -np.inf) and value == value:  # noqa: PLR0124
+        is_finite = not isinstance(value, float) or math.isfinite(value)
+        if isinstance(value, Label | None) and is_finite:
             return value
-    except NotConstant:
-        pass
     raise predicates.refusal(node, "a result must be text, a number, a boolean or NULL")
 
 
@@ -189,8 +183,8 @@ def _as_list(steps: list[_Step], rules: tuple[Rule, ...], columns: Mapping[str, 
             boxes = any_of([[narrowed(a, b.values()) for a in boxes for b in when]])
         if _is_case(then):
             opened[depth + 1 :] = [boxes]
+        elif boxes:
+            listed.append(tuple(box or {never.column: ~never} for box in boxes))
         else:
-            listed.append(
-                tuple(box or {never.column: ~never} for box in boxes) or ({never.column: never},)
-            )
+            listed.append(({never.column: never},))
     return Policy(tuple(listed[:-1]), Tree.single_leaf(), rules)

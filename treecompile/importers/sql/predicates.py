@@ -2,6 +2,7 @@
 each part is read either for the rows that make it true, or for those that make it false."""
 
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -15,10 +16,9 @@ from sqlglot import exp
 
 from treecompile.emit.sql.dialects import Dialect, applied
 from treecompile.errors import TreecompileError
-from treecompile.importers.sql.collations import reading_of
-from treecompile.importers.sql.values import NotConstant, constant, refusal
+from treecompile.importers.sql.values import BINARY_TYPES, NotConstant, constant, refusal
 from treecompile.ir.boxes import Box, is_empty, narrowed
-from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
+from treecompile.ir.conditions import Condition, Ranges, union, with_missing
 from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Column, Kind, find_column, has_column
 from treecompile.ir.spelling import one_of, to_number
@@ -27,6 +27,8 @@ MOST_BOXES = 2_000
 _SIGNS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.EQ: "=", exp.NEQ: "<>"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _KINDS: dict[type, Kind] = {str: "text", bool: "boolean", datetime: "date"}
+_EXACT_COLLATION = re.compile(r"(?i)|c|posix|binary|ucs_basic|utf8|utf8_binary|.*_(0900|nopad)_bin")
+_PADDED_COLLATION = re.compile(r"(?i).*_(bin2?|cs_as)")  # these still ignore trailing spaces
 
 
 class Predicates:
@@ -53,27 +55,27 @@ class Predicates:
             node, truth = node.this, truth != isinstance(node, exp.Not)
         if isinstance(node, exp.And | exp.Or):
             parts = [self.boxes(part, truth) for part in node.flatten()]
-            return (
-                self._all_of(parts, node) if isinstance(node, exp.And) == truth else any_of(parts)
-            )
+            needs_all = isinstance(node, exp.And) == truth
+            return self._all_of(parts, node) if needs_all else any_of(parts)
         if isinstance(node, exp.Between) and not node.args.get("symmetric"):
-            ends = (
-                exp.GTE(this=node.this.copy(), expression=node.args["low"].copy()),
-                exp.LTE(this=node.this.copy(), expression=node.args["high"].copy()),
-            )
-            return self.boxes(exp.And(this=ends[0], expression=ends[1]), truth)
+            low = exp.GTE(this=node.this.copy(), expression=node.args["low"].copy())
+            high = exp.LTE(this=node.this.copy(), expression=node.args["high"].copy())
+            return self.boxes(exp.And(this=low, expression=high), truth)
+        if isinstance(node, exp.Boolean | exp.Null):
+            return [{}] if constant(node) == truth else []
         try:
-            if (fixed := _fixed_truth(node)) is not NotImplemented:
-                return [{}] if fixed == truth else []
+            if isinstance(node, exp.EQ) and node.this.is_int and node.expression.is_int:
+                is_equal = constant(node.this) == constant(node.expression)
+                return [{}] if is_equal == truth else []
             condition = self._atom(node, truth)
         except NotConstant:
             raise self.refusal(node, "a condition must compare one column with constants") from None
         return any_of([[{condition.column: condition}]])
 
-    def refusal(self, node: Any, why: str) -> TreecompileError:
+    def refusal(self, node: exp.Expression, why: str) -> TreecompileError:
         return refusal(node, why, self.dialect.name)
 
-    def _all_of(self, parts: list[list[Box]], node: Any) -> list[Box]:
+    def _all_of(self, parts: list[list[Box]], node: exp.Expression) -> list[Box]:
         boxes: list[Box] = [{}]
         for part in parts:
             if len(boxes) * len(part) > MOST_BOXES:
@@ -81,7 +83,7 @@ class Predicates:
             boxes = any_of([[narrowed(a, b.values()) for a, b in product(boxes, part)]])
         return boxes
 
-    def _atom(self, node: Any, truth: bool) -> Condition:
+    def _atom(self, node: exp.Expression, truth: bool) -> Condition:
         if isinstance(node, exp.Is):
             value, truth = constant(node.expression), truth != bool(node.args.get("negate"))
             column, fill, _ = self._operand(node.this, "number" if value is None else "boolean")
@@ -94,9 +96,8 @@ class Predicates:
         operand = operand.unnest()
         if isinstance(operand, exp.Neg) and all(type(value) in (int, float) for value in known):
             operand, sign, known = operand.this, _MIRRORED.get(sign, sign), [-x for x in known]
-        column, fill, mark = self._operand(
-            operand, _KINDS.get(type(known[0]), "number") if known else "number"
-        )
+        kind = _KINDS.get(type(known[0]), "number") if known else "number"
+        column, fill, mark = self._operand(operand, kind)
         is_top = sign == "<=" and known == [math.inf]
         stored = known if is_top else [_as_stored(column, value, mark) for value in known]
         has_blank = False
@@ -104,7 +105,8 @@ class Predicates:
             column = self._with_collation(column, node, mark)
             meant = [self._spellings(column, value) for value in stored]
             stored, has_blank = [text for texts in meant for text in texts], not all(meant)
-            fill = fill and next(iter(self._spellings(column, fill)), None)
+            if fill:
+                fill = next(iter(self._spellings(column, fill)), None)
         try:
             met = _compared(column, sign, stored)
         except TreecompileError as error:
@@ -114,11 +116,11 @@ class Predicates:
         if len(known) < len(values) and (not truth or not known):  # a NULL leaves it unknown
             return one_of(column, [])
         met = met if truth else ~met
-        return with_missing(met, has_blank and truth if fill is None else fill in met)
+        return with_missing(met, (has_blank and truth) if fill is None else fill in met)
 
-    def _with_collation(self, column: Column, node: Any, mark: str) -> Column:
+    def _with_collation(self, column: Column, node: exp.Expression, mark: str) -> Column:
         """A column has one reading, so all its comparisons must match text alike."""
-        reading = EXACT if mark else reading_of(node, self.dialect)
+        reading = EXACT if mark else _reading_of(node, self.dialect)
         if self._collated.setdefault(column.name, reading) != reading:
             raise self.refusal(node, f"{column.name!r} is compared under two collations")
         if reading != EXACT:
@@ -147,7 +149,7 @@ class Predicates:
         except NotConstant:
             return node.expression, _MIRRORED.get(sign, sign), [self._constant(node.this)]
 
-    def _constant(self, node: Any) -> Any:
+    def _constant(self, node: exp.Expression) -> Any:
         is_real = isinstance(node, exp.Cast) and node.to.is_type("float")
         if is_real and self.dialect.name == "sqlite":  # its REAL is a double
             node = exp.cast(node.this, "double")
@@ -160,11 +162,8 @@ class Predicates:
             column, fill, mark = self._operand(node.this, kind)
             value = _as_stored(column, constant(node.expressions[0]), "")
             if fill is None and value is not None:
-                fill = (
-                    value
-                    if isinstance(value, str) and column.kind == "text"
-                    else to_number(column, value)
-                )
+                is_text = isinstance(value, str) and column.kind == "text"
+                fill = value if is_text else to_number(column, value)
             return column, fill, mark
         name = node.find(exp.Column)
         if name is None or isinstance(node, exp.Subquery | exp.Select):
@@ -177,12 +176,25 @@ class Predicates:
         if not has_column(name.name, self.columns):
             self.columns[name.name] = Column(name.name, kind)
         column = self.columns[find_column(name.name, self.columns)]
-        if node is not name and _guards(self.dialect)[shape] not in (
-            column.kind,
-            "number" * (column.kind == "boolean"),
-        ):
+        kinds = ("boolean", "number") if column.kind == "boolean" else (column.kind,)
+        if node is not name and _guards(self.dialect)[shape] not in kinds:
             raise NotConstant
         return column, None, self.dialect.end_mark if shape == _exact_text(self.dialect) else ""
+
+
+def _reading_of(comparison: exp.Expression, dialect: Dialect) -> Reading:
+    """How a comparison matches text: by the engine's default, or by the collation that it names."""
+    if any(cast.to.is_type(*BINARY_TYPES) for cast in comparison.find_all(exp.Cast)):
+        return EXACT
+    collation = comparison.find(exp.Collate)
+    if collation is None:
+        return dialect.own_reading
+    name = collation.expression.name
+    if _EXACT_COLLATION.fullmatch(name):
+        return EXACT
+    if _PADDED_COLLATION.fullmatch(name):
+        return Reading(trim="end")
+    raise refusal(comparison, f"how the collation {name} matches text is not known", dialect.name)
 
 
 @cache
@@ -221,15 +233,6 @@ def any_of(parts: list[list[Box]]) -> list[Box]:
     return boxes if all(boxes) else [{}]
 
 
-def _fixed_truth(node: Any) -> Any:
-    """True, False or None for a condition with no column."""
-    if isinstance(node, exp.Boolean | exp.Null):
-        return constant(node)
-    if isinstance(node, exp.EQ) and node.this.is_int and node.expression.is_int:
-        return constant(node.this) == constant(node.expression)
-    return NotImplemented
-
-
 def _as_stored(column: Column, value: Any, mark: str) -> Any:
     if column.kind == "boolean" and value in (0, 1):
         return bool(value)
@@ -245,10 +248,4 @@ def _compared(column: Column, sign: str, values: list[Any]) -> Condition:
         return one_of(column, values)
     if column.kind in ("text", "boolean"):
         raise TreecompileError(f"{column.name!r} is {column.kind}, which rules do not put in order")
-    number = to_number(column, values[0])
-    cut = number if sign in ("<=", ">") else below(number)
-    return (
-        Ranges.span(column.name, None, cut)
-        if sign[0] == "<"
-        else Ranges.span(column.name, cut, None)
-    )
+    return Ranges.compared(column.name, sign, to_number(column, values[0]))

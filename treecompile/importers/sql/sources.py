@@ -13,13 +13,13 @@ Path = tuple[str, ...]  # the names of the sources on the way to a table
 class Sources:
     """The rules see one row of one table, so a name must mean the same column wherever it is."""
 
-    def __init__(self, dialect: Dialect, statement: Any) -> None:
+    def __init__(self, dialect: Dialect, statement: exp.Expression) -> None:
         self.dialect = dialect
         self.ctes = {cte.alias.lower(): cte for cte in statement.find_all(exp.CTE)}
         self.origins: dict[str, Path] = {}
         self._known: dict[tuple[Path, str, str], Any] = {}
 
-    def inlined(self, node: Any, select: Any = None, path: Path = ()) -> Any:
+    def inlined(self, node: exp.Expression, select: Any = None, path: Path = ()) -> Any:
         """The expression, with what each subquery works out in place of its name."""
 
         def traced(part: Any) -> Any:
@@ -32,7 +32,7 @@ class Sources:
 
         return node.transform(traced, copy=bool(path))
 
-    def _traced(self, column: Any, select: Any, path: Path) -> Any:
+    def _traced(self, column: exp.Column, select: Any, path: Path) -> Any:
         name, qualifier = column.name.lower(), column.table.lower()
         if self.dialect.aliases_shadow and select and not qualifier and not path:
             own = _definition(select, name)
@@ -53,7 +53,7 @@ class Sources:
             raise self._refusal(column, "an outer join can make it NULL again")
         return result
 
-    def _in_source(self, column: Any, source: Any, path: Path) -> Any:
+    def _in_source(self, column: exp.Column, source: exp.Expression, path: Path) -> Any:
         name, query = column.name.lower(), self._query(source)
         if query is None and not _renames(source):
             return self._stored(column, path)
@@ -63,21 +63,21 @@ class Sources:
             return self._stored(column, path)
         if definition := _definition(query, name):
             return self.inlined(definition.unalias(), query, path)
-        for star in (each for each in query.expressions if each.is_star):
+        stars = [each for each in query.expressions if each.is_star]
+        for star in stars:
             if any(alias.alias.lower() == name for alias in star.find_all(exp.Alias)):
                 raise self._refusal(column, "a * replaces or renames it")
-        stars = [each.table if isinstance(each, exp.Column) else "" for each in _stars(query)]
-        table = stars[0] if len(stars) == 1 else None
+        table = stars[0].table if len(stars) == 1 and isinstance(stars[0], exp.Column) else None
         return self._traced(exp.column(column.this.copy(), table or None), query, path)
 
-    def _stored(self, column: Any, origin: Path) -> Any:
+    def _stored(self, column: exp.Column, origin: Path) -> Any:
         if origin and self.origins.setdefault(column.name.lower(), origin) != origin:
             raise self._refusal(
                 column, "two tables have a column of this name. Join them first, with two names"
             )
         return exp.Column(this=column.this.copy())
 
-    def _cte(self, source: Any) -> Any:
+    def _cte(self, source: exp.Expression) -> Any:
         if not isinstance(source, exp.Table) or source.db:
             return None
         cte = self.ctes.get(source.name.lower())
@@ -85,13 +85,13 @@ class Sources:
             return None
         return cte
 
-    def _query(self, source: Any) -> Any:
+    def _query(self, source: exp.Expression) -> Any:
         if isinstance(source, exp.Subquery):
             return source.unnest()
         cte = self._cte(source)
         return cte.this.unnest() if cte else None
 
-    def _is_worked_out(self, source: Any, name: str) -> bool:
+    def _is_worked_out(self, source: exp.Expression, name: str) -> bool:
         """Whether anything in the source, or in a CTE that it may read, is given this name."""
         if self._query(source) is None:
             return _renames(source)
@@ -102,7 +102,7 @@ class Sources:
                 return True
         return False
 
-    def _refusal(self, column: Any, why: str) -> Exception:
+    def _refusal(self, column: exp.Column, why: str) -> Exception:
         return refusal(column, why, self.dialect.name)
 
 
@@ -111,20 +111,16 @@ def _sources(select: Any) -> list[Any]:
     return [part.this for part in parts if isinstance(part, exp.From | exp.Join)]
 
 
-def _name(source: Any) -> str:
+def _name(source: exp.Expression) -> str:
     return str(source.alias_or_name).lower()
 
 
-def _renames(source: Any) -> bool:
+def _renames(source: exp.Expression) -> bool:
     """As `t(a, b)` does."""
     return bool(source and source.alias_column_names)
 
 
-def _stars(query: Any) -> list[Any]:
-    return [each for each in query.expressions if each.is_star]
-
-
-def _definition(query: Any, name: str) -> Any:
+def _definition(query: exp.Expression, name: str) -> Any:
     listed = query.expressions if isinstance(query, exp.Select) else ()
     named = (each for each in listed if isinstance(each, exp.Alias | exp.Column))
     return next((each for each in named if each.alias_or_name.lower() == name), None)

@@ -16,12 +16,12 @@ class NotConstant(Exception):
     pass
 
 
-def refusal(node: Any, why: str, dialect: str) -> TreecompileError:
+def refusal(node: exp.Expression, why: str, dialect: str) -> TreecompileError:
     fragment = " ".join(node.sql(dialect=dialect, comments=False).split())
     return TreecompileError(f"Cannot express `{fragment[:120]}` as rules: {why}.")
 
 
-def constant(node: Any) -> Any:
+def constant(node: exp.Expression) -> Any:
     """Text, a number, a boolean, a datetime or None."""
     if isinstance(node, exp.Paren | exp.Collate):
         return constant(node.this)
@@ -50,15 +50,12 @@ def _number(text: str) -> int | float:
     return int(text) if text.isdigit() and len(text) < 19 else float(text)
 
 
-def _cast(value: Any, to: Any) -> Any:
+def _cast(value: Any, to: exp.DataType) -> Any:
     try:
         if to.is_type(*exp.DataType.TEMPORAL_TYPES) and isinstance(value, str):
             moment = datetime.fromisoformat(value)
-            return (
-                moment.replace(hour=0, minute=0, second=0, microsecond=0)
-                if to.is_type(_TYPES.DATE)
-                else moment
-            )
+            midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
+            return midnight if to.is_type(_TYPES.DATE) else moment
         if to.is_type(_TYPES.DOUBLE):
             return float(value)
     except ValueError:
@@ -79,16 +76,15 @@ def _function(node: Any) -> Any:
         code = constant(node.expressions[0])
         if type(code) is int and 0 < code < 128:
             return chr(code)
-    if isinstance(node, exp.StrToTime | exp.StrToDate | exp.DateStrToDate) and str(
-        node.args.get("format") or "'%Y-%m-%d"
-    ).startswith("'%Y-%m-%d"):
+    is_iso = str(node.args.get("format") or "'%Y-%m-%d").startswith("'%Y-%m-%d")
+    if isinstance(node, exp.StrToTime | exp.StrToDate | exp.DateStrToDate) and is_iso:
         return _cast(constant(node.this), exp.DataType.build("timestamp"))  # Oracle's literals
     if name in _DATE_FUNCTIONS and node.expressions:
         return _cast(constant(node.expressions[0]), exp.DataType.build("timestamp"))
     raise NotConstant
 
 
-def _joined(nodes: list[Any]) -> str:
+def _joined(nodes: list[exp.Expression]) -> str:
     parts = [*map(constant, nodes)]
     if not all(isinstance(part, str) for part in parts):
         raise NotConstant
