@@ -3,12 +3,7 @@
 from pathlib import Path
 
 from treecompile.errors import TreecompileError
-from treecompile.generated import (
-    fingerprint_in,
-    has_content,
-    is_rules_file,
-    not_ours,
-)
+from treecompile.generated import fingerprint_in, has_content, is_rules_file, not_ours
 
 
 def protect(outputs: list[Path], *inputs: Path | str | None) -> None:

@@ -55,7 +55,7 @@ def convert(source: Any, data: Any, target: str | None, stated: Stated) -> Conve
         return _finished(_compiled(source, reader, names, target, None), target, stated.classes)
 
     with open_table(data, names) as table:
-        target = target and find_column(target, table.names)
+        target = find_column(target, table.names) if target else None
         names = names_in(table, names, target, is_unnamed)
         hints = _readable(table, [name for name in names if has_column(name, table.names)])
         converted = _compiled(source, reader, names, target, hints)

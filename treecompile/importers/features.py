@@ -17,6 +17,7 @@ from treecompile.ir.schema import Kind, natural
 Pull = Callable[[Any], Condition]
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_INFINITY32 = np.float32(np.inf)
 _INFINITY_BITS = 0x7FF0 << 48
 
 
@@ -115,8 +116,8 @@ def _float32_cut(cut: float) -> float:
         return math.inf if cut > 0 else -_LARGEST_FLOAT32
     low = np.float32(cut)
     if float(low) > cut:
-        low = np.nextafter(low, np.float32(-np.inf))
-    middle = (float(low) + float(np.nextafter(low, np.float32(np.inf)))) / 2
+        low = np.nextafter(low, -_INFINITY32)
+    middle = (float(low) + float(np.nextafter(low, _INFINITY32))) / 2
     return middle if np.float32(middle) == low else below(middle)  # a tie rounds to even
 
 

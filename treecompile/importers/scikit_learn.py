@@ -99,15 +99,15 @@ def _tree(
     estimator: Any, features: list[Feature], shrink: float = 1, score: int = 0
 ) -> ForeignTree:
     tree = estimator.tree_
-    arrays = tree.children_left, tree.children_right, tree.feature, tree.threshold
-    goes_left = tree.missing_go_to_left
+    left, right, places = tree.children_left, tree.children_right, tree.feature
+    thresholds, missing_left = tree.threshold, tree.missing_go_to_left
 
     def split(node: int) -> Split | None:
-        left, right, place, threshold = (array.item(node) for array in arrays)
-        if left < 0:
+        if left.item(node) < 0:
             return None
-        condition = Ranges.span(features[place].column, None, threshold, bool(goes_left[node]))
-        return Split(features[place], condition, left, right)
+        feature, missing = features[places.item(node)], bool(missing_left.item(node))
+        condition = Ranges.span(feature.column, None, thresholds.item(node), missing)
+        return Split(feature, condition, left.item(node), right.item(node))
 
     return ForeignTree(split, shrink * tree.value[:, 0], tree.n_node_samples, score)
 

@@ -86,7 +86,8 @@ def _find_header(pages: list[Page], wanted: list[str], words: Wording) -> tuple[
             f"The sheets {found[0][1].title!r} and {found[1][1].title!r} both hold a decision "
             "table. Delete or hide the one that is not meant."
         )
-    return found[0][1:]
+    _, page, header = found[0]
+    return page, header
 
 
 def _refuse_repeats(free: dict[int, str], wanted: list[str], figures: list[str], row: int) -> None:

@@ -28,7 +28,7 @@ def from_sql(text: str, dialect: str, data: Any, target: str | None) -> Imported
         return Imported(_model(policy, columns, target or name, dialect))
     with open_table(data) as source:
         policy, columns, name = read_case(text, dialect, _as_in(source, columns))
-        target = target and find_column(target, source.names)
+        target = find_column(target, source.names) if target else None
         table = source.read({**columns, target: "apparent"} if target else columns)
     model = with_file_readings(_model(policy, columns, target or name, dialect), table, blanks=())
     rows = table
