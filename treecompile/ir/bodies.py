@@ -47,12 +47,27 @@ class Policy:
     def trees(self) -> tuple[Tree, ...]:
         return (self.tree,)
 
+    @property
+    def deciding_rules(self) -> tuple[Rule, ...]:
+        """The rules that give their rows an outcome outright."""
+        return self.rules
+
     def all_rules(self, target: Target) -> tuple[Rule, ...]:
         return self.rules
 
+    def added_scores(self) -> list[float]:
+        return []
+
+    def given_outcomes(self, target: Target) -> set[Label | None]:
+        return {rule.then for rule in self.rules}
+
+    def is_judged_by_counts(self) -> bool:
+        """Whether the rules' counts tell how well it does. An override hides its rows' risk."""
+        return not self.has_probabilities() or all(rule.probabilities for rule in self.rules)
+
     def outcomes(self, target: Target) -> tuple[Label | None, ...]:
         classes, decisions = target.classes, target.decisions
-        given = {rule.then for rule in self.rules}
+        given = self.given_outcomes(target)
         uses_classes = not decisions or given & (set(classes) - set(decisions))
         return tuple(
             dict.fromkeys([*(classes if uses_classes else ()), *decisions, *given & {None}])
@@ -76,6 +91,9 @@ class Policy:
         )
         return Policy(listed, self.tree.with_edges(rewrite), self.rules)
 
+    def with_deciding_rules(self, rewrite: Callable[[Rule], Rule]) -> "Policy":
+        return replace(self, rules=tuple(map(rewrite, self.rules)))
+
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
@@ -92,6 +110,7 @@ class Ensemble:
     head: Head
 
     listed: ClassVar[Listed] = ()
+    deciding_rules: ClassVar[tuple[Rule, ...]] = ()  # a leaf only adds to a score
 
     def __str__(self) -> str:
         return f"{len(self.trees):,} trees"
@@ -116,6 +135,16 @@ class Ensemble:
     def outcomes(self, target: Target) -> tuple[Label | None, ...]:
         return target.decisions or target.classes
 
+    def added_scores(self) -> list[float]:
+        """For each leaf, the most that it adds to any score."""
+        return [max(adds) for values in self.values for adds in values.tolist()]
+
+    def given_outcomes(self, target: Target) -> set[Label | None]:
+        return set(self.outcomes(target))
+
+    def is_judged_by_counts(self) -> bool:
+        return False
+
     def has_probabilities(self) -> bool:
         return True
 
@@ -124,6 +153,9 @@ class Ensemble:
 
     def with_conditions(self, rewrite: Rewrite) -> "Ensemble":
         return replace(self, trees=tuple(tree.with_edges(rewrite) for tree in self.trees))
+
+    def with_deciding_rules(self, rewrite: Callable[[Rule], Rule]) -> "Ensemble":
+        return self
 
     @property
     def groups(self) -> list[range]:

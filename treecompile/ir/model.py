@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
 from treecompile.ir.schema import Change, Column, Control, Label, Target
 from treecompile.ir.summaries import Grouping, Scores
+
+Counts = NDArray[np.int64]
 
 
 class Imitation(Record, frozen=True):
@@ -45,6 +48,13 @@ class Evidence:
     @property
     def has_outcomes(self) -> bool:
         return self.counts is not None or self.moments is not None
+
+    def totals(self) -> NDArray[Any]:
+        """For each rule, its count of each class, or one column with its sum of the target."""
+        if self.counts is not None:
+            return self.counts
+        assert self.moments is not None
+        return np.nan_to_num(self.moments[:, :1]) * self.covered[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +133,18 @@ class RuleSet:
     def rules(self) -> tuple[Rule, ...]:
         """A policy's rules, or an ensemble's leaves."""
         return self.body.all_rules(self.target)
+
+    @cached_property
+    def tree_spans(self) -> list[slice]:
+        """Each tree's place among the rules. The listed rules go with the first."""
+        sizes = [len(tree.leaves) for tree in self.body.trees]
+        sizes[0] += len(self.body.listed)
+        return [slice(*ends) for ends in pairwise([0, *accumulate(sizes)])]
+
+    @cached_property
+    def outcome_indices(self) -> list[int]:
+        """For each rule, the place of its outcome among `outcomes`."""
+        return [self.outcomes.index(rule.then) for rule in self.rules]
 
     def alternatives(self) -> Iterator[tuple[Box, ...]]:
         """Each rule's own conditions, leaving aside the listed rules before it."""
