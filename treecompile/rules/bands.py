@@ -3,23 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any
 
 from msgspec.structs import replace as changed
 
-from treecompile.errors import TreecompileError, log, some, unknown
-from treecompile.ir.bodies import Policy, Rule
+from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.bodies import Rule
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Change, Label, Target, one_kind
+from treecompile.rules import edits
 from treecompile.rules.by_hand import band_of, set_by_hand, spelled
-from treecompile.rules.edits import check_name, checked, find_label, plain, recorded, with_outcome
 
 
 def decide(
     model: RuleSet,
     bands: Mapping[Label, float],
     otherwise: Label,
-    event: Any,
+    event: Label | None,
     note: str,
     new_decision: bool,
     outcomes: Mapping[str, Label | None],
@@ -30,62 +29,55 @@ def decide(
     """
     target = _banded(model, bands, otherwise, event)
     for decision in target.decisions:
-        check_name(model, decision, new_decision or _is_verb_of_class(model, decision))
+        edits.check_name(model, decision, new_decision or _is_verb_of_class(model, decision))
     steps = ", ".join(f"{d} ≥ {b}" for d, b in zip(target.decisions, target.bounds, strict=False))
     change = Change("decide", f"{target.event}: {steps}; {otherwise}", model.fingerprint, note)
     edited = replace(model, target=target)
-    if not outcomes and not isinstance(model.body, Policy):
-        return recorded(checked(edited), change)
-
-    policy = model.policy("Changing an outcome")
-    by_id = {rule.id: rule for rule in policy.rules}
     kept = [rule for rule in set_by_hand(model) if rule.id not in outcomes]
     _refuse_stranded(kept, model.target, target)
     chosen: dict[str, Label | None] = {}
     for rule in kept:
         chosen[rule.id] = None
         if rule.then is not None:
-            edited, chosen[rule.id] = with_outcome(edited, rule.then, new_decision=True)
+            edited, chosen[rule.id] = edits.with_outcome(edited, rule.then, new_decision=True)
     for name, then in outcomes.items():
-        if name not in by_id:
-            raise unknown("rule", name, by_id)
-        rule = by_id[name]
+        rule = edits.find_rule(model, name)
         if then is not None:
-            edited, chosen[name] = with_outcome(edited, then, new_decision)
+            edited, chosen[name] = edits.with_outcome(edited, then, new_decision)
             what = f"{rule.then} → {chosen[name]}"
-            edited = recorded(edited, Change("outcome", what, model.fingerprint, note, (name,)))
+            step = Change("outcome", what, model.fingerprint, note, (name,))
+            edited = edits.recorded(edited, step)
         elif not rule.probabilities:
             raise TreecompileError(
                 f"{name} has no rate to decide by. Use --outcome {name}=OUTCOME."
             )
 
-    rules = tuple(
-        changed(rule, then=chosen[rule.id] if rule.id in chosen else band_of(target, rule))
-        for rule in policy.rules
-    )
-    edited = checked(replace(edited, body=replace(policy, rules=rules)))
+    def decided(rule: Rule) -> Rule:
+        return changed(rule, then=chosen[rule.id] if rule.id in chosen else band_of(target, rule))
+
+    edited = edits.checked(replace(edited, body=model.body.with_deciding_rules(decided)))
     _say_what_is_kept(kept, target)
-    return recorded(edited, changed(change, rules=tuple(r.id for r in rules if r.id in chosen)))
+    by_hand = tuple(rule.id for rule in model.body.deciding_rules if rule.id in chosen)
+    return edits.recorded(edited, changed(change, rules=by_hand))
 
 
-def _banded(model: RuleSet, bands: Mapping[Label, float], otherwise: Label, event: Any) -> Target:
+def _banded(model: RuleSet, bands: Mapping[Label, float], rest: Label, event: object) -> Target:
     if not model.has_probabilities:
         raise TreecompileError("Deciding by bands needs a model with probabilities.")
-    if (event := model.target.event if event is None else event) is None:
+    event = model.target.event if event is None else event
+    if event is None:
         raise TreecompileError(f"Name the event whose rate decides: {some(model.target.classes)}.")
-    event = find_label("class", event, model.target.classes)
-    rates = [
-        float(bound)
-        for bound in bands.values()
-        if isinstance(bound, Real) and 0 <= float(bound) <= 1
-    ]
+    event = edits.find_label("class", event, model.target.classes)
+    numbers = [float(bound) for bound in bands.values() if isinstance(bound, Real)]
+    rates = [number for number in numbers if 0 <= number <= 1]
     if not bands or len(set(rates)) < len(bands):
         raise TreecompileError(
             "Each decision needs a rate of its own, from 0 to 1, as in decline=0.5."
         )
-    decisions = (*map(plain, sorted(bands, key=bands.__getitem__, reverse=True)), plain(otherwise))
+    riskiest_first = sorted(bands, key=bands.__getitem__, reverse=True)
+    decisions = tuple(map(edits.plain, [*riskiest_first, rest]))
     if len(set(decisions)) < len(decisions):
-        raise TreecompileError(f"{otherwise!r} cannot be both a band and the rest.")
+        raise TreecompileError(f"{rest!r} cannot be both a band and the rest.")
     bounds = tuple(sorted(rates, reverse=True))
     return changed(model.target, decisions=decisions, event=event, bounds=bounds)
 

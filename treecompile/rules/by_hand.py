@@ -1,10 +1,7 @@
 """The outcomes that a person chose, which a later edit must not undo without a word."""
 
-from collections.abc import Sequence
-
 from treecompile.errors import log
-from treecompile.ir.bodies import Policy, Rule
-from treecompile.ir.boxes import Box
+from treecompile.ir.bodies import Rule
 from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Label, Target
@@ -14,15 +11,13 @@ _TIE = 1e-9
 
 def set_by_hand(model: RuleSet) -> list[Rule]:
     """Overrides, rules given an outcome by an edit, and those changed in the file itself."""
-    if not isinstance(model.body, Policy):
-        return []
     named: set[str] = set()
     for change in model.history:
         if change.action == "decide":
             named = set(change.rules)  # those that it kept
         elif change.action in ("outcome", "override"):
             named.update(change.rules)
-    return [rule for rule in model.rules if rule.id in named or _departs(model, rule)]
+    return [rule for rule in model.body.deciding_rules if rule.id in named or _departs(model, rule)]
 
 
 def band_of(target: Target, rule: Rule) -> Label:
@@ -63,24 +58,6 @@ def say_what_is_overruled(model: RuleSet) -> None:
             newest.id,
             spelled([policy.rules[rule] for rule in sorted(overruled)]),
         )
-
-
-def emptied(old: RuleSet, new: RuleSet, column: str) -> list[Rule]:
-    """The rules set by hand that some value of the column could meet, and now none can."""
-
-    def takes_values(boxes: Sequence[Box]) -> bool:
-        return any(column not in box or box[column].has_values for box in boxes)
-
-    chosen = set(set_by_hand(old))
-    if not chosen:
-        return []
-    return [
-        rule
-        for rule, before, after in zip(
-            old.rules, old.alternatives(), new.alternatives(), strict=True
-        )
-        if rule in chosen and takes_values(before) and not takes_values(after)
-    ]
 
 
 def is_reachable(model: RuleSet, rule: Rule) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -15,72 +14,74 @@ from treecompile.ir.conditions import Condition, Ranges, below, spell_cut
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Change, Label, find_column, natural, one_kind
 from treecompile.ir.spelling import to_number
-from treecompile.rules.by_hand import emptied, is_reachable, say_what_is_overruled, spelled
+from treecompile.rules.by_hand import is_reachable, say_what_is_overruled, set_by_hand, spelled
 from treecompile.rules.notation import literal, notation
 from treecompile.rules.slips import refuse_slip
 
 
-def move_cutoff(model: RuleSet, name: str, old: Any, new: Any, note: str) -> RuleSet:
+def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) -> RuleSet:
     """Move a cut-off wherever it appears, keeping whether the bound itself is included."""
     column = model.columns[find_column(name, model.columns)]
     if column.kind not in ("number", "date"):
         raise TreecompileError(f"{column.name!r} is {column.kind}, so it has no cut-off.")
-    start, end = (
-        to_number(column, str(v) if column.kind == "date" else plain(v)) for v in (old, new)
-    )
+    as_stated = str if column.kind == "date" else plain
+    start, end = to_number(column, as_stated(old)), to_number(column, as_stated(new))
     own = [c for c in model.conditions() if c.column == column.name and isinstance(c, Ranges)]
     shown = sorted({spell_cut(cut)[0] for condition in own for cut in condition.cuts})
     if start not in shown:
-        cutoffs = [
-            natural(column.kind, cut) for cut in sorted(shown, key=lambda cut: abs(cut - start))
-        ]
+        shown.sort(key=lambda cut: abs(cut - start))
+        cutoffs = [natural(column.kind, cut) for cut in shown]
         raise TreecompileError(
             f"{column.name!r} has no cut-off at {old}. The nearest: {some(cutoffs, 6)}."
         )
     if not np.isfinite(end):
         raise TreecompileError(f"A cut-off cannot be {new}.")
 
+    def moved(cut: float) -> float:
+        value, inclusive = spell_cut(cut)
+        if value != start:
+            return cut
+        return end if inclusive else below(end)
+
     def move(condition: Condition) -> Condition:
         if condition.column != column.name or not isinstance(condition, Ranges):
             return condition
-        cuts = [
-            (end if inclusive else below(end)) if value == start else cut
-            for cut, (value, inclusive) in zip(
-                condition.cuts, map(spell_cut, condition.cuts), strict=True
-            )
-        ]
+        cuts = [moved(cut) for cut in condition.cuts]
         if cuts != sorted(set(cuts)):
             raise TreecompileError(f"At {new}, that cut-off would pass its neighbour in one rule.")
         return changed(condition, cuts=tuple(cuts))
 
-    edited, touched = model.with_conditions(move), []
-    if isinstance(model.body, Policy):
-        pairs = zip(model.rules, model.alternatives(), edited.alternatives(), strict=True)
-        touched = [rule.id for rule, before, after in pairs if before != after]
-    if lost := emptied(model, edited, column.name):
+    def takes_values(boxes: Sequence[Box]) -> bool:
+        return any(column.name not in box or box[column.name].has_values for box in boxes)
+
+    edited = model.with_conditions(move)
+    by_hand, touched, lost = set(set_by_hand(model)), [], []
+    alternatives = zip(model.alternatives(), edited.alternatives(), strict=True)
+    for rule, (before, after) in zip(model.body.deciding_rules, alternatives, strict=False):
+        if before != after:
+            touched.append(rule.id)
+        if rule in by_hand and takes_values(before) and not takes_values(after):
+            lost.append(rule)
+    if lost:
         raise TreecompileError(
             f"At {new}, no value could meet what was set by hand: {spelled(lost)}. "
             "Stop short of the next cut-off, or move that one first."
         )
     what = f"{column.name}: " + " → ".join(literal(natural(column.kind, at)) for at in (start, end))
-    return recorded(
-        replace(edited, evidence={}), Change("move", what, model.fingerprint, note, tuple(touched))
-    )
+    change = Change("move", what, model.fingerprint, note, tuple(touched))
+    return recorded(replace(edited, evidence={}), change)
 
 
 def set_outcome(
-    model: RuleSet, rule_id: str, then: Any, reason: str | None, note: str, new_decision: bool
+    model: RuleSet, rule_id: str, then: Label, reason: str | None, note: str, new_decision: bool
 ) -> RuleSet:
     """The same rows reach the rule, so its counts stay true."""
-    policy = model.policy("Changing an outcome")
-    by_id = {rule.id: rule for rule in policy.rules}
-    if (old := by_id.get(rule_id)) is None:
-        raise unknown("rule", rule_id, by_id)
+    old = find_rule(model, rule_id)
     edited, then = with_outcome(model, then, new_decision)
     new = changed(old, then=then, reason=old.reason if reason is None else reason)
-    rules = tuple(new if rule is old else rule for rule in policy.rules)
+    body = model.body.with_deciding_rules(lambda rule: new if rule is old else rule)
     change = Change("outcome", f"{old.then} → {then}", model.fingerprint, note, (old.id,))
-    edited = recorded(checked(replace(edited, body=replace(policy, rules=rules))), change)
+    edited = recorded(checked(replace(edited, body=body)), change)
     if old.reason and reason is None and then != old.then:
         log.warning(
             "%s keeps its reason, %r. To change that too, pass --reason.", old.id, old.reason
@@ -91,25 +92,18 @@ def set_outcome(
 
 
 def override(
-    model: RuleSet,
-    boxes: Sequence[Box],
-    then: Any,
-    reason: str,
-    note: str,
-    new_decision: bool,
+    model: RuleSet, boxes: Sequence[Box], then: Label, reason: str, note: str, new_decision: bool
 ) -> RuleSet:
     """Put a rule before all others. `model` must know the columns of `boxes`."""
     policy, boxes = model.policy("An override"), tuple(box for box in boxes if not is_empty(box))
     if not boxes or not all(boxes):
         raise TreecompileError(f"That condition holds for {'every' if boxes else 'no'} row.")
     ids = [rule.id for rule in policy.rules] + [name for c in model.history for name in c.rules]
-    name = (
-        f"O{max((int(each[1:]) for each in ids if re.fullmatch('O[0-9]+', each)), default=0) + 1}"
-    )
+    numbers = [int(each[1:]) for each in ids if re.fullmatch("O[0-9]+", each)]
+    name = f"O{max(numbers, default=0) + 1}"
     edited, then = with_outcome(model, then, new_decision)
-    body = Policy(
-        (boxes, *policy.listed), policy.tree, (Rule(name, then, (), reason), *policy.rules)
-    )
+    rules = (Rule(name, then, (), reason), *policy.rules)
+    body = Policy((boxes, *policy.listed), policy.tree, rules)
     (when,) = notation(model, [boxes])
     change = Change("override", f"{when} → {then}", model.fingerprint, note or reason, (name,))
     edited = recorded(checked(replace(edited, body=body, evidence={})), change)
@@ -117,7 +111,14 @@ def override(
     return edited
 
 
-def find_label(what: str, value: Any, labels: Sequence[Label]) -> Label:
+def find_rule(model: RuleSet, name: str) -> Rule:
+    by_id = {rule.id: rule for rule in model.policy("Changing an outcome").rules}
+    if name not in by_id:
+        raise unknown("rule", name, by_id)
+    return by_id[name]
+
+
+def find_label(what: str, value: object, labels: Sequence[Label]) -> Label:
     """The command line gives every label as text."""
     for label in labels:
         if label == value or str(label) == str(value):
@@ -125,7 +126,7 @@ def find_label(what: str, value: Any, labels: Sequence[Label]) -> Label:
     raise unknown(what, value, labels)
 
 
-def with_outcome(model: RuleSet, then: Any, new_decision: bool) -> tuple[RuleSet, Label]:
+def with_outcome(model: RuleSet, then: object, new_decision: bool) -> tuple[RuleSet, Label]:
     """An outcome that the model lacks becomes a new decision."""
     target, then = model.target, plain(then)
     if not target.classes:
@@ -150,7 +151,7 @@ def check_name(model: RuleSet, decision: Label, is_meant: bool) -> None:
         refuse_slip(decision, known)
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Label:
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, Label):
         raise TreecompileError(f"{value!r} must be text, a number or a boolean.")

@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, unknown
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import find_column
+from treecompile.ir.schema import Column, Target, find_column
 from treecompile.rules.edits import find_label
 
 _BY_COLUMN = {
@@ -42,31 +42,29 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
                 name = find_column(spelling, named)
                 if seen.setdefault(name, words) != words and option != "values":
                     raise TreecompileError(f"{name!r} is given two {option}. Choose one.")
-                named[name] = changed(
-                    named[name], **{_BY_COLUMN[option]: _words(option, named[name], words)}
-                )
+                stated = _words(option, named[name], words)
+                named[name] = changed(named[name], **{_BY_COLUMN[option]: stated})
         else:
             raise unknown("description", option, [*_CONTROL, "date", *_BY_COLUMN, "event"])
     target = named.pop(model.target.name)
     return replace(model, target=target, columns={**model.columns, **named}, control=control)
 
 
-def _day(value: Any) -> str:
+def _day(value: object) -> str:
     try:
-        return str(value) and datetime.fromisoformat(str(value)).date().isoformat()
+        return datetime.fromisoformat(str(value)).date().isoformat() if str(value) else ""
     except ValueError:
         raise TreecompileError(f"Write the date as 2024-03-25, and not as {value!r}.") from None
 
 
-def _words(option: str, column: Any, words: Any) -> Any:
+def _words(option: str, column: Column | Target, words: Any) -> str | dict[str, str]:
     if option == "values":
         names = column.value_names | {str(value): str(name) for value, name in words.items()}
         if len(set(names.values())) < len(names):
             raise TreecompileError(f"Two values of {column.name!r} would have the same name.")
         return names
-    if option == "directions" and (
-        words not in ("up", "down") or getattr(column, "kind", "text") == "text"
-    ):
+    has_order = isinstance(column, Column) and column.kind != "text"
+    if option == "directions" and not (has_order and words in ("up", "down")):
         raise TreecompileError(
             f"A direction is up or down, for an input that is not text: {column.name!r}."
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import compress
 
 from msgspec.structs import replace as changed
 
@@ -41,7 +40,8 @@ def set_reading(
 ) -> RuleSet:
     """Add to how a column is read. The figures stay if no value of their data is read otherwise."""
     column = model.columns[find_column(name, model.columns)]
-    words = [*compress(("trim", "ignore case", "exact"), (trim, ignore_case, exact))]
+    ways = {"trim": trim, "ignore case": ignore_case, "exact": exact}
+    words = [way for way, is_asked in ways.items() if is_asked]
     if words and column.kind != "text":
         raise TreecompileError(f"{column.name!r} is not text, so it can only be given blanks.")
     if not words and not blanks:

@@ -54,7 +54,7 @@ def _distance(first: str, second: str) -> int:
     costs = [[i + j for j in range(len(second) + 1)] for i in range(len(first) + 1)]
     for i, letter in enumerate(first, 1):
         for j, other in enumerate(second, 1):
-            replaced = costs[i - 1][j - 1] + (letter != other)
+            replaced = costs[i - 1][j - 1] + (0 if letter == other else 1)
             costs[i][j] = min(costs[i - 1][j] + 1, costs[i][j - 1] + 1, replaced)
             if i > 1 and j > 1 and (letter, other) == (second[j - 2], first[i - 2]):
                 costs[i][j] = min(costs[i][j], costs[i - 2][j - 2] + 1)
