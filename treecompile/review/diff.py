@@ -29,9 +29,8 @@ class Difference:
     swaps: pd.DataFrame | None = None  # for each move, its rows and how they turned out
 
     def to_dict(self) -> dict[str, Any]:
-        result = {
-            name: getattr(self, name) for name in ("equivalent", "example", "outcomes", "rows")
-        }
+        names = "equivalent", "example", "outcomes", "rows"
+        result = {name: getattr(self, name) for name in names}
         if self.changed is None or self.swaps is None:
             return result
         return result | {"changed": len(self.changed), "swaps": self.swaps.to_dict("records")}
@@ -40,7 +39,7 @@ class Difference:
 def diff(old: RuleSet, new: RuleSet, data: Any = None) -> Difference:
     columns = _shared_columns(old, new)
     scorers = scorer_for(old), scorer_for(new)
-    if isinstance(old.body, Policy) and isinstance(new.body, Policy) and _have_one_key(old, new):
+    if all(isinstance(model.body, Policy) for model in (old, new)) and _have_one_key(old, new):
         keyed = on_keys(old), on_keys(new)
         row = counterexample(*keyed, _shared_columns(*keyed))
         result = Difference(True) if row is None else _refuted(scorers, _as_table(row, columns))
@@ -87,11 +86,8 @@ def _shared_columns(old: RuleSet, new: RuleSet) -> dict[str, Column]:
 
 
 def _as_table(row: dict[str, Any], columns: dict[str, Column]) -> Table:
-    return Table(
-        "an example",
-        1,
-        {name: as_cells(column, [row.get(name)]) for name, column in columns.items()},
-    )
+    cells = {name: as_cells(column, [row.get(name)]) for name, column in columns.items()}
+    return Table("an example", 1, cells)
 
 
 def _completed(table: Table, columns: dict[str, Column]) -> Table:
@@ -110,25 +106,19 @@ def _with_moves(result: Difference, scorers: tuple[Scorer, Scorer], data: Any) -
     table, target = read_all(data, *(scorer.model for scorer in scorers)), scorers[1].model.target
     before, after = (scorer.predict(table) for scorer in scorers)
     moved = differs(before, after)
-    own = pd.DataFrame(
-        {name: cells.objects() for name, cells in table.take(moved).cells.items()},
-        np.flatnonzero(moved),
-    )
+    cells = table.take(moved).cells
+    own = pd.DataFrame({name: cells[name].objects() for name in cells}, np.flatnonzero(moved))
     moves = pd.DataFrame({"old": before[moved], "new": after[moved], "rows": 1})
-    if (truth := table.take(moved).cells.get(target.name)) and target.classes:
+    if (truth := cells.get(target.name)) and target.classes:
         codes = truth.codes(target.classes)
-        moves = moves.assign(
-            **{f"were_{c}": (codes == at) * 1 for at, c in enumerate(target.classes)}
-        )
+        for at, label in enumerate(target.classes):
+            moves[f"were_{label}"] = (codes == at).astype(int)
     swaps = moves.groupby(["old", "new"], dropna=False, sort=False).sum()
     if truth and not target.classes:
         swaps["actual_mean"] = pd.Series(truth.values).groupby([moves["old"], moves["new"]]).mean()
     rows = data[moved] if isinstance(data, pd.DataFrame) else own
     if moved.any() and result.equivalent is None:
         result = _refuted(scorers, table)
-    return replace(
-        result,
-        rows=table.rows,
-        changed=rows.assign(old=before[moved], new=after[moved]),
-        swaps=swaps.sort_values("rows", ascending=False, kind="stable").reset_index(),
-    )
+    changed = rows.assign(old=before[moved], new=after[moved])
+    swaps = swaps.sort_values("rows", ascending=False, kind="stable").reset_index()
+    return replace(result, rows=table.rows, changed=changed, swaps=swaps)

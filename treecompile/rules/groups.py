@@ -37,11 +37,10 @@ def grouping_of(column: str, source: str, totals: dict[Label | None, Any]) -> Gr
 
 
 def group_records(model: RuleSet, grouping: Grouping) -> list[dict[str, Any]]:
-    table: list[dict[str, Any]] = [
-        {"group": group.value, "rows": group.rows}
-        | (_of_classes(model, group) if model.target.classes else _of_numbers(group))
-        for group in grouping.groups
-    ]
+    table: list[dict[str, Any]] = []
+    for group in grouping.groups:
+        figures = _of_classes(model, group) if model.target.classes else _of_numbers(group)
+        table.append({"group": group.value, "rows": group.rows, **figures})
     compared = {f"ratio_{name}": f"share_{name}" for name in model.outcomes if name is not None}
     if mildest_outcomes(model):
         compared = {"ratio": "favoured"} | compared
@@ -66,9 +65,8 @@ def mildest_outcomes(model: RuleSet) -> list[Label | None]:
 def _of_classes(model: RuleSet, group: Group) -> dict[str, Any]:
     counts, event = np.array(group.counts), event_of(model)
     given = dict(zip(model.outcomes, counts.sum(1).tolist(), strict=True))
-    record = {
-        f"share_{name}": rows / group.rows for name, rows in given.items() if name is not None
-    }
+    given.pop(None, None)
+    record = {f"share_{name}": rows / group.rows for name, rows in given.items()}
     if not model.target.decisions:
         record["error"] = float(1 - counts.trace() / group.rows)
     mildest = mildest_outcomes(model)

@@ -1,7 +1,6 @@
 """Dealing rows into a holdout or into folds, so that the parts are alike in their targets."""
 
 import hashlib
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from treecompile.errors import TreecompileError
 
 
-def held_out(y: Any, share: float, seed: int) -> NDArray[np.bool_]:
+def held_out(y: NDArray[np.number], share: float, seed: int) -> NDArray[np.bool_]:
     count = round(len(y) * share)
     if not 0 < count < len(y):
         raise TreecompileError(f"A holdout of {share} of {len(y)} rows leaves a side empty.")
@@ -18,12 +17,12 @@ def held_out(y: Any, share: float, seed: int) -> NDArray[np.bool_]:
     return held
 
 
-def dealt(y: Any, seed: int) -> NDArray[np.intp]:
+def dealt(y: NDArray[np.number], seed: int) -> NDArray[np.intp]:
     """The rows in order of target, and in random order within equal targets."""
     shuffled = np.random.default_rng(seed).permutation(len(y))
     return shuffled[np.argsort(y[shuffled], kind="stable")]
 
 
-def digest(y: Any) -> str:
+def digest(y: NDArray[np.number]) -> str:
     """Of the targets in their order. By it, rules that have lost their figures know their rows."""
     return hashlib.sha256(np.asarray(y, "<f8").tobytes()).hexdigest()[:16]

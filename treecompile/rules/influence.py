@@ -14,24 +14,15 @@ def influence(model: RuleSet, ensemble: Ensemble) -> list[tuple[str, float]]:
     Leaves weigh as their rows do or, with no figures, all alike.
     """
     evidence = model.current_evidence
-    rows = iter((evidence.covered if evidence else np.ones(model.rule_count)).tolist())
+    covered = evidence.covered if evidence else np.ones(model.rule_count)
     moved: dict[str, float] = defaultdict(float)
-    for tree, values in zip(ensemble.trees, ensemble.values, strict=True):
-        weight = dict(zip(tree.leaves, rows, strict=False))
-        mean = dict(zip(tree.leaves, values.tolist(), strict=True))
+    for tree, values, span in zip(ensemble.trees, ensemble.values, model.tree_spans, strict=True):
+        rows = tree.totals(covered[span, None])
+        means = tree.totals(covered[span, None] * values) / np.maximum(rows, 1)
+        means[tree.leaves] = values
         for node, children in reversed(tree.children().items()):
-            weight[node] = sum(weight[child] for child in children)
-            columns = zip(
-                *([weight[child] * value for value in mean[child]] for child in children),
-                strict=True,
-            )
-            mean[node] = [sum(column) / (weight[node] or 1) for column in columns]
-            moved[tree.edge(children[0]).column] += sum(
-                weight[child] * abs(a - b)
-                for child in children
-                for a, b in zip(mean[child], mean[node], strict=True)
-            )
+            moves = rows[children] * np.abs(means[children] - means[node])
+            moved[tree.edge(children[0]).column] += float(moves.sum())
     total = sum(moved.values())
-    return sorted(
-        ((name, part / total) for name, part in moved.items() if part), key=lambda pair: -pair[1]
-    )
+    shares = [(name, part / total) for name, part in moved.items() if part]
+    return sorted(shares, key=lambda pair: -pair[1])

@@ -32,10 +32,8 @@ def merged(model: RuleSet) -> list[Merged]:
         raise TreecompileError(f"At most {MOST_RULES:,} rules can be merged.")
     regions, rules, first = Regions(policy), policy.rules, len(policy.listed)
     leaves = dict(enumerate(policy.tree.boxes(), first))
-    result = [
-        Merged(boxes, rule.then, [rule.id])
-        for boxes, rule in zip(policy.listed, rules, strict=False)
-    ]
+    listed = zip(policy.listed, rules, strict=False)
+    result = [Merged(boxes, rule.then, [rule.id]) for boxes, rule in listed]
     last, *others = (then for then, _ in Counter(rule.then for rule in rules[first:]).most_common())
     taken: set[Label | None] = set()  # an earlier outcome's rows cannot reach a later rule
 
@@ -44,27 +42,23 @@ def merged(model: RuleSet) -> list[Merged]:
 
     for then in reversed(others):
         taken.add(then)
-        own = [
-            box for rule, box in leaves.items() if rules[rule].then == then and not is_empty(box)
-        ]
+        own = [box for at, box in leaves.items() if rules[at].then == then and not is_empty(box)]
         boxes: list[Box] = []
         for box in own:
             if part_outside(box, boxes) is not None:
                 for other in own:
-                    box = joined if fits(joined := _hull(box, other)) else box
+                    if fits(joined := _hull(box, other)):
+                        box = joined
                 while (wider := next(filter(fits, _loosened(box)), None)) is not None:
                     box = wider
                 boxes.append(box)
         for box in boxes[::-1]:
             rest = [other for other in boxes if other is not box]
-            boxes = rest if all(part_outside(leaf, rest) is None for leaf in own) else boxes
+            if all(part_outside(leaf, rest) is None for leaf in own):
+                boxes = rest
         for box in boxes:
-            covers = [
-                rules[rule].id
-                for rule, _ in regions.leaves_meeting(box)
-                if rules[rule].then == then
-            ]
-            result.append(Merged((box,), then, covers))
+            met = [rules[rule] for rule, _ in regions.leaves_meeting(box)]
+            result.append(Merged((box,), then, [rule.id for rule in met if rule.then == then]))
     return [*result, Merged(({},), last, [rule.id for rule in rules[first:] if rule.then == last])]
 
 

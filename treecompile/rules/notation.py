@@ -28,14 +28,15 @@ def listing(condition: Condition, column: Column) -> Listing | None:
     listed = members(condition, column)
     if listed is None:
         return None
+    named, all_but = listed
     order = {level: place for place, level in enumerate(column.levels)}
-    values = sorted(listed[0], key=lambda value: order.get(value, len(order)))
-    if listed[1] and values and all(value in order for value in values):
+    values = sorted(named, key=lambda value: order.get(value, len(order)))
+    if all_but and values and all(value in order for value in values):
         out = set(values)
         known: list[Label] = [level for level in column.levels if level not in out]
         if 0 < len(known) <= max(3, len(values)):
             return Listing(known, False, True)
-    return Listing(values, listed[1])
+    return Listing(values, all_but)
 
 
 def is_zero_count(condition: Condition, column: Column) -> bool:
@@ -54,12 +55,16 @@ def notation(model: RuleSet, rules: Iterable[Sequence[Box]], brief: bool = False
     worded = lru_cache(4096)(lambda test: clause(test, model.columns[test.column], brief))
     for boxes in rules:
         texts = [" AND ".join(map(worded, box.values())) for box in boxes]
-        yield " OR ".join(f"({text})" for text in texts) if texts[1:] else texts[0] or "otherwise"
+        if len(texts) > 1:
+            yield " OR ".join(f"({text})" for text in texts)
+        else:
+            yield texts[0] or "otherwise"
 
 
 def clause(condition: Condition, column: Column, brief: bool = False) -> str:
     name, listed = column.name, listing(condition, column)
-    named = [f"{name} = {literal(text)}" for text in named_blanks(column) if condition.missing]
+    blanks = named_blanks(column) if condition.missing else []
+    named = [f"{name} = {literal(text)}" for text in blanks]
     if named and not condition.has_values:
         return f"({' OR '.join(named)} OR missing)"
     if not condition.has_values:
@@ -88,6 +93,9 @@ def literal(value: Label) -> str:
 
 
 def _span(name: str, bounds: list[tuple[str, Label]]) -> str:
-    *lower, (operator, value) = bounds
-    start = "".join(f"{literal(low)} {_MIRRORED[sign]} " for sign, low in lower)
-    return f"{start}{name} {_SIGNS[operator]} {literal(value)}"
+    sign, value = bounds[-1]
+    text = f"{name} {_SIGNS[sign]} {literal(value)}"
+    if len(bounds) == 1:
+        return text
+    sign, low = bounds[0]
+    return f"{literal(low)} {_MIRRORED[sign]} {text}"

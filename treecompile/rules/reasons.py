@@ -17,7 +17,7 @@ from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition
 from treecompile.ir.head import Floats
-from treecompile.ir.model import RuleSet
+from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.rules.figures import event_of, severities
 from treecompile.rules.notation import clause
@@ -29,10 +29,8 @@ Reason = Sequence[Condition]  # the row meets at least one of them
 
 def reason_columns(model: RuleSet) -> list[list[str]]:
     """For each rule, the columns that its reasons test, the strongest first."""
-    return [
-        list(dict.fromkeys(test.column for reason in own for test in reason))
-        for own in _ranked(model)
-    ]
+    columns = ([test.column for reason in own for test in reason] for own in _ranked(model))
+    return [list(dict.fromkeys(names)) for names in columns]
 
 
 def reasons(model: RuleSet) -> list[list[str]]:
@@ -79,9 +77,8 @@ def _each(box: Box) -> list[Reason]:
 
 def _of_listed(boxes: Sequence[Box]) -> list[Reason]:
     """Only what holds whichever alternative the row met: what they share, and one of the rest."""
-    shared = {
-        name: test for name, test in boxes[0].items() if all(box.get(name) == test for box in boxes)
-    }
+    first = boxes[0].items()
+    shared = {name: test for name, test in first if all(box.get(name) == test for box in boxes)}
     rests = [[test for name, test in box.items() if name not in shared] for box in boxes]
     if not all(rests):
         return _each(shared)
@@ -105,7 +102,7 @@ def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Reason]]:
     """A class has a rate in the data. For any other outcome, it is how often the rules give it."""
     tree, first, classes = policy.tree, len(policy.listed), model.target.classes
     evidence, outcomes = model.current_evidence, model.outcomes
-    given = [outcomes.index(rule.then) for rule in policy.rules[first:]]
+    given = model.outcome_indices[first:]
     gives = np.equal.outer(given, range(len(outcomes))).astype(np.int64)
     if evidence is None:
         # With no rows to weigh the splits by, only the one that settles the outcome is credited.
@@ -120,7 +117,7 @@ def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Reason]]:
     return list(_raising(tree, rates, given))
 
 
-def _rates(tree: Tree, counts: Any) -> Floats:
+def _rates(tree: Tree, counts: Counts) -> Floats:
     """From each leaf's counts, each node's shares. A node with no rows has its parent's."""
     totals = tree.totals(counts)
     sizes = totals.sum(1)
