@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from treecompile.document.blocks import Block, Grid, Heading, Paragraph
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
-from treecompile.ir.schema import Change
+from treecompile.ir.schema import Action, Change
 
 _BAND = re.compile(r"(.+?) ≥ ([\d.e-]+)(?:, |$)")
 
@@ -31,40 +30,26 @@ def _effect(words: Wording, change: Change) -> str:
 
 def _what(words: Wording, change: Change) -> str:
     """A change is stored as the command line prints it. What cannot be reworded stays so."""
-    reword = _REWORDINGS.get(change.action)
-    what = visible(change.what)
-    with suppress(KeyError, ValueError):
-        what = reword(words, change.what) if reword else what
+    try:
+        what = _reworded(words, change.action, change.what)
+    except (KeyError, ValueError):
+        what = visible(change.what)
     return words(f"change_{change.action}", what=what, rules=words.ids(change.rules))
 
 
-def _decided(words: Wording, what: str) -> str:
-    steps, rest = what.split(": ", 1)[1].rsplit("; ", 1)
-    names, bounds = zip(*_BAND.findall(steps), strict=True)
-    return words.bands([*map(words.outcome, (*names, rest))], [*map(float, bounds)])
-
-
-def _moved(words: Wording, what: str) -> str:
-    name, ends = what.rsplit(": ", 1)
-    column = words.model.columns[name]
-    old, new = (words.value(column, end.strip("'")) for end in ends.split(" → "))
-    return words("moved", field=words.field(column), old=old, new=new)
-
-
-def _replaced(words: Wording, what: str) -> str:
-    old, new = (words.short_outcome(None if end == "None" else end) for end in what.split(" → "))
-    return words("replaced", old=old, new=new)
-
-
-def _overridden(words: Wording, what: str) -> str:
-    return words.short_outcome(what.rsplit(" → ", 1)[-1])
-
-
-_REWORDINGS = {
-    "decide": _decided,
-    "move": _moved,
-    "outcome": _replaced,
-    "override": _overridden,
-    "add": _overridden,
-    "refresh": Wording.source,
-}
+def _reworded(words: Wording, action: Action, what: str) -> str:
+    if action == "decide":
+        steps, rest = what.split(": ", 1)[1].rsplit("; ", 1)
+        names, bounds = zip(*_BAND.findall(steps), strict=True)
+        return words.bands([*map(words.outcome, (*names, rest))], [*map(float, bounds)])
+    if action == "move":
+        name, ends = what.rsplit(": ", 1)
+        column = words.model.columns[name]
+        old, new = (words.value(column, end.strip("'")) for end in ends.split(" → "))
+        return words("moved", field=words.field(column), old=old, new=new)
+    if action == "outcome":
+        was, now = (None if end == "None" else end for end in what.split(" → "))
+        return words("replaced", old=words.short_outcome(was), new=words.short_outcome(now))
+    if action in ("override", "add"):
+        return words.short_outcome(what.rsplit(" → ", 1)[-1])
+    return words.source(what) if action == "refresh" else visible(what)

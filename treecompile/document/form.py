@@ -15,31 +15,23 @@ def form_of(words: Wording) -> dict[str, Any]:
     places = {column.name: at for at, column in enumerate(model.inputs)}
 
     def as_data(test: Condition) -> dict[str, Any]:
-        own = (
-            {"levels": sorted(test.levels), "inside": test.all_but}
-            if isinstance(test, Categories)
-            else {"cuts": test.cuts, "inside": test.lowest}
-        )
-        return {"field": places[test.column], "missing": test.missing, **own}
+        data = {"field": places[test.column], "missing": test.missing}
+        if isinstance(test, Categories):
+            return data | {"levels": sorted(test.levels), "inside": test.all_but}
+        return data | {"cuts": test.cuts, "inside": test.lowest}
 
+    rules = []
+    for rule, boxes in zip(model.rules, model.alternatives(), strict=True):
+        tests = [[*map(as_data, box.values())] for box in boxes]
+        rules.append({"id": rule.id, "then": words.short_outcome(rule.then), "any": tests})
+    own_keys = [key for key in words.catalogue if key.startswith("page_")]
     return {
         "fields": [_field(words, column) for column in model.inputs],
-        "rules": [
-            {
-                "id": rule.id,
-                "then": words.short_outcome(rule.then),
-                "any": [[*map(as_data, box.values())] for box in boxes],
-            }
-            for rule, boxes in zip(model.rules, model.alternatives(), strict=True)
-        ],
-        "listed": len(model.policy("A form").listed),
+        "rules": rules,
+        "listed": len(model.body.listed),
         "marks": {"decimal": words("decimal_mark"), "thousands": words("thousands_mark")},
         "dates": _dates(words),
-        "messages": {
-            key.removeprefix("page_"): text
-            for key, text in words.catalogue.items()
-            if key.startswith("page_")
-        },
+        "messages": {key.removeprefix("page_"): words.catalogue[key] for key in own_keys},
     }
 
 

@@ -29,9 +29,7 @@ def group_grid(words: Wording, grouping: Grouping) -> Grid:
     table, outcomes = group_records(model, grouping), model.outcomes
     if len(outcomes) > _MOST_OUTCOMES:
         outcomes = tuple(mildest_outcomes(model)[:_MOST_OUTCOMES])
-    headings = {
-        f"share_{name}": words("given_outcome", outcome=words.outcome(name)) for name in outcomes
-    }
+    headings = {f"share_{o}": words("given_outcome", outcome=words.outcome(o)) for o in outcomes}
     headings |= {"estimate": words("group_estimate"), "actual": words("group_actual")}
     if "event_rate" in table[0]:
         headings["event_rate"] = words("rate", event=words.outcome(model.target.event))
@@ -46,9 +44,8 @@ def group_grid(words: Wording, grouping: Grouping) -> Grid:
     ]
     if "ratio" in table[0]:
         header.append(words("group_ratio"))
-        rows = [
-            [*row, words.fixed(each["ratio"], 2)] for row, each in zip(rows, table, strict=True)
-        ]
+        for row, record in zip(rows, table, strict=True):
+            row.append(words.fixed(record["ratio"], 2))
     return Grid(header, rows, [3] + [2] * (len(header) - 1), 1)
 
 

@@ -21,17 +21,18 @@ class Links:
         self._ids = {each for each in ids if not _ORDINARY.fullmatch(each)} - taken
         self.cards = {block.id for block in blocks if isinstance(block, Card)}
         self._back = {each: [(f"row-{each}", words("link_row"))] for each in ids}
-        for block in blocks:
-            for rule in block.rules if isinstance(block, Picture) else ():
+        for picture in (block for block in blocks if isinstance(block, Picture)):
+            for rule in picture.rules:
                 self._back[rule].append((f"leaf-{rule}", words("link_leaf")))
         heading = ""
         for number, block in enumerate(blocks, 1):
             if isinstance(block, Heading):
                 heading = block.text
-            for place, item in enumerate(block.items if isinstance(block, Bullets) else (), 1):
-                text = words("link_point", heading=heading, number=place)
-                for rule in self._ids.intersection(_TOKEN.findall(item)):
-                    self._back[rule].append((f"point-{number}-{place}", text))
+            elif isinstance(block, Bullets):
+                for place, item in enumerate(block.items, 1):
+                    text = words("link_point", heading=heading, number=place)
+                    for rule in self._ids.intersection(_TOKEN.findall(item)):
+                        self._back[rule].append((f"point-{number}-{place}", text))
 
     def pieces(self, text: str) -> list[tuple[str, bool]]:
         """The text in pieces, each with whether it is a rule's id."""

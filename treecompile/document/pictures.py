@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,8 @@ _PHONE_WIDTH, _SIZE, _LINE, _TALLEST = 350, 12, 19, 760
 _MARK_GAP = 7  # between the samples of one rule
 _COLOURS = ("#1f6f8b", "#c2571a", "#6b3fa0", "#1b1f23", "#c23b8e", "#7d7a1c", "#3d8fe0")
 _DASHES = ("none", "8 3", "2 2", "8 3 2 3")  # for a print without colour
+
+Drawing = Callable[[int], dict[str, object]]  # from a width to the template's variables
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def range_pictures(words: Wording, measures: Measures) -> Iterator[Picture]:
     for start in range(0, len(order), per_picture):
         rules = order[start : start + per_picture]
         caption = words("ranges_caption", measure=measures.name) if rules[-1] == order[-1] else ""
-        yield _picture(partial(_ranges, words, measures, series, rules), caption)
+        yield _picture(words, "ranges", partial(_ranges, words, measures, series, rules), caption)
 
 
 def gains_picture(words: Wording, measures: Measures) -> Picture:
@@ -57,18 +58,54 @@ def gains_picture(words: Wording, measures: Measures) -> Picture:
         sums = np.cumsum([(0, 0), *(counts[group].sum(0) for group in groups)], axis=0)
         if sums[-1].all():  # a sample with no events has none to find
             curves.append((each, (sums / sums[-1]).tolist()))
-    return _picture(partial(_gains, words, measures, curves), words("gains_caption"))
+    across = "gains_x_neutral" if words.model.target.event is None else "gains_x"
+
+    def draw(width: int) -> dict[str, object]:
+        key, top = _key([each for each, _ in curves], width)
+        left, right, top, bottom = 66, width - 22, top + 12, top + 282
+        x_title = wrapped(words(across, event=measures.rated_name), width - 8, _SIZE)
+        y_title = words("gains_y", event=measures.rated_name)
+
+        def place(x: float, y: float) -> tuple[float, float]:
+            return round(left + (right - left) * x, 1), round(bottom - (bottom - top) * y, 1)
+
+        return {
+            "height": bottom + 26 + 16 * len(x_title),
+            "key": key,
+            "frame": (left, top, right, bottom),
+            "curves": [(each, [place(x, y) for x, y in points]) for each, points in curves],
+            "axis": [(*place(at / 4, at / 4), words.percent(at / 4, 0)) for at in range(5)],
+            "x_title": x_title,
+            "y_title": shortened(y_title, bottom - top + 20, _SIZE),
+        }
+
+    return _picture(words, "gains", draw, words("gains_caption"))
 
 
 def bar_picture(words: Wording, shares: Sequence[tuple[str, float]], caption: str) -> Picture:
+    """A name is wrapped, since two long ones may differ only at their ends."""
+    longest = max(share for _, share in shares) or 1
+
+    def draw(width: int) -> dict[str, object]:
+        left = _names([name for name, _ in shares], width)[1]
+        bars, y = [], 16
+        for name, share in shares:
+            lines = wrapped(name, left - 10, _SIZE)
+            length = round((width - left - 56) * share / longest, 1)
+            bars.append((y, lines, length, words.percent(share)))
+            y += 8 + 14 * len(lines)
+        return {"height": y - 12, "bars": bars, "left": left}
+
     outline = [(0, f"{name}: {words.percent(share)}") for name, share in shares]
-    return _picture(partial(_bars, words, shares), caption, outline)
+    return replace(_picture(words, "bars", draw, caption), outline=outline)
 
 
-def _picture(
-    draw: Callable[[int], str], caption: str, outline: Sequence[tuple[int, str]] = ()
-) -> Picture:
-    return Picture(draw(PAGE_WIDTH), caption, outline, narrow_svg=draw(_PHONE_WIDTH))
+def _picture(words: Wording, name: str, draw: Drawing, caption: str) -> Picture:
+    def svg(width: int) -> str:
+        shared = {"picture": name, "width": width, "size": _SIZE}
+        return words.templates.render("document/pictures.svg.j2", **shared, **draw(width))
+
+    return Picture(svg(PAGE_WIDTH), caption, narrow_svg=svg(_PHONE_WIDTH))
 
 
 def _series(words: Wording, measures: Measures) -> list[_Series]:
@@ -93,7 +130,8 @@ def _ranked(model: RuleSet, rated: int) -> list[list[int]]:
         if peers:
             rank = fmean(peer.probabilities[rated] for peer in peers), 0.0
         else:
-            rank = float(bool(level) or rule.then == model.target.classes[rated]), level or 0.0
+            is_adverse = level or rule.then == model.target.classes[rated]
+            rank = 1.0 if is_adverse else 0.0, level or 0.0
         groups.setdefault(rank, []).append(index)
     return [groups[rank] for rank in sorted(groups, reverse=True)]
 
@@ -104,9 +142,8 @@ def _row_height(series: Sequence[_Series]) -> int:
 
 def _ranges(
     words: Wording, measures: Measures, series: list[_Series], rules: list[int], width: int
-) -> str:
-    own = [words.model.rules[rule] for rule in rules]
-    names, left = _names([f"{r.id} · {words.short_outcome(r.then)}" for r in own], width)
+) -> dict[str, object]:
+    names, left = _names([words.conclusion(words.model.rules[rule]) for rule in rules], width)
     axis = _axis(words, measures, series, width - left)
     low, high = axis[0][0], axis[-1][0]
     left = max(left, width_of(axis[0][1], _SIZE) / 2)
@@ -128,18 +165,15 @@ def _ranges(
             y = middle + _MARK_GAP * (at - (len(series) - 1) / 2)
             places = place(start), place(measure.value), place(end)
             marks.append((y, each.colour, *places, start < low, end > high))
-    return _svg(
-        words,
-        "ranges",
-        width,
-        middles[-1] + step / 2,
-        key=key,
-        top=top,
-        step=step,
-        labels=list(zip(middles, names, strict=True)),
-        marks=marks,
-        axis=[(place(tick), text) for tick, text in axis],
-    )
+    return {
+        "height": middles[-1] + step / 2,
+        "key": key,
+        "top": top,
+        "step": step,
+        "labels": list(zip(middles, names, strict=True)),
+        "marks": marks,
+        "axis": [(place(tick), text) for tick, text in axis],
+    }
 
 
 def _axis(
@@ -173,44 +207,6 @@ def _ticks(low: float, high: float, steps: int) -> list[float]:
     return [float(f"{at * step:.14g}") for at in range(first, last + 1)]
 
 
-def _gains(
-    words: Wording, measures: Measures, curves: list[tuple[_Series, list[list[float]]]], width: int
-) -> str:
-    across = "gains_x_neutral" if words.model.target.event is None else "gains_x"
-    key, top = _key([each for each, _ in curves], width)
-    left, right, top, bottom = 66, width - 22, top + 12, top + 282
-    x_title = wrapped(words(across, event=measures.rated_name), width - 8, _SIZE)
-
-    def place(x: float, y: float) -> tuple[float, float]:
-        return round(left + (right - left) * x, 1), round(bottom - (bottom - top) * y, 1)
-
-    return _svg(
-        words,
-        "gains",
-        width,
-        bottom + 26 + 16 * len(x_title),
-        key=key,
-        frame=(left, top, right, bottom),
-        curves=[(each, [place(x, y) for x, y in points]) for each, points in curves],
-        axis=[(*place(at / 4, at / 4), words.percent(at / 4, 0)) for at in range(5)],
-        x_title=x_title,
-        y_title=shortened(words("gains_y", event=measures.rated_name), bottom - top + 20, _SIZE),
-    )
-
-
-def _bars(words: Wording, shares: Sequence[tuple[str, float]], width: int) -> str:
-    """A name is wrapped, since two long ones may differ only at their ends."""
-    left = _names([name for name, _ in shares], width)[1]
-    longest = max(share for _, share in shares) or 1
-    bars, y = [], 16
-    for name, share in shares:
-        lines = wrapped(name, left - 10, _SIZE)
-        length = round((width - left - 56) * share / longest, 1)
-        bars.append((y, lines, length, words.percent(share)))
-        y += 8 + 14 * len(lines)
-    return _svg(words, "bars", width, y - 12, bars=bars, left=left)
-
-
 def _names(texts: list[str], width: int) -> tuple[list[str], float]:
     """The names down a chart's left side, and where the plot can start."""
     names = [shortened(text, 0.4 * width, _SIZE) for text in texts]
@@ -228,9 +224,3 @@ def _key(series: Sequence[_Series], width: int) -> tuple[list[tuple[int, int, _S
         entries.append((x, y, each, name))
         x += room
     return entries, y + 8
-
-
-def _svg(words: Wording, name: str, width: int, height: float, **parts: Any) -> str:
-    return words.templates.render(
-        "document/pictures.svg.j2", picture=name, width=width, height=height, size=_SIZE, **parts
-    )

@@ -10,11 +10,11 @@ from treecompile.ir.conditions import Categories, Condition, union, with_missing
 
 
 @dataclass(eq=False)
-class Node:
+class Vertex:
     path: Box  # all that holds for the cases here
     branch: Condition | None = None  # what leads here from the parent
     rules: list[int] = field(default_factory=list)  # those at or below it
-    children: list["Node"] = field(default_factory=list)
+    children: list["Vertex"] = field(default_factory=list)
     is_overflow: bool = False  # it stands for the branches that its parent has no room for
 
 
@@ -22,13 +22,13 @@ class Node:
 class Part:
     """One picture's share of the tree. A node that is not opened continues in another part."""
 
-    root: Node
-    opened: frozenset[Node]
+    root: Vertex
+    opened: frozenset[Vertex]
 
-    def children(self, node: Node) -> list[Node]:
+    def children(self, node: Vertex) -> list[Vertex]:
         return node.children if node in self.opened else []
 
-    def levels(self) -> dict[Node, int]:
+    def levels(self) -> dict[Vertex, int]:
         """Each node's depth in this part, with parents before their children, left to right."""
         levels, pending = {}, [(self.root, 0)]
         while pending:
@@ -37,15 +37,15 @@ class Part:
             pending += [(child, level + 1) for child in reversed(self.children(node))]
         return levels
 
-    def continued(self) -> list[Node]:
+    def continued(self) -> list[Vertex]:
         return [node for node in self.levels() if node.children and node not in self.opened]
 
-    def columns(self) -> dict[Node, float]:
+    def columns(self) -> dict[Vertex, float]:
         """Each node's place from the left, where a box is 1 wide. Subtrees tuck in closely."""
         levels = self.levels()
-        below: dict[Node, dict[Node, float]] = {}  # a subtree's places, with its root at 0
+        below: dict[Vertex, dict[Vertex, float]] = {}  # a subtree's places, with its root at 0
         for node in reversed(levels):
-            places: dict[Node, float] = {}
+            places: dict[Vertex, float] = {}
             for child in self.children(node):
                 shift = _clearance(places, below[child], levels)
                 places |= {each: x + shift for each, x in below[child].items()}
@@ -56,9 +56,9 @@ class Part:
         return {node: x - left for node, x in below[self.root].items()}
 
 
-def nodes_of(policy: Policy) -> list[Node]:
+def nodes_of(policy: Policy) -> list[Vertex]:
     """The root comes first."""
-    tree, nodes = policy.tree, {0: Node({})}
+    tree, nodes = policy.tree, {0: Vertex({})}
     for parent, children in tree.children().items():
         for child in children:
             nodes[child] = _child(nodes[parent], tree.edge(child))
@@ -70,7 +70,7 @@ def nodes_of(policy: Policy) -> list[Node]:
     return list(nodes.values())
 
 
-def split(root: Node, most_across: int, fits: Callable[[Part], bool]) -> list[Part]:
+def split(root: Vertex, most_across: int, fits: Callable[[Part], bool]) -> list[Part]:
     """The parts, in the order of their rules."""
     _limit_branches(root, most_across)
     parts, pending = [], [root]
@@ -80,28 +80,27 @@ def split(root: Node, most_across: int, fits: Callable[[Part], bool]) -> list[Pa
     return parts
 
 
-def _child(parent: Node, edge: Condition) -> Node:
+def _child(parent: Vertex, edge: Condition) -> Vertex:
     """Its branch names no category and no blank that the way here has already ruled out."""
     path = narrowed(parent.path, [edge])
     left = path[edge.column]
     if isinstance(edge, Categories) or not left.has_values:
-        return Node(path, left)
-    return Node(path, with_missing(edge, left.missing))
+        return Vertex(path, left)
+    return Vertex(path, with_missing(edge, left.missing))
 
 
-def _limit_branches(root: Node, most: int) -> None:
+def _limit_branches(root: Vertex, most: int) -> None:
     for node in _forks(root):
         if len(node.children) > most:
             rest = node.children[most - 1 :]
-            overflow = _child(
-                node, union([each.branch for each in rest if each.branch is not None])
-            )
+            branch = union([each.branch for each in rest if each.branch is not None])
+            overflow = _child(node, branch)
             overflow.children, overflow.is_overflow = rest, True
             overflow.rules = [rule for each in rest for rule in each.rules]
             node.children[most - 1 :] = [overflow]
 
 
-def _grown(root: Node, most_across: int, fits: Callable[[Part], bool]) -> Part:
+def _grown(root: Vertex, most_across: int, fits: Callable[[Part], bool]) -> Part:
     """Level by level. A small subtree is opened whole or not at all, to leave no scraps."""
     part, waiting = Part(root, frozenset([root])), deque(root.children)
     while waiting:
@@ -117,7 +116,7 @@ def _grown(root: Node, most_across: int, fits: Callable[[Part], bool]) -> Part:
     return part
 
 
-def _forks(root: Node) -> Iterator[Node]:
+def _forks(root: Vertex) -> Iterator[Vertex]:
     pending = [root]
     while pending:
         if (node := pending.pop()).children:
@@ -125,7 +124,9 @@ def _forks(root: Node) -> Iterator[Node]:
             pending += node.children
 
 
-def _clearance(left: dict[Node, float], right: dict[Node, float], levels: dict[Node, int]) -> float:
+def _clearance(
+    left: dict[Vertex, float], right: dict[Vertex, float], levels: dict[Vertex, int]
+) -> float:
     """How far `right` must move, to be clear of `left` at every level."""
     needs = [left[a] + 1 - right[b] for a in left for b in right if levels[a] == levels[b]]
     return max(needs, default=0)

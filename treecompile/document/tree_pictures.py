@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from treecompile.document.blocks import PAGE_WIDTH, Picture
 from treecompile.document.lettering import BOLD, shortened, width_of, wrapped
 from treecompile.document.measures import Measures
-from treecompile.document.tree_parts import Node, Part, nodes_of, split
+from treecompile.document.tree_parts import Part, Vertex, nodes_of, split
 from treecompile.document.wording import Wording
 
 _SIZE, _LINE, _PADDING, _GAP, _STEM = 11, 14, 4, 6, 11
@@ -58,7 +58,7 @@ class _Drawing:
         self.words, self.measures, self.colours = words, measures, measures.colours()
         self.policy, samples = words.model.policy("A picture"), measures.by_sample
         self.sample = next((n for n in (words.model.current, *samples) if n in samples), None)
-        self.numbers: dict[Node, int] = {}  # of the part that starts at a node
+        self.numbers: dict[Vertex, int] = {}  # of the part that starts at a node
         nodes = nodes_of(self.policy)
         self.root = nodes[0]
         # Boxes are wide enough that no cut-off is broken over two lines.
@@ -97,9 +97,9 @@ class _Drawing:
 
     def _shapes(self, part: Part) -> list[Shape]:
         levels, columns, width = part.levels(), part.columns(), _column_width(part)
-        shapes: dict[Node, Shape] = {}
+        shapes: dict[Vertex, Shape] = {}
         for node in levels:
-            notes = sum(bool(shape.note) for shape in shapes.values())
+            notes = sum(1 for shape in shapes.values() if shape.note)
             note = f"{self.numbers.get(part.root, 1)}.{notes + 1}"  # two parts may share a sheet
             x = round((columns[node] + 0.5) * width, 1)
             shapes[node] = self._shape(node, part, x, width - _MARGINS, note)
@@ -116,7 +116,7 @@ class _Drawing:
             y = crossbar + _STEM
         return list(shapes.values())
 
-    def _shape(self, node: Node, part: Part, x: float, room: float, note: str) -> Shape:
+    def _shape(self, node: Vertex, part: Part, x: float, room: float, note: str) -> Shape:
         figures = [line for text in self._figures(node) for line in wrapped(text, room, _SIZE)]
         shape = Shape(x, [], "", [], figures)
         if node is self.root:
@@ -133,31 +133,27 @@ class _Drawing:
             shape.part = self.numbers.get(node, 0)
             title = self.words("tree_go_to", number=shape.part)
         else:
-            shape.rule = self.policy.rules[node.rules[0]].id
-            shape.colour = self.colours[node.rules[0]]
-            title = shortened(self._conclusion(node), _MOST_LINES * room, _SIZE * BOLD)
+            rule = self.policy.rules[node.rules[0]]
+            shape.rule, shape.colour = rule.id, self.colours[node.rules[0]]
+            title = shortened(self.words.conclusion(rule), _MOST_LINES * room, _SIZE * BOLD)
         shape.title = wrapped(title, room, _SIZE * BOLD)
         return shape
 
-    def _field(self, node: Node) -> str:
+    def _field(self, node: Vertex) -> str:
         assert node.branch is not None
-        return self.words.field(self.words.model.columns[node.branch.column])
+        return self.words.input(node.branch.column)
 
-    def _label(self, node: Node) -> str:
+    def _label(self, node: Vertex) -> str:
         if node.is_overflow:
             return self.words("tree_further")
         return "" if node.branch is None else self.words.predicate(node.branch, False)
 
-    def _sentence(self, node: Node) -> str:
+    def _sentence(self, node: Vertex) -> str:
         if node.is_overflow:
             return f"{self._field(node)}: {self._label(node)}"
         return self.words.sentence(node.branch)
 
-    def _conclusion(self, leaf: Node) -> str:
-        rule = self.policy.rules[leaf.rules[0]]
-        return f"{rule.id} · {self.words.short_outcome(rule.then)}"
-
-    def _figures(self, node: Node) -> list[str]:
+    def _figures(self, node: Vertex) -> list[str]:
         """Where a decision follows another rate than the counted one, that rate comes first."""
         rates = self.measures.expected
         if node.children or not rates or rates[node.rules[0]] is None:
@@ -165,7 +161,7 @@ class _Drawing:
         expected = self.words("tree_expected", value=self.measures.format(rates[node.rules[0]]))
         return [expected, *self._counted(node)]
 
-    def _counted(self, node: Node) -> list[str]:
+    def _counted(self, node: Vertex) -> list[str]:
         if self.sample is None:
             return []
         words, measures = self.words, self.measures
@@ -185,17 +181,17 @@ class _Drawing:
         # Only a rule gives a class, so only a rule can be right.
         return [cases] if node.children else [cases, words("tree_right", value=value)]
 
-    def _line(self, node: Node, part: Part) -> str:
+    def _line(self, node: Vertex, part: Part) -> str:
         """The node in a nested list."""
         text = self._sentence(node)
         if not node.children:
-            text += f" → {self._conclusion(node)}"
+            text += " → " + self.words.conclusion(self.policy.rules[node.rules[0]])
         elif node not in part.opened:
             text += " → " + self.words("tree_go_to", number=self.numbers[node])
         figures = self.words("separator").join(self._figures(node))
         return f"{text} ({figures})" if figures else text
 
-    def _lead(self, root: Node, source: int | None) -> str:
+    def _lead(self, root: Vertex, source: int | None) -> str:
         """A later part says which cases it is for, so that nobody takes it for the whole."""
         if len(self.numbers) == 1:
             return ""

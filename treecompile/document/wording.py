@@ -11,6 +11,7 @@ from typing import Any
 
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, visible
+from treecompile.ir.bodies import Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.model import RuleSet
@@ -52,8 +53,9 @@ class Wording:
 
     def rate(self, share: float | None, decimals: int = 1) -> str:
         """With as many more digits as it takes not to seem to cross a decision's bound."""
-        for bound in self.model.target.bounds if share is not None and decimals else ():
-            while (round(share or 0, decimals + 2) >= bound) != ((share or 0) >= bound):
+        if share is not None and decimals:
+            band = self.model.target.band
+            while band(round(share, decimals + 2)) != band(share):
                 decimals += 1
         return self.percent(share, decimals)
 
@@ -82,25 +84,22 @@ class Wording:
         return self(key) if key in ("a_dataframe", "the_training_data") else visible(name)
 
     def bands(self, outcomes: Sequence[str], bounds: Sequence[float]) -> str:
-        steps = [
-            self("band", outcome=outcome, rate=f"{self.exact(float(f'{bound * 100:.15g}'))}%")
-            for outcome, bound in zip(outcomes, bounds, strict=False)
-        ]
+        rates = [self.exact(float(f"{bound * 100:.15g}")) + "%" for bound in bounds]
+        pairs = zip(outcomes, rates, strict=False)
+        steps = [self("band", outcome=outcome, rate=rate) for outcome, rate in pairs]
         return self("band_rest", bands="; ".join(steps), rest=outcomes[-1])
 
     def rounded(self, number: float | None, digits: int = 4) -> str:
         """For a figure that decides nothing."""
         if number is None:
             return "–"
-        return self.exact(
-            round(number) if 10**digits <= abs(number) < 1e15 else float(f"{number:.{digits}g}")
-        )
+        is_large = 10**digits <= abs(number) < 1e15
+        return self.exact(round(number) if is_large else float(f"{number:.{digits}g}"))
 
     def exact(self, number: float) -> str:
         is_plain = not number or 1e-7 <= abs(number) < 1e16
-        return (f"{Decimal(repr(number)).normalize():,f}" if is_plain else repr(number)).translate(
-            self._marks
-        )
+        digits = f"{Decimal(repr(number)).normalize():,f}" if is_plain else repr(number)
+        return digits.translate(self._marks)
 
     def joined(self, items: Sequence[str], last: str = "and") -> str:
         if len(items) < 2:
@@ -108,8 +107,15 @@ class Wording:
         return self(last, first=self("separator").join(items[:-1]), last=items[-1])
 
     def ids(self, ids: Sequence[str]) -> str:
-        more = [self("more_rules", count=len(ids) - _MOST_IDS)] * (len(ids) > _MOST_IDS)
-        return self.joined([*ids[:_MOST_IDS], *more])
+        if len(ids) <= _MOST_IDS:
+            return self.joined(ids)
+        return self.joined([*ids[:_MOST_IDS], self("more_rules", count=len(ids) - _MOST_IDS)])
+
+    def quoted(self, text: str) -> str:
+        return self("quoted", text=visible(text))
+
+    def in_sample(self, figure: str, sample: str | None) -> str:
+        return self("in_sample", figure=figure, sample=self.sample(sample))
 
     def sample(self, name: str | None) -> str:
         if name is None:
@@ -118,11 +124,14 @@ class Wording:
 
     def field(self, column: Column | Target) -> str:
         """A label that two columns share is told apart by their names."""
-        labels = [other.label or other.name for other in self.model.inputs] if column.label else []
+        if not column.label:
+            return visible(column.name)
+        labels = [other.label or other.name for other in self.model.inputs]
         is_shared = labels.count(column.label) > 1
-        return visible(
-            f"{column.label} ({column.name})" if is_shared else column.label or column.name
-        )
+        return visible(f"{column.label} ({column.name})" if is_shared else column.label)
+
+    def input(self, name: str) -> str:
+        return self.field(self.model.columns[name])
 
     def outcome(self, then: Label | None) -> str:
         target = self.model.target
@@ -134,25 +143,27 @@ class Wording:
 
     def short_outcome(self, then: Label | None) -> str:
         """A long number is rounded, and marked so. The appendix has it in full."""
-        if (
-            self.model.target.classes
-            or then is None
-            or self.rounded(float(then)) == self.exact(float(then))
-        ):
+        if self.model.target.classes or then is None:
             return self.outcome(then)
-        return f"≈ {self.estimate(float(then))}"
+        is_short = self.rounded(float(then)) == self.exact(float(then))
+        return self.outcome(then) if is_short else f"≈ {self.estimate(float(then))}"
+
+    def conclusion(self, rule: Rule) -> str:
+        return f"{rule.id} · {self.short_outcome(rule.then)}"
 
     def value(self, column: Column, value: Label, with_time: bool = False) -> str:
         if (name := column.value_names.get(str(value))) and name not in column.levels:
-            return self("quoted", text=visible(name))
+            return self.quoted(name)
         if column.kind == "text":
-            return self("quoted", text=visible(str(value)))
+            return self.quoted(str(value))
         if column.kind == "boolean":
             return self("true" if value else "false")
         if column.kind == "number":
             return self.with_unit(self.exact(float(value)), column)
         moment, time = datetime.fromisoformat(str(value)), str(value)[10:]
-        return moment.strftime(self("date")) + (time or " 00:00" * with_time)
+        if with_time and not time:
+            time = " 00:00"
+        return moment.strftime(self("date")) + time
 
     def predicate(self, condition: Condition, in_full: bool) -> str:
         """What a value must be. Unless `in_full`, what the data never had is left unsaid."""
@@ -172,20 +183,18 @@ class Wording:
             spans = [self._span(column, span) for span in comparisons(condition, column)]
             text = self.joined(spans, "or")
         else:
-            listed = (
-                listing(condition, Column(column.name, column.kind))
-                if in_full and listed.unseen
-                else listed
-            )
-            assert listed is not None
+            if in_full and listed.unseen:
+                listed = listing(condition, Column(column.name, column.kind))
+                assert listed is not None
             values = [self.value(column, value, with_time=True) for value in listed.values]
-            values += [] if listed.all_but else named
+            if not listed.all_but:
+                values += named
             text = self("none_of" if listed.all_but else "one_of", values=self.joined(values, "or"))
         says_blank = condition.missing and (in_full or column.blanks != 0)
         return self("or_blank", what=text) if says_blank else text
 
     def _sentence(self, condition: Condition, in_full: bool = False) -> str:
-        field = self.field(self.model.columns[condition.column])
+        field = self.input(condition.column)
         return self("condition", field=field, what=self.predicate(condition, in_full))
 
     def lines(self, alternatives: Sequence[Box], in_full: bool = False) -> list[str]:
@@ -203,18 +212,8 @@ class Wording:
             return self._broken_order(finding)
         if finding.kind == "rare":
             return self._rare_event(finding)
-        columns = self.model.columns
-        example = self("and_also").join(
-            self(
-                "condition",
-                field=self.field(columns[name]),
-                what=self("blank")
-                if v is None
-                else self("one_of", values=self.value(columns[name], v)),
-            )
-            for name, v in finding.example.items()
-        )
-        column = columns.get(finding.column or "")
+        example = self("and_also").join(self._cell(*cell) for cell in finding.example.items())
+        column = self.model.columns.get(finding.column or "")
         kind = finding.kind
         if column and kind == "direction":
             kind = f"{'direction' if self.model.target.classes else 'estimate'}_{column.direction}"
@@ -223,7 +222,7 @@ class Wording:
         text = self(
             f"finding_{kind}",
             rules=self.ids(finding.rules),
-            field=column and self.field(column),
+            field=self.field(column) if column else None,
             example=example,
             target=self.field(self.model.target),
         )
@@ -231,28 +230,25 @@ class Wording:
             return text
         return f"{text} {self(f'counted_{finding.kind}', rows=finding.rows)}"
 
+    def _cell(self, name: str, value: Label | None) -> str:
+        what = self("blank")
+        if value is not None:
+            what = self("one_of", values=self.value(self.model.columns[name], value))
+        return self("condition", field=self.input(name), what=what)
+
     def _broken_order(self, finding: Finding) -> str:
-        (worse, worse_rate), (milder, milder_rate) = finding.rates
-        return self(
-            "finding_order",
-            sample=self.sample(finding.sample),
-            event=self.outcome(self.model.target.event),
-            worse=self.outcome(worse),
-            worse_rate=self.percent(worse_rate),
-            milder=self.outcome(milder),
-            milder_rate=self.percent(milder_rate),
-        )
+        values = {"sample": self.sample(finding.sample)}
+        for role, (outcome, rate) in zip(("worse", "milder"), finding.rates, strict=True):
+            values |= {role: self.outcome(outcome), f"{role}_rate": self.percent(rate)}
+        return self("finding_order", event=self.outcome(self.model.target.event), **values)
 
     def _rare_event(self, finding: Finding) -> str:
         model, name = self.model, finding.rules[0]
-        rule, rated = [each.id for each in model.rules].index(name), rated_class(model) or 0
-        return self(
-            "finding_rare",
-            event=self.outcome(model.target.classes[rated]),
-            rule=name,
-            rate=self.percent(event_rates(model)[rule]),
-            times=self.fixed(lifts(model, model.current_evidence)[rule]),
-        )
+        rule = [each.id for each in model.rules].index(name)
+        event = self.outcome(model.target.classes[rated_class(model) or 0])
+        rate = self.percent(event_rates(model)[rule])
+        times = self.fixed(lifts(model, model.current_evidence)[rule])
+        return self("finding_rare", event=event, rule=name, rate=rate, times=times)
 
     def unranked(self) -> str | None:
         """Why the checks cannot tell a better outcome from a worse one, if they cannot."""
