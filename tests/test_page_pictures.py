@@ -15,7 +15,7 @@ from strategies import chain_file, header, model_of, random_file, random_rows, r
 from test_documents import as_html, literally
 
 import treecompile as tc
-from treecompile.document.measures import Measures
+from treecompile.document.measures import rule_measures
 from treecompile.document.pictures import gains_picture, range_pictures
 from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
@@ -44,7 +44,7 @@ def wide_split(branches, values=None):
 
 def drawn(draw, ruleset):
     words = Wording(ruleset)
-    return draw(words, Measures(words))
+    return draw(words, rule_measures(words))
 
 
 def texts(picture):

@@ -1,13 +1,11 @@
 """The appendix: the fields, exact estimates, the terms that were used, and how it was made."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
-from treecompile.ir.bodies import Policy
 from treecompile.ir.schema import Column
 from treecompile.rules.results import results
 
@@ -30,28 +28,19 @@ def appendix(words: Wording, measures: Measures, verified: Verified) -> Iterator
         yield Heading(words("settings"), 2)
         yield Grid([], rows, [1, 2])
     yield Heading(words("verified"), 2)
-    yield Bullets(
-        [words("verified_on", name=name, rows=rows) for name, rows in verified]
-        or [words("not_verified")]
-    )
+    runs = [words("verified_on", name=name, rows=rows) for name, rows in verified]
+    yield Bullets(runs or [words("not_verified")])
 
 
 def _fields(words: Wording) -> Grid:
     rows = []
     for column in words.model.inputs:
-        kind, levels = (
-            words(f"type_{column.kind}"),
-            [_level(words, column, x) for x in column.levels],
-        )
-        rows.append(
-            [
-                words.field(column),
-                visible(column.name),
-                f"{kind} ({visible(column.unit)})" if column.unit else kind,
-                words("separator").join(levels) or "–",
-                words.percent(column.blanks),
-            ]
-        )
+        kind = words(f"type_{column.kind}")
+        if column.unit:
+            kind += f" ({visible(column.unit)})"
+        levels = words("separator").join(_level(words, column, level) for level in column.levels)
+        blanks = words.percent(column.blanks)
+        rows.append([words.field(column), visible(column.name), kind, levels or "–", blanks])
     header = [*map(words, ("field", "column", "type", "known_values", "blank_share"))]
     return Grid(header, rows, [4, 4, 3, 8, 3], 4)
 
@@ -62,7 +51,7 @@ def _level(words: Wording, column: Column, level: str | float) -> str:
 
 
 def _exact_estimates(words: Wording) -> Iterator[Block]:
-    rules = words.model.rules if isinstance(words.model.body, Policy) else ()
+    rules = words.model.body.deciding_rules
     if any(words.short_outcome(rule.then) != words.outcome(rule.then) for rule in rules):
         rows = [[rule.id, words.outcome(rule.then)] for rule in rules]
         yield Heading(words("exact_estimates"), 2)
@@ -72,20 +61,19 @@ def _exact_estimates(words: Wording) -> Iterator[Block]:
 
 def _terms(words: Wording, measures: Measures) -> list[str]:
     model, found = words.model, results(words.model)
-    has_rules = isinstance(model.body, Policy)
-    has_figures = has_rules and measures.has_values
-    has_confidence = has_figures and not measures.is_mean and not measures.goes_by_rate
+    has_means = measures.has_values and measures.is_mean
+    has_rates = measures.has_values and not measures.is_mean
     is_used = {
-        "samples": has_rules and model.evidence,
+        "samples": measures.by_sample,
         "folds": model.cross_validation,
-        "support": has_confidence and not model.target.decisions,
-        "confidence": has_confidence,
-        "support_number": has_figures and measures.is_mean,
-        "spread": has_figures and measures.is_mean,
+        "support": has_rates and measures.shows_support,
+        "confidence": has_rates and not measures.goes_by_rate,
+        "support_number": has_means,
+        "spread": has_means,
         "error": found and measures.is_mean,
         "expected": measures.expected,
-        "times": has_figures and not measures.is_mean,
-        "range": has_figures,
+        "times": has_rates,
+        "range": measures.has_values,
         "auc": any(result.scores.auc is not None for result in found),
         "ks": any(result.scores.ks is not None for result in found),
         "fingerprint": True,
@@ -93,7 +81,7 @@ def _terms(words: Wording, measures: Measures) -> list[str]:
     return [term for term, used in is_used.items() if used]
 
 
-def _setting(words: Wording, value: Any) -> str:
+def _setting(words: Wording, value: object) -> str:
     if isinstance(value, Mapping):
         return "\n".join(f"{visible(str(k))}: {_setting(words, v)}" for k, v in value.items())
     if isinstance(value, list | tuple):

@@ -6,36 +6,124 @@ from treecompile.document import rule_sections as rules
 from treecompile.document.appendix import Verified, appendix
 from treecompile.document.blocks import Block, Document, Grid, Heading, Paragraph
 from treecompile.document.changes import change_section
-from treecompile.document.evidence_sections import MOST_RULES_DRAWN, evidence_section
+from treecompile.document.form import form_of
 from treecompile.document.groups import group_section
-from treecompile.document.measures import Measures
+from treecompile.document.links import Links
+from treecompile.document.measures import Measures, rule_measures
+from treecompile.document.performance import MOST_RULES_DRAWN, evidence_section
 from treecompile.document.pictures import bar_picture
 from treecompile.document.readings import reading_section
-from treecompile.document.summary import open_findings, summary
+from treecompile.document.summary import open_findings, shares_alone, summary
 from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
+from treecompile.emit.templates import Templates
 from treecompile.errors import visible
+from treecompile.files import PathLike
 from treecompile.ir.bodies import Ensemble, Policy
+from treecompile.ir.model import RuleSet
 from treecompile.rules.findings import findings, order_findings
 from treecompile.rules.influence import influence
 
 _MOST_RULES_CHECKED = 500
 _MOST_DRIVERS = 20
+_RULES_AT_A_GLANCE = 50
 
 
-def compose(words: Wording, merge: bool = False, verified: Verified = ()) -> Document:
-    model, measures = words.model, Measures(words)
+class PolicyOutline:
+    """What is said of a policy: every rule, with its figures."""
+
+    scripts = ("page.js", "numbers.js", "dates.js", "case.js", "table.js")
+    sheets = ("table", "about", "enclosure")
+
+    def __init__(self, words: Wording, policy: Policy) -> None:
+        self.words, self.policy, self.measures = words, policy, rule_measures(words)
+
+    def what_it_does(self) -> str:
+        words, model = self.words, self.words.model
+        key = "summary_class" if model.target.classes else "summary_number"
+        return words(
+            "summary_decision" if model.target.decisions else key,
+            rules=model.rule_count,
+            target=words.field(model.target),
+            fields=words.joined([*map(words.field, model.inputs)]) or words("no_field"),
+        )
+
+    def sections(self, merge: bool) -> Iterator[Block]:
+        words, model, measures, policy = self.words, self.words.model, self.measures, self.policy
+        is_checked = model.rule_count <= _MOST_RULES_CHECKED
+        found = findings(model) if is_checked else order_findings(model)
+        yield from shares_alone(words)
+        yield from open_findings(words, found, is_complete=is_checked)
+        if unranked := words.unranked():
+            yield Paragraph(unranked)
+        yield from rules.table_sections(words, measures)
+        if merge:
+            yield from rules.short_list(words)
+        if len(policy.tree) > 1 and model.rule_count <= MOST_RULES_DRAWN:
+            yield Heading(words("tree"))
+            if listed := [rule.id for rule in policy.rules[: len(policy.listed)]]:
+                yield Paragraph(words("tree_after", rules=words.ids(listed)))
+            yield from tree_pictures(words, measures)
+        yield from rules.cards(words, measures, found)
+
+    def at_a_glance(self) -> list[Block]:
+        table = rules.decision_table(self.words, self.measures, _RULES_AT_A_GLANCE)
+        shown = self.words("notebook", shown=len(table.rows), rules=len(self.policy.rules))
+        return [table, Paragraph(shown)]
+
+    def page_tools(self, document: Document) -> dict[str, object]:
+        return {"form": form_of(self.words), "links": Links(self.words, document.blocks)}
+
+
+class SumOutline:
+    """What is said of an ensemble. Nobody could read its leaves, so they have no figures."""
+
+    scripts = ("page.js",)
+    sheets = ("about",)
+
+    def __init__(self, words: Wording, ensemble: Ensemble) -> None:
+        self.words, self.ensemble, self.measures = words, ensemble, Measures(words, samples={})
+
+    def what_it_does(self) -> str:
+        words, model = self.words, self.words.model
+        sizes = {"trees": len(self.ensemble.trees), "leaves": model.rule_count}
+        target = words.field(model.target)
+        return words("summary_sum", target=target, fields=len(model.inputs), **sizes)
+
+    def sections(self, merge: bool) -> Iterator[Block]:
+        words, model = self.words, self.words.model
+        if found := order_findings(model):
+            yield from open_findings(words, found, is_complete=True)
+        yield Paragraph(words("sum_distill"), True)
+        yield from reading_section(words)
+        if drivers := influence(model, self.ensemble)[:_MOST_DRIVERS]:
+            caption = words("drivers_caption" if model.evidence else "drivers_caption_plain")
+            yield Heading(words("drivers"))
+            yield bar_picture(words, [(words.input(name), part) for name, part in drivers], caption)
+
+    def at_a_glance(self) -> list[Block]:
+        return [Paragraph(self.what_it_does()), Paragraph(self.words("sum_distill"))]
+
+    def page_tools(self, document: Document) -> dict[str, object]:
+        return {"form": None, "links": None}
+
+
+Outline = PolicyOutline | SumOutline
+
+
+def outline_of(model: RuleSet, lang: str = "en", templates: PathLike | None = None) -> Outline:
+    words, body = Wording(model, lang, Templates(templates)), model.body
+    return PolicyOutline(words, body) if isinstance(body, Policy) else SumOutline(words, body)
+
+
+def compose(outline: Outline, merge: bool = False, verified: Verified = ()) -> Document:
+    words, model, measures = outline.words, outline.words.model, outline.measures
     title = visible(model.control.title) or words("title", target=words.field(model.target))
-    body = (
-        _of_sum(words, model.body)
-        if isinstance(model.body, Ensemble)
-        else _of_policy(words, measures, model.body, merge)
-    )
     blocks = [
         *notice(words),
         _control(words),
-        *summary(words, measures),
-        *body,
+        *summary(words, measures, outline.what_it_does()),
+        *outline.sections(merge),
         *evidence_section(words, measures),
         *group_section(words),
         *change_section(words),
@@ -47,17 +135,10 @@ def compose(words: Wording, merge: bool = False, verified: Verified = ()) -> Doc
 
 def notice(words: Wording) -> Iterator[Paragraph]:
     if of := words.model.imitation:
-        kind = "imitation_class" if words.model.target.classes else "imitation_number"
-        yield Paragraph(
-            words(
-                kind,
-                trees=of.trees,
-                model=of.fingerprint,
-                agreement=words.percent(of.agreement),
-                rows=of.rows,
-            ),
-            True,
-        )
+        key = "imitation_class" if words.model.target.classes else "imitation_number"
+        agreement = words.percent(of.agreement)
+        text = words(key, trees=of.trees, model=of.fingerprint, agreement=agreement, rows=of.rows)
+        yield Paragraph(text, is_notice=True)
 
 
 def _control(words: Wording) -> Grid:
@@ -74,51 +155,9 @@ def _control(words: Wording) -> Grid:
     return Grid([], rows, [1, 3], role="form")
 
 
-def _of_policy(words: Wording, measures: Measures, policy: Policy, merge: bool) -> Iterator[Block]:
-    model = words.model
-    is_checked = model.rule_count <= _MOST_RULES_CHECKED
-    found = findings(model) if is_checked else order_findings(model)
-    yield from open_findings(words, found, is_complete=is_checked)
-    yield from rules.how_to_apply(words)
-    yield Heading(words("table"))
-    yield rules.decision_table(words, measures)
-    yield from rules.unsaid_section(words)
-    yield from rules.short_list(words) if merge else ()
-    if len(policy.tree) > 1 and model.rule_count <= MOST_RULES_DRAWN:
-        yield Heading(words("tree"))
-        if policy.listed:
-            yield Paragraph(
-                words(
-                    "tree_after",
-                    rules=words.ids([r.id for r in policy.rules[: len(policy.listed)]]),
-                )
-            )
-        yield from tree_pictures(words, measures)
-    yield from rules.cards(words, measures, found)
-
-
-def _of_sum(words: Wording, ensemble: Ensemble) -> Iterator[Block]:
-    model = words.model
-    if found := order_findings(model):
-        yield from open_findings(words, found, is_complete=True)
-    yield Paragraph(words("sum_distill"), True)
-    yield from reading_section(words)
-    shares = [
-        (words.field(model.columns[name]), share) for name, share in influence(model, ensemble)
-    ]
-    if shares:
-        yield Heading(words("drivers"))
-        yield bar_picture(
-            words,
-            shares[:_MOST_DRIVERS],
-            words("drivers_caption" if model.evidence else "drivers_caption_plain"),
-        )
-
-
 def _sign_off(words: Wording) -> Iterator[Block]:
     yield Heading(words("sign_off"))
     yield Paragraph(words("sign_off_lead", fingerprint=words.model.fingerprint))
     rows = [[words(role), "", "", ""] for role in ("prepared", "reviewed", "approved")]
-    yield Grid(
-        ["", *map(words, ("name", "signature", "signed_on"))], rows, [3, 4, 4, 3], role="form"
-    )
+    header = ["", *map(words, ("name", "signature", "signed_on"))]
+    yield Grid(header, rows, [3, 4, 4, 3], role="form")

@@ -8,23 +8,24 @@ import io
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from treecompile.document.blocks import Bullets, Document, Grid, Heading, Paragraph
-from treecompile.document.content import compose
+from treecompile.document.blocks import Card, Document, Grid, Heading, Paragraph, Picture
+from treecompile.document.content import compose, outline_of
 from treecompile.document.enclosure import Enclosure
-from treecompile.document.measures import sheet_columns
+from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording
-from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
 from treecompile.generated import HIDDEN_SHEET
-from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
+from treecompile.rules.figures import confidences, supports
 
-Figures = dict[str, tuple[list[Any], str]]  # by heading: a value for each rule, and their style
+Cell = tuple[Label | None, str]  # a value, and its style
+FigureColumns = dict[str, tuple[Sequence[float | None], str]]  # by heading: values, and their style
 
 _CELL = {"text_wrap": True, "valign": "top", "border": 1, "border_color": "#C9D1D9"}
 _TYPED = {"num_format": "@"}  # or Excel takes =80 for a formula, and 007 for 7
@@ -52,20 +53,20 @@ _LINE_CHARACTERS = {"header": 17, "text": 17, "rule": 17, "outcome": 17, "figure
 def to_excel(
     model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
 ) -> bytes:
-    words, content = Wording(model, lang, Templates(templates)), io.BytesIO()
-    document = compose(words, merge)
+    outline, content = outline_of(model, lang, templates), io.BytesIO()
+    words, document = outline.words, compose(outline, merge)
+    figures = _figure_columns(words, outline.measures)
     with needs("xlsxwriter", "An Excel workbook").Workbook(content, {"in_memory": True}) as book:
-        book.set_properties(
-            {"title": document.title, "created": datetime.fromisoformat("2000-01-01")}
-        )
+        created = datetime.fromisoformat("2000-01-01")
+        book.set_properties({"title": document.title, "created": created})
         styles = {name: book.add_format(style) for name, style in _STYLES.items()}
-        is_policy = isinstance(model.body, Policy)
-        figures = dict(sheet_columns(words)) if is_policy else {}
-        if is_policy:
-            _decision_table(_Sheet(book, words("table"), styles, document), words, figures)
-        _the_rest(_Sheet(book, words("sheet_about"), styles, document), document)
-        if is_policy:
-            _enclose(book, words, figures)
+        for name in outline.sheets:
+            if name == "table":
+                _decision_table(_Sheet(book, words("table"), styles, document), words, figures)
+            elif name == "about":
+                _the_rest(_Sheet(book, words("sheet_about"), styles, document), document)
+            else:
+                _enclose(book, words, figures)
     return content.getvalue()
 
 
@@ -79,23 +80,17 @@ class _Sheet:
         self.sheet.set_footer(f"&L{document.footer}&R&P")
         self.add([(document.title, "title")])
 
-    def add(self, cells: Sequence[tuple[Any, str]]) -> None:
-        for column, (value, style) in enumerate(cells):
-            write = (
-                self.sheet.write_string
-                if isinstance(value, str) or value is None
-                else self.sheet.write_number
-            )
-            if write(self.row, column, "–" if value is None else value, self.styles[style]):
+    def add(self, cells: Sequence[Cell]) -> None:
+        lines = []
+        for column, (given, style) in enumerate(cells):
+            value = "–" if given is None else given
+            write = self.sheet.write_string if isinstance(value, str) else self.sheet.write_number
+            if write(self.row, column, value, self.styles[style]):
                 raise TreecompileError("The rules are past Excel's limit for a sheet or a cell.")
-        if lines := [
-            math.ceil(len(v) / _LINE_CHARACTERS[style])
-            for v, style in cells
-            if style in _LINE_CHARACTERS and isinstance(v, str)
-        ]:
-            self.sheet.set_row(
-                self.row, min(400, 15.5 * max(1, *lines))
-            )  # not every reader fits rows itself
+            if isinstance(given, str) and style in _LINE_CHARACTERS:
+                lines.append(math.ceil(len(given) / _LINE_CHARACTERS[style]))
+        if lines:  # not every reader fits rows itself
+            self.sheet.set_row(self.row, min(400, 15.5 * max(1, *lines)))
         self.row += 1
 
     def prose(self, text: str) -> None:
@@ -106,7 +101,26 @@ class _Sheet:
         self.add([(text, "prose")])
 
 
-def _decision_table(sheet: _Sheet, words: Wording, figures: Figures) -> None:
+def _figure_columns(words: Wording, measures: Measures) -> FigureColumns:
+    model = words.model
+    columns: FigureColumns = {}
+    if measures.expected:
+        columns[measures.expected_name] = measures.expected, "share"
+    for name, sample in measures.by_sample.items():
+        evidence, named = model.evidence[name], partial(words.in_sample, sample=name)
+        columns[named(words("cases"))] = [measure.rows for measure in sample], "count"
+        if not evidence.has_outcomes:
+            continue
+        if measures.shows_support:
+            columns[named(words("support"))] = supports(model, evidence), "share"
+            if not measures.is_mean:
+                columns[named(words("confidence"))] = confidences(model, evidence), "share"
+        style = "number" if measures.is_mean else "share"
+        columns[named(measures.name)] = [measure.value for measure in sample], style
+    return columns
+
+
+def _decision_table(sheet: _Sheet, words: Wording, figures: FigureColumns) -> None:
     model, page = words.model, sheet.sheet
     header = [words("rule"), words("then"), *map(words.field, model.inputs), *figures]
     first_figure = len(header) - len(figures)
@@ -120,10 +134,8 @@ def _decision_table(sheet: _Sheet, words: Wording, figures: Figures) -> None:
     blank = words("or_blank", what="").strip(", ")
     how = words("sheet_how", example=words("at_most", value="80"), blank=blank)
     sheet.prose(f"{words('sheet_lead', fingerprint=model.fingerprint)}\n{how}")
-    sheet.add(
-        [(name, "header") for name in header[:first_figure]]
-        + [(name, "figure_header") for name in figures]
-    )
+    headings = [(name, "header") for name in header[:first_figure]]
+    sheet.add(headings + [(name, "figure_header") for name in figures])
     for index, (rule, boxes) in enumerate(zip(model.rules, model.alternatives(), strict=True)):
         # A rule with alternatives has a row for each, and its figures on the first.
         for place, box in enumerate(boxes):
@@ -135,11 +147,11 @@ def _decision_table(sheet: _Sheet, words: Wording, figures: Figures) -> None:
             sheet.add([(rule.id, "rule"), _outcome(words, rule.then), *tests, *own])
     page.freeze_panes(3, 2)
     page.repeat_rows(2)
-    if not model.policy("A table").listed:  # the filter also sorts, and listed rules have an order
+    if not model.body.listed:  # the filter also sorts, and listed rules have an order
         page.autofilter(2, 0, sheet.row - 1, len(header) - 1)
 
 
-def _outcome(words: Wording, then: Label | None) -> tuple[Any, str]:
+def _outcome(words: Wording, then: Label | None) -> Cell:
     if words.model.target.classes or then is None:
         return words.outcome(then), "outcome"
     if float(f"{then:.15g}") == then:
@@ -147,7 +159,7 @@ def _outcome(words: Wording, then: Label | None) -> tuple[Any, str]:
     return words.exact(float(then)), "outcome"  # a spreadsheet keeps 15 digits of a number
 
 
-def _enclose(book: Any, words: Wording, figures: Figures) -> None:
+def _enclose(book: Any, words: Wording, figures: FigureColumns) -> None:
     fields = {column.name: words.field(column) for column in words.model.inputs}
     enclosure = Enclosure(dumps(words.model), words.catalogue, fields, list(figures))
     hidden = book.add_worksheet(HIDDEN_SHEET)
@@ -163,18 +175,18 @@ def _the_rest(sheet: _Sheet, document: Document) -> None:
     for block in document.blocks:
         if isinstance(block, Heading):
             waiting = [*(each for each in waiting if each.level < block.level), block]
-        elif isinstance(block, Paragraph | Bullets) or (
-            isinstance(block, Grid) and block.role != "rules"
-        ):
-            for heading in waiting:
-                sheet.row += 1
-                sheet.add([(heading.text, "heading")])
-            waiting = []
-            if isinstance(block, Grid):
-                for texts in [block.header] * bool(block.header) + list(block.rows):
-                    sheet.add(
-                        [(text, "header" if texts is block.header else "text") for text in texts]
-                    )
-            else:
-                for text in [block.text] if isinstance(block, Paragraph) else block.items:
-                    sheet.prose(text)
+            continue
+        if isinstance(block, Picture | Card) or (isinstance(block, Grid) and block.role == "rules"):
+            continue
+        for heading in waiting:
+            sheet.row += 1
+            sheet.add([(heading.text, "heading")])
+        waiting = []
+        if isinstance(block, Grid):
+            if block.header:
+                sheet.add([(text, "header") for text in block.header])
+            for row in block.rows:
+                sheet.add([(text, "text") for text in row])
+        else:
+            for text in [block.text] if isinstance(block, Paragraph) else block.items:
+                sheet.prose(text)

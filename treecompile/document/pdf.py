@@ -5,10 +5,8 @@ from typing import Any
 
 import msgspec
 
-from treecompile.document.content import compose
+from treecompile.document.content import compose, outline_of
 from treecompile.document.widths import fitted
-from treecompile.document.wording import Wording
-from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
 from treecompile.ir.model import RuleSet
@@ -19,9 +17,9 @@ _ONE_PICTURE = b"#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes
 def to_pdf(
     model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
 ) -> bytes:
-    words = Wording(model, lang, Templates(templates))
-    source = words.templates.render("document/policy.typ.j2").encode()
-    document = msgspec.json.encode(fitted(compose(words, merge))).decode()
+    outline = outline_of(model, lang, templates)
+    source = outline.words.templates.render("document/policy.typ.j2").encode()
+    document = msgspec.json.encode(fitted(compose(outline, merge))).decode()
     return _typeset(source, templates, sys_inputs={"document": document})
 
 
@@ -36,6 +34,5 @@ def _typeset(source: bytes, folder: PathLike | None, **options: Any) -> bytes:
         try:
             return bytes(typst.compile(source, root=str(folder or empty), **options))
         except typst.TypstError as error:
-            raise TreecompileError(
-                f"Cannot typeset the document: {str(error).splitlines()[0]}"
-            ) from None
+            reason = str(error).splitlines()[0]
+            raise TreecompileError(f"Cannot typeset the document: {reason}") from None

@@ -1,12 +1,18 @@
-"""How well a model does, in plain words and as a table. Rows that it has not seen come first."""
+"""How well a model does, in plain words, tables and charts. Unseen rows come first."""
 
 from collections.abc import Iterator
 
-from treecompile.document.blocks import Grid, Paragraph
+from treecompile.document.blocks import Block, Grid, Heading, Paragraph
+from treecompile.document.measures import Measures
+from treecompile.document.pictures import gains_picture, range_pictures
 from treecompile.document.wording import Wording
+from treecompile.ir.model import Evidence
 from treecompile.ir.summaries import Scores
 from treecompile.rules.figures import rated_class
+from treecompile.rules.performance import MOST_CLASSES_CROSSED, crossed
 from treecompile.rules.results import Result, is_as_trained, results
+
+MOST_RULES_DRAWN = 400
 
 
 def in_words(words: Wording, found: list[Result]) -> Iterator[Paragraph]:
@@ -14,7 +20,10 @@ def in_words(words: Wording, found: list[Result]) -> Iterator[Paragraph]:
     lead, last = found[0], found[-1]
     sentences = [*_sentences(words, lead.scores)]
     if last is not lead and last.sample == "development":
-        sentences += _promised(words, last.scores)
+        if last.scores.error is not None:
+            sentences.append(words("promised_error", error=words.estimate(last.scores.error)))
+        elif last.scores.auc is not None:
+            sentences.append(words("promised_auc", auc=words.fixed(last.scores.auc, 2)))
     if sentences:
         yield Paragraph(" ".join(sentences))
 
@@ -50,27 +59,57 @@ def _sentences(words: Wording, scores: Scores) -> Iterator[str]:
     yield words("result_ks", event=event, gap=round(100 * scores.ks), ks=words.fixed(scores.ks, 2))
 
 
-def _promised(words: Wording, scores: Scores) -> Iterator[str]:
-    if scores.error is not None:
-        yield words("promised_error", error=words.estimate(scores.error))
-    elif scores.auc is not None:
-        yield words("promised_auc", auc=words.fixed(scores.auc, 2))
+def evidence_section(words: Wording, measures: Measures) -> Iterator[Block]:
+    model, found = words.model, results(words.model)
+    if not found:
+        return
+    yield Heading(words("evidence"))
+    if len(found) > 1:
+        yield Paragraph(words("evidence_lead"))
+    yield results_grid(words)
+    if not measures.has_values:
+        return
+    if not model.unseen:
+        yield Paragraph(words("evidence_no_holdout"))
+    if model.rule_count <= MOST_RULES_DRAWN:
+        yield from range_pictures(words, measures)
+    if measures.is_mean:
+        return
+    if measures.rated is not None:
+        yield gains_picture(words, measures)
+    for name in (result.sample for result in found if result.sample):
+        yield Heading(words("confusion", sample=words.sample(name)), 2)
+        yield _confusion(words, model.evidence[name])
+
+
+def _confusion(words: Wording, evidence: Evidence) -> Grid:
+    model, matrix = words.model, crossed(words.model, evidence).T.tolist()
+    names = [*map(words.outcome, model.target.classes)]
+    if len(model.outcomes) <= MOST_CLASSES_CROSSED or model.target.decisions:
+        given = [words("given_outcome", outcome=words.outcome(each)) for each in model.outcomes]
+        rows = [[name, *map(words.count, row)] for name, row in zip(names, matrix, strict=True)]
+        return Grid([words("actual"), *given], rows, [1] * (1 + len(given)), 1)
+    rows = []
+    for at, (name, row) in enumerate(zip(names, matrix, strict=True)):
+        share = row[at] / sum(row) if any(row) else None
+        rows.append([name, words.count(sum(row)), words.count(row[at]), words.percent(share)])
+    return Grid([*map(words, ("actual", "cases", "correct", "share"))], rows, [3, 1, 1, 1], 1)
 
 
 def results_grid(words: Wording) -> Grid:
-    found = results(words.model)
-    header = ["", *_cells(words, found[0].scores)]
-    rows = [[words.sample(each.sample), *_cells(words, each.scores).values()] for each in found]
-    shown = [at for at in range(len(header)) if any(row[at] != "–" for row in rows)]
-    rows = [[row[at] for at in shown] for row in rows]
-    return Grid([header[at] for at in shown], rows, [2] + [1] * (len(shown) - 1), 1)
+    """A figure that no sample has is left out."""
+    cells = [_cells(words, result) for result in results(words.model)]
+    header = [name for name in cells[0] if any(own[name] != "–" for own in cells)]
+    rows = [[own[name] for name in header] for own in cells]
+    return Grid(header, rows, [2] + [1] * (len(header) - 1), 1)
 
 
-def _cells(words: Wording, scores: Scores) -> dict[str, str]:
-    accuracy = None if words.model.target.decisions else scores.accuracy
+def _cells(words: Wording, result: Result) -> dict[str, str]:
+    scores = result.scores
     return {
+        "": words.sample(result.sample),
         words("cases"): words.count(scores.rows),
-        words("correct"): words.percent(accuracy),
+        words("correct"): words.percent(None if words.model.target.decisions else scores.accuracy),
         "AUC": words.fixed(scores.auc, 2),
         "Gini": words.fixed(None if scores.auc is None else 2 * scores.auc - 1, 2),
         "KS": words.fixed(scores.ks, 2),

@@ -4,26 +4,18 @@ from collections.abc import Iterator
 
 from treecompile.document.blocks import Block, Grid, Heading
 from treecompile.document.wording import Wording
-from treecompile.errors import visible
 from treecompile.ir.schema import Column
 
 
 def reading_section(words: Wording) -> Iterator[Block]:
-    if rows := readings(words):
+    rows = [[words.field(c), " ".join(_sentences(words, c))] for c in words.model.inputs]
+    if rows := [[field, how] for field, how in rows if how]:
         yield Heading(words("reading"), 2)
         yield Grid([words("field"), words("reading_how")], rows, [1, 3])
 
 
-def readings(words: Wording) -> list[list[str]]:
-    rows = [[words.field(c), " ".join(_sentences(words, c))] for c in words.model.inputs]
-    return [row for row in rows if row[1]]
-
-
 def _sentences(words: Wording, column: Column) -> Iterator[str]:
-    def quoted(text: str) -> str:
-        return words("quoted", text=visible(text))
-
-    reading = column.reading
+    reading, quoted = column.reading, words.quoted
     if reading.trim:
         yield words(f"read_trim_{reading.trim}")
     if reading.ignore:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
-from treecompile.document.readings import reading_section, readings
+from treecompile.document.readings import reading_section
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.boxes import Box
 from treecompile.ir.schema import Column
-from treecompile.rules.figures import figures
+from treecompile.rules.figures import confidences, supports
 from treecompile.rules.findings import Finding
 from treecompile.rules.merging import merged
 from treecompile.rules.notation import is_zero_count, listing
@@ -20,8 +20,10 @@ MOST_CARDS = 300
 
 def unsaid(words: Wording, boxes: Sequence[Box]) -> tuple[list[str], list[str]]:
     """The columns in which a blank, and a new value, meets a condition that does not say so."""
+    if len(boxes) > 1:  # alternatives are worded in full
+        return [], []
     blank, new = [], []
-    for name, test in boxes[0].items() if len(boxes) == 1 else ():
+    for name, test in boxes[0].items():
         column = words.model.columns[name]
         if test.missing and test.has_values and (~test).has_values and column.blanks == 0:
             blank.append(name)
@@ -34,20 +36,21 @@ def conditions(words: Wording, boxes: Sequence[Box]) -> list[str]:
     return words.lines(boxes, in_full=len(boxes) > 1)
 
 
-def how_to_apply(words: Wording) -> Iterator[Block]:
-    order = "apply_first" if words.model.policy("A document").listed else "apply_one"
-    on_blanks = "apply_blanks_table" if _unsaid_rows(words) else "apply_blanks"
-    on_text = "apply_text_table" if readings(words) else "apply_text"
+def table_sections(words: Wording, measures: Measures) -> Iterator[Block]:
+    """How to apply the rules, the decision table, and what it leaves unsaid."""
+    readings, unsaid_rows = list(reading_section(words)), _unsaid_rows(words)
+    order = "apply_first" if words.model.body.listed else "apply_one"
+    on_blanks = "apply_blanks_table" if unsaid_rows else "apply_blanks"
+    on_text = "apply_text_table" if readings else "apply_text"
     yield Heading(words("apply"))
     yield Bullets([*map(words, (order, "apply_bounds", on_text, on_blanks))])
-    yield from reading_section(words)
-
-
-def unsaid_section(words: Wording) -> Iterator[Block]:
-    if rows := _unsaid_rows(words):
+    yield from readings
+    yield Heading(words("table"))
+    yield decision_table(words, measures)
+    if unsaid_rows:
         yield Heading(words("unsaid"), 2)
         yield Paragraph(words("unsaid_lead"))
-        yield Grid([words("field"), words("unsaid_value"), words("unsaid_rules")], rows, [3, 5, 6])
+        yield Grid([*map(words, ("field", "unsaid_value", "unsaid_rules"))], unsaid_rows, [3, 5, 6])
 
 
 def _unsaid_rows(words: Wording) -> list[list[str]]:
@@ -58,13 +61,9 @@ def _unsaid_rows(words: Wording) -> list[list[str]]:
         for table, names in zip((blanks, unseen), unsaid(words, boxes), strict=True):
             for name in names:
                 table.setdefault(name, []).append(rule.id)
-    rows = [
-        [words.field(model.columns[name]), words("blank"), ", ".join(ids)]
-        for name, ids in blanks.items()
-    ]
+    rows = [[words.input(name), words("blank"), ", ".join(ids)] for name, ids in blanks.items()]
     for name, ids in unseen.items():
-        column = model.columns[name]
-        rows.append([words.field(column), _new_values(words, column), ", ".join(ids)])
+        rows.append([words.input(name), _new_values(words, model.columns[name]), ", ".join(ids)])
     return rows
 
 
@@ -92,28 +91,25 @@ def _table_figures(words: Wording, measures: Measures) -> dict[str, list[str]]:
     """The figures that the code carries and, beside them, the latest of rows not built on."""
     model, evidence = words.model, words.model.current_evidence
 
-    def named(heading: str, sample: str = model.current) -> str:
-        return words("in_sample", figure=heading, sample=words.sample(sample))
-
     def followed(sample: str) -> dict[str, list[str]]:
-        if measures.is_mean or measures.goes_by_rate or model.target.decisions:
+        if measures.is_mean or not measures.shows_support:
             values = [measures.format(measure.value) for measure in measures.by_sample[sample]]
-            return {named(measures.name, sample): values}
-        values = [words.percent(each.confidence) for each in figures(model, model.evidence[sample])]
-        return {named(words("confidence"), sample): values}
+            return {words.in_sample(measures.name, sample): values}
+        values = [*map(words.percent, confidences(model, model.evidence[sample]))]
+        return {words.in_sample(words("confidence"), sample): values}
 
     columns = {}
     if measures.expected:
         columns[measures.expected_name] = [*map(words.rate, measures.expected)]
     if evidence is None:
         return columns
-    sample, own = measures.by_sample[model.current], figures(model, evidence)
-    columns[named(words("cases"))] = [words.count(measure.rows) for measure in sample]
+    sample = measures.by_sample[model.current]
+    columns[words.in_sample(words("cases"), model.current)] = [words.count(m.rows) for m in sample]
     if evidence.has_outcomes:
-        if not model.target.decisions and not measures.goes_by_rate:
-            columns[words("support")] = [words.percent(each.support) for each in own]
+        if measures.shows_support:
+            columns[words("support")] = [*map(words.percent, supports(model, evidence))]
         if measures.is_mean:
-            columns[words("spread")] = [words.rounded(each.sd) for each in own]
+            columns[words("spread")] = [words.rounded(measure.extra) for measure in sample]
         else:
             columns |= followed(model.current)
         if measures.goes_by_rate and not model.target.decisions:
@@ -122,15 +118,10 @@ def _table_figures(words: Wording, measures: Measures) -> dict[str, list[str]]:
 
 
 def short_list(words: Wording) -> Iterator[Block]:
-    rows = [
-        [
-            f"M{number}",
-            "\n".join(words.lines(when, in_full=True)),
-            words.short_outcome(then),
-            ", ".join(covers),
-        ]
-        for number, (when, then, covers) in enumerate(merged(words.model), 1)
-    ]
+    rows = []
+    for number, (when, then, covers) in enumerate(merged(words.model), 1):
+        lines = "\n".join(words.lines(when, in_full=True))
+        rows.append([f"M{number}", lines, words.short_outcome(then), ", ".join(covers)])
     yield Heading(words("merged"), 2)
     yield Paragraph(words("merged_lead"))
     yield Grid([*map(words, ("rule", "when", "then", "covers"))], rows, [1, 8, 2, 4])
@@ -142,39 +133,33 @@ def cards(words: Wording, measures: Measures, found: Sequence[Finding]) -> Itera
     if model.rule_count > MOST_CARDS:
         yield Paragraph(words("cards_too_many", limit=MOST_CARDS))
         return
-    alternatives, listed = list(model.alternatives()), len(model.policy("A document").listed)
+    alternatives = list(model.alternatives())
+
+    def notes(index: int) -> Iterator[str]:
+        rule, (blank, new) = model.rules[index], unsaid(words, alternatives[index])
+        if measures.expected and (rate := measures.expected[index]) is not None:
+            yield f"{measures.expected_name}: {words.rate(rate)}."
+        if blank:
+            yield words("note_blank", fields=words.joined([*map(words.input, blank)], "or"))
+        if new:
+            yield words("note_new", fields=words.joined([*map(words.input, new)], "or"))
+        if rule.reason:
+            yield words("note_reason", reason=visible(rule.reason))
+        elif why[index]:
+            key = "note_reasons_neutral" if model.target.event is None else "note_reasons"
+            yield words(key, fields=words("separator").join(map(words.input, why[index])))
+        for finding in found:
+            if finding.kind in ("thin", "holdout", "unreachable") and rule.id in finding.rules:
+                yield words(f"note_{finding.kind}")
 
     def card(index: int) -> Card:
         rule, boxes = model.rules[index], alternatives[index]
-        blank, new = (
-            [words.field(model.columns[n]) for n in names] for names in unsaid(words, boxes)
-        )
-        reasons = [words.field(model.columns[name]) for name in why[index]]
-        notes = [words("note_blank", fields=words.joined(blank, "or"))] * bool(blank)
-        notes += [words("note_new", fields=words.joined(new, "or"))] * bool(new)
-        notes += [words("note_reason", reason=visible(rule.reason))] * bool(rule.reason)
-        if measures.expected and (rate := measures.expected[index]) is not None:
-            notes.insert(0, f"{measures.expected_name}: {words.rate(rate)}.")
-        if reasons and not rule.reason:
-            key = "note_reasons_neutral" if model.target.event is None else "note_reasons"
-            notes.append(words(key, fields=words("separator").join(reasons)))
-        notes += [
-            words(f"note_{f.kind}")
-            for f in found
-            if f.kind in ("thin", "holdout", "unreachable") and rule.id in f.rules
-        ]
         lead = words("lead_any" if len(boxes) > 1 else "lead_all")
-        lead = words("lead_later", lead=lead) if listed and index else lead
-        title = f"{rule.id} · {words.short_outcome(rule.then)}"
-        return Card(
-            rule.id,
-            title,
-            colours[index],
-            lead,
-            conditions(words, boxes),
-            _card_figures(words, measures, index),
-            notes,
-        )
+        if model.body.listed and index:
+            lead = words("lead_later", lead=lead)
+        title, lines = words.conclusion(rule), conditions(words, boxes)
+        figures = _card_figures(words, measures, index) if measures.by_sample else None
+        return Card(rule.id, title, colours[index], lead, lines, figures, list(notes(index)))
 
     if measures.is_mean:
         yield from map(card, range(model.rule_count))
@@ -184,29 +169,17 @@ def cards(words: Wording, measures: Measures, found: Sequence[Finding]) -> Itera
             yield from map(card, own)
 
 
-def _card_figures(words: Wording, measures: Measures, rule: int) -> Grid | None:
-    header = [
-        "",
-        words("cases"),
-        measures.hits_name,
-        words("and_range", measure=measures.name),
-        words("spread" if measures.is_mean else "times"),
-    ]
-    rows = [
-        [
-            words.sample(name),
-            f"{words.count(m.rows)} ({words.percent(m.share)})",
-            "–" if m.hits is None else words.count(m.hits),
-            measures.with_range(m),
-            words.rounded(m.extra) if measures.is_mean else words.fixed(m.extra),
-        ]
-        for name, sample in measures.by_sample.items()
-        for m in [sample[rule]]
-    ]
-    shown = [0, 1] if not measures.has_values else [0, 1, 3, 4] if measures.is_mean else range(5)
-    widths = [(3, 3, 3, 5, 3)[at] for at in shown]
-    return (
-        Grid([header[at] for at in shown], [[row[at] for at in shown] for row in rows], widths, 1)
-        if rows
-        else None
-    )
+def _card_figures(words: Wording, measures: Measures, rule: int) -> Grid:
+    own = [sample[rule] for sample in measures.by_sample.values()]
+    cases = [f"{words.count(m.rows)} ({words.percent(m.share)})" for m in own]
+    # Each column's heading, width and cells.
+    columns = [("", 3, [*map(words.sample, measures.by_sample)]), (words("cases"), 3, cases)]
+    ranges = words("and_range", measure=measures.name), 5, [*map(measures.with_range, own)]
+    if measures.has_values and measures.is_mean:
+        columns += [ranges, (words("spread"), 3, [words.rounded(m.extra) for m in own])]
+    elif measures.has_values:
+        hits = ["–" if m.hits is None else words.count(m.hits) for m in own]
+        times = [words.fixed(m.extra) for m in own]
+        columns += [(measures.hits_name, 3, hits), ranges, (words("times"), 3, times)]
+    header, widths, cells = map(list, zip(*columns, strict=True))
+    return Grid(header, [list(row) for row in zip(*cells, strict=True)], widths, 1)

@@ -8,29 +8,28 @@ from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
 from treecompile.document.performance import in_words, source_of
 from treecompile.document.wording import Wording
-from treecompile.ir.bodies import Policy
 from treecompile.rules.by_hand import set_by_hand
 from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding
-from treecompile.rules.results import Result, is_given, results
+from treecompile.rules.results import Result, results
 
 _MOST_UNSEEN = 2  # the evidence has them all
 _MOST_OUTCOMES = 12
 
 
-def summary(words: Wording, measures: Measures) -> Iterator[Block]:
+def summary(words: Wording, measures: Measures, what_it_does: str) -> Iterator[Block]:
     model, target = words.model, words.model.target
     yield Heading(words("summary"))
-    yield Paragraph(what_it_does(words))
+    yield Paragraph(what_it_does)
     if target.bounds:
         yield Paragraph(" ".join(_how_it_decides(words, measures)))
     if target.event is None and measures.rated is not None:
         yield Paragraph(words("rated_class", event=measures.rated_name))
     found = results(model)
     if not found:
-        yield from _shares_alone(words)
+        yield Paragraph(words("no_outcomes" if model.current_evidence else "no_figures"))
         return
-    counted = [result for result in found if result.by_outcome is not None]
+    counted = [result for result in found if result.by_outcome]
     has_table = counted and len(model.outcomes) <= _MOST_OUTCOMES
     table = [_by_outcome(words, measures, counted)] if has_table else []
     source = Paragraph(source_of(words, found[0]))
@@ -45,16 +44,6 @@ def summary(words: Wording, measures: Measures) -> Iterator[Block]:
     yield from in_words(words, found)
 
 
-def what_it_does(words: Wording) -> str:
-    model, target = words.model, words.field(words.model.target)
-    if not isinstance(model.body, Policy):
-        sizes = {"trees": len(model.body.trees), "leaves": model.rule_count}
-        return words("summary_sum", target=target, fields=len(model.inputs), **sizes)
-    fields = words.joined([words.field(column) for column in model.inputs]) or words("no_field")
-    kind = "decision" if model.target.decisions else "class" if model.target.classes else "number"
-    return words(f"summary_{kind}", rules=model.rule_count, target=target, fields=fields)
-
-
 def _how_it_decides(words: Wording, measures: Measures) -> Iterator[str]:
     target = words.model.target
     names = [*map(words.outcome, target.decisions[: len(target.bounds) + 1])]
@@ -66,13 +55,12 @@ def _how_it_decides(words: Wording, measures: Measures) -> Iterator[str]:
         yield words("expected_weighted" if "weights" in words.model.origin else "expected_apart")
 
 
-def _shares_alone(words: Wording) -> Iterator[Block]:
-    """For rules that have met no outcomes."""
+def shares_alone(words: Wording) -> Iterator[Block]:
+    """For a policy that has met rows, but no outcomes."""
     model, evidence = words.model, words.model.current_evidence
-    yield Paragraph(words("no_outcomes" if evidence else "no_figures"))
-    if evidence and isinstance(model.body, Policy) and model.target.classes:
-        given = [model.outcomes.index(rule.then) for rule in model.rules]
-        sizes = np.bincount(given, evidence.covered, len(model.outcomes)).astype(int).tolist()
+    if evidence and model.target.classes and not results(model):
+        totals = np.bincount(model.outcome_indices, evidence.covered, len(model.outcomes))
+        sizes = totals.astype(int).tolist()
         rows = [
             [words.outcome(outcome), words.count(size), words.percent(size / evidence.rows)]
             for outcome, size in zip(model.outcomes, sizes, strict=True)
@@ -86,27 +74,22 @@ def _by_outcome(words: Wording, measures: Measures, counted: list[Result]) -> Gr
     lead = next((result for result in counted if result.sample), counted[0])  # of these very rules
     unseen = [result for result in counted if result.sample != "development"]
     shown = [*unseen[:_MOST_UNSEEN], *counted[len(unseen) :]]
-
-    def named(heading: str, result: Result) -> str:
-        return words("in_sample", figure=heading, sample=words.sample(result.sample))
-
-    sizes = lead.by_outcome[:, 0].tolist()
+    sizes = [rows for rows, _ in lead.by_outcome]
+    shares = [size / sum(sizes) for size in sizes]
     columns = {
         words("outcome"): [*map(words.outcome, model.outcomes)],
-        named(words("cases"), lead): [*map(words.count, sizes)],
-        named(words("share"), lead): [words.percent(size / sum(sizes)) for size in sizes],
+        words.in_sample(words("cases"), lead.sample): [*map(words.count, sizes)],
+        words.in_sample(words("share"), lead.sample): [*map(words.percent, shares)],
     }
-    if measures.expected and model.target.bounds:
+    if measures.expected:
         columns[measures.expected_name] = _expected_ranges(words, measures.expected)
     if measures.rated is not None or not model.target.decisions:
         for result in shown:
-            rates = [hits / rows if rows else None for rows, hits in result.by_outcome.tolist()]
-            columns[named(measures.name, result)] = [*map(words.percent, rates)]
-    rows = [
-        row
-        for outcome, *row in zip(model.outcomes, *columns.values(), strict=True)
-        if is_given(model, outcome)
-    ]
+            rates = [hits / rows if rows else None for rows, hits in result.by_outcome]
+            columns[words.in_sample(measures.name, result.sample)] = [*map(words.percent, rates)]
+    given = model.body.given_outcomes(model.target)  # a fold's tree may give others
+    table = zip(model.outcomes, *columns.values(), strict=True)
+    rows = [row for outcome, *row in table if outcome in given]
     return Grid(list(columns), rows, [1] * len(columns), 1)
 
 
@@ -127,8 +110,6 @@ def open_findings(words: Wording, found: list[Finding], is_complete: bool) -> It
         points.append(words("not_checked"))
     yield Heading(words("findings"), 2)
     yield Bullets(points or [words("no_findings")])
-    if isinstance(words.model.body, Policy) and (unranked := words.unranked()):
-        yield Paragraph(unranked)
 
 
 def _of_blanks(words: Wording, found: list[Finding]) -> list[str]:

@@ -7,27 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from treecompile.document.blocks import (
-    PAGE_WIDTH,
-    Block,
-    Bullets,
-    Card,
-    Grid,
-    Heading,
-    Paragraph,
-    Picture,
-)
-from treecompile.document.content import compose
+from treecompile.document import blocks
+from treecompile.document.content import compose, outline_of
 from treecompile.document.pdf import to_png
 from treecompile.document.widths import fitted
-from treecompile.document.wording import Wording
-from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, needs
 from treecompile.files import PathLike
 from treecompile.ir.model import RuleSet
 
 _PAGE_EMS = 46  # with room to spare, as a computer without Calibri puts a wider font for it
-_NAVY = "17324D"
+_LEFT, _CENTRE, _RIGHT = 0, 1, 2
+_INK, _NAVY = "1B1F23", "17324D"
 _SIZES = {
     "Normal": 10,
     "Title": 22,
@@ -42,21 +32,18 @@ def to_word(
     model: RuleSet, lang: str = "en", templates: PathLike | None = None, merge: bool = False
 ) -> bytes:
     """A firm's `document/policy.docx` among the templates gives its styles and letterhead."""
-    document = fitted(compose(Wording(model, lang, Templates(templates)), merge), _PAGE_EMS)
+    document = fitted(compose(outline_of(model, lang, templates), merge), _PAGE_EMS)
     own = Path(templates, "document", "policy.docx") if templates else None
     writer, content = _Writer(own if own and own.is_file() else None), io.BytesIO()
     properties = writer.file.core_properties
-    properties.title, properties.language, properties.author, properties.comments = (
-        document.title[:255],
-        lang,
-        "",
-        "",
-    )
+    properties.title, properties.language = document.title[:255], lang
+    properties.author = properties.comments = ""
     writer.add_footer(document.footer)
     try:
         writer.file.add_heading(document.title, 0)
         for block, following in zip(document.blocks, [*document.blocks[1:], None], strict=True):
-            writer.add(block, leads_in=isinstance(following, Bullets | Grid | Picture))
+            leads_in = isinstance(following, blocks.Bullets | blocks.Grid | blocks.Picture)
+            writer.add(block, leads_in)
     except KeyError as error:
         raise TreecompileError(f"{own} lacks a style: {error}.") from None
     writer.file.save(content)
@@ -75,38 +62,35 @@ def _undated(package: io.BytesIO) -> bytes:
 class _Writer:
     def __init__(self, base: Path | None) -> None:
         self.docx = needs("docx", "A Word document")
-        self.units, self.file = self.docx.shared, self.docx.Document(base and str(base))
+        self.units, self.file = self.docx.shared, self.docx.Document(str(base) if base else None)
         page = self.file.sections[0]
         if base is None:
             page.page_width, page.page_height = self.units.Mm(210), self.units.Mm(297)
-            page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = (
-                self.units.Mm(20)
-            )
+            margin = self.units.Mm(20)
+            page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = margin
             for name, size in _SIZES.items():
-                font = self.file.styles[name].font
+                font, colour = self.file.styles[name].font, _INK if name == "Normal" else _NAVY
                 font.name, font.size = "Calibri", self.units.Pt(size)
-                font.color.rgb = self.units.RGBColor.from_string(
-                    "1B1F23" if name == "Normal" else _NAVY
-                )
+                font.color.rgb = self.units.RGBColor.from_string(colour)
         self.width = page.page_width - page.left_margin - page.right_margin
 
-    def add(self, block: Block, leads_in: bool) -> None:
+    def add(self, block: blocks.Block, leads_in: bool) -> None:
         match block:
-            case Heading():
+            case blocks.Heading():
                 heading = self.file.add_heading(block.text, block.level)
                 heading.paragraph_format.keep_with_next = True  # a firm's style may not say so
-            case Paragraph():
+            case blocks.Paragraph():
                 paragraph = self.file.add_paragraph()
                 paragraph.add_run(block.text).bold = block.is_notice
                 paragraph.paragraph_format.keep_with_next = leads_in
-            case Bullets():
+            case blocks.Bullets():
                 for item in block.items:
                     self.file.add_paragraph(item, "List Bullet")
-            case Grid():
+            case blocks.Grid():
                 self._grid(block, keep_whole=len(block.rows) < 9 and block.role != "rules")
-            case Picture():
+            case blocks.Picture():
                 self._picture(block)
-            case Card():
+            case blocks.Card():
                 self._card(block)
 
     def add_footer(self, text: str) -> None:
@@ -129,35 +113,33 @@ class _Writer:
             paragraph._p.append(field)
             field.append(number._r)
 
-    def _picture(self, picture: Picture) -> None:
+    def _picture(self, picture: blocks.Picture) -> None:
         if picture.lead:
             self.file.add_paragraph(picture.lead).paragraph_format.keep_with_next = True
         paragraph, texts = self.file.add_paragraph(), [*picture.notes, picture.caption]
-        width = self.width * picture.width // PAGE_WIDTH
+        width = self.width * picture.width // blocks.PAGE_WIDTH
         image = paragraph.add_run().add_picture(io.BytesIO(to_png(picture.svg)), width=width)
         described = [picture.caption, *(text for _, text in picture.outline)]
         image._inline.docPr.set("descr", "\n".join(filter(None, described)))
         paragraph.paragraph_format.keep_with_next = any(texts)
-        paragraph.alignment = 1  # centred
+        paragraph.alignment = _CENTRE
         for text in filter(None, texts):
             self.file.add_paragraph(text, "Caption")
 
-    def _card(self, card: Card) -> None:
+    def _card(self, card: blocks.Card) -> None:
         heading = self.file.add_heading(card.title, 3)
         heading.runs[0].font.color.rgb = self.units.RGBColor.from_string(card.colour[1:])
         lead = self.file.add_paragraph(card.lead)
         lead.paragraph_format.space_after = self.units.Pt(2)
-        for paragraph in [
-            lead,
-            *(self.file.add_paragraph(c, "List Bullet") for c in card.conditions),
-        ]:
+        conditions = [self.file.add_paragraph(text, "List Bullet") for text in card.conditions]
+        for paragraph in (lead, *conditions):
             paragraph.paragraph_format.keep_with_next = True
         if card.figures:
             self._grid(card.figures, keep_whole=True, is_followed=bool(card.notes))
         if card.notes:
             self.file.add_paragraph().add_run("\n".join(card.notes)).font.size = self.units.Pt(9)
 
-    def _grid(self, grid: Grid, keep_whole: bool, is_followed: bool = False) -> None:
+    def _grid(self, grid: blocks.Grid, keep_whole: bool, is_followed: bool = False) -> None:
         table = self.file.add_table(0, len(grid.widths), "Table Grid")
         table.autofit = False
         for column, share in zip(table.columns, grid.widths, strict=True):
@@ -176,12 +158,13 @@ class _Writer:
         gap.space_after, gap.line_spacing = 0, self.units.Pt(6)
 
     def _row(
-        self, table: Any, grid: Grid, texts: Sequence[str], is_header: bool, keep_whole: bool
+        self, table: Any, grid: blocks.Grid, texts: Sequence[str], is_header: bool, keep_whole: bool
     ) -> Any:
         row = table.add_row()
-        for flag in ("cantSplit", "tblHeader")[: 1 + is_header]:
-            row._tr.get_or_add_trPr().append(self._element(flag))
-        if grid.role == "form" and grid.header and not is_header:
+        row._tr.get_or_add_trPr().append(self._element("cantSplit"))
+        if is_header:
+            row._tr.get_or_add_trPr().append(self._element("tblHeader"))
+        elif grid.role == "form" and grid.header:
             row.height = self.units.Mm(12)
         for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
             self._cell(cell, text, is_header, place >= grid.text_columns, keep_whole)
@@ -194,7 +177,8 @@ class _Writer:
         run, layout = paragraph.add_run(text), paragraph.paragraph_format
         run.bold, run.font.size = is_header, self.units.Pt(9)
         layout.space_before = layout.space_after = self.units.Pt(2)
-        layout.keep_with_next, layout.alignment = keep_whole or is_header, 2 if is_figure else 0
+        layout.keep_with_next = keep_whole or is_header
+        layout.alignment = _RIGHT if is_figure else _LEFT
         if is_header:
             cell._tc.get_or_add_tcPr().append(self._element("shd", val="clear", fill="EEF2F6"))
 

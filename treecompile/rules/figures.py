@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Label
@@ -10,35 +11,47 @@ from treecompile.rules.performance import rarer_or_event
 
 _Z = 1.959963984540054  # for a 95% interval
 
+ByRule = list[float | None]
 
-@dataclass(frozen=True)
-class Figures:
+
+class RuleFigures(Struct, frozen=True, gc=False):
     covered: int | None = None
-    correct: int | None = None
     coverage: float | None = None
-    support: float | None = None
+    correct: int | None = None
     confidence: float | None = None
     lift: float | None = None
+    low: float | None = None  # the 95% interval of the confidence, or of the mean
+    high: float | None = None
     mean: float | None = None
     sd: float | None = None
     cv: float | None = None
-    low: float | None = None  # the 95% interval of the confidence, or of the mean
-    high: float | None = None
 
 
-def figures(model: RuleSet, evidence: Evidence | None) -> list[Figures]:
+def figures(model: RuleSet, evidence: Evidence | None) -> list[RuleFigures]:
     if evidence is None:
-        return [Figures()] * model.rule_count
+        return [RuleFigures()] * model.rule_count
+    rows, sizes = evidence.rows, evidence.covered.tolist()
     if evidence.counts is not None:
         return list(_of_classes(model, evidence))
-    rows = evidence.rows
-    if model.target.classes:
-        return [Figures(covered, coverage=covered / rows) for covered in evidence.covered.tolist()]
-    moments = None if evidence.moments is None else evidence.moments.tolist()
-    return [
-        _of_numbers(covered, rows, moments[rule] if moments and covered else None)
-        for rule, covered in enumerate(evidence.covered.tolist())
-    ]
+    if evidence.moments is None:
+        return [RuleFigures(covered, covered / rows) for covered in sizes]
+    pairs = zip(sizes, evidence.moments.tolist(), strict=True)
+    return [_of_numbers(covered, rows, mean, sd) for covered, (mean, sd) in pairs]
+
+
+def supports(model: RuleSet, evidence: Evidence | None) -> ByRule:
+    """The share of all rows that each rule takes and, where there are classes, gets right."""
+    if evidence is None:
+        return [None] * model.rule_count
+    hits = _correct(model, evidence) if model.target.classes else evidence.covered.tolist()
+    return [None if own is None else own / evidence.rows for own in hits]
+
+
+def confidences(model: RuleSet, evidence: Evidence | None) -> ByRule:
+    if evidence is None:
+        return [None] * model.rule_count
+    pairs = zip(_correct(model, evidence), evidence.covered.tolist(), strict=True)
+    return [hits / covered if covered and hits is not None else None for hits, covered in pairs]
 
 
 def claimed_classes(model: RuleSet) -> Iterator[int | None]:
@@ -51,33 +64,38 @@ def claimed_classes(model: RuleSet) -> Iterator[int | None]:
             yield rule.probabilities.index(max(rule.probabilities))
 
 
-def _of_classes(model: RuleSet, evidence: Evidence) -> Iterator[Figures]:
-    assert evidence.counts is not None
-    rows, totals = evidence.rows, (evidence.counts.sum(0) // len(model.body.trees)).tolist()
+def _correct(model: RuleSet, evidence: Evidence) -> Iterator[int | None]:
+    if evidence.counts is None:
+        yield from [None] * model.rule_count
+        return
     for label, counts in zip(claimed_classes(model), evidence.counts.tolist(), strict=True):
-        covered = sum(counts)
-        if label is None or not covered:
-            yield Figures(covered, None, covered / rows) if covered else Figures(0, 0, 0.0, 0.0)
+        if label is not None:
+            yield counts[label]
+        else:  # it claims no class, but with no rows it has none right
+            yield None if any(counts) else 0
+
+
+def _of_classes(model: RuleSet, evidence: Evidence) -> Iterator[RuleFigures]:
+    rows, totals = evidence.rows, (evidence.totals().sum(0) // len(model.body.trees)).tolist()
+    columns = claimed_classes(model), evidence.covered.tolist(), _correct(model, evidence)
+    for label, covered, correct in zip(*columns, strict=True):
+        if label is None or correct is None or not covered:
+            yield RuleFigures(covered, covered / rows, correct)
             continue
-        correct = counts[label]
         lift = correct * rows / (covered * totals[label]) if totals[label] else None
         low, high = wilson(correct, covered)
-        shares = covered / rows, correct / rows, correct / covered
-        yield Figures(covered, correct, *shares, lift, low=low, high=high)
+        yield RuleFigures(covered, covered / rows, correct, correct / covered, lift, low, high)
 
 
-def _of_numbers(covered: int, rows: int, moments: list[float] | None) -> Figures:
-    share = covered / rows
-    if moments is None:
-        return Figures(covered, None, share, share)
-    mean, sd = moments
+def _of_numbers(covered: int, rows: int, mean: float, sd: float) -> RuleFigures:
+    if not covered:
+        return RuleFigures(0, 0.0)
     cv = sd / abs(mean) if mean else None
-    if covered < 2:
-        return Figures(covered, None, share, share, mean=mean, sd=sd, cv=cv)
-    margin = _student(covered - 1) * sd / math.sqrt(covered - 1)
-    return Figures(
-        covered, None, share, share, None, None, mean, sd, cv, mean - margin, mean + margin
-    )
+    low = high = None
+    if covered > 1:
+        margin = _student(covered - 1) * sd / math.sqrt(covered - 1)
+        low, high = mean - margin, mean + margin
+    return RuleFigures(covered, covered / rows, low=low, high=high, mean=mean, sd=sd, cv=cv)
 
 
 def event_of(model: RuleSet) -> int | None:
@@ -89,10 +107,10 @@ def event_of(model: RuleSet) -> int | None:
 def rated_class(model: RuleSet) -> int | None:
     """The index of the class whose rate is shown: the event, or else the rarer of two."""
     counted = [each.counts for each in model.evidence.values() if each.counts is not None]
-    return rarer_or_event(model.target, counted[0].sum(0) if counted else ())
+    return rarer_or_event(model.target, counted[0].sum(0).tolist() if counted else ())
 
 
-def severities(model: RuleSet) -> list[float | None] | None:
+def severities(model: RuleSet) -> ByRule | None:
     """How adverse each rule's outcome is, if that is known. For a number it is the number."""
     if not model.target.classes:
         return [None if rule.then is None else float(rule.then) for rule in model.rules]
@@ -107,8 +125,8 @@ def outcome_levels(model: RuleSet) -> dict[Label | None, float]:
         return {}
     if target.bounds:
         return {name: max(0, len(target.bounds) - at) for at, name in enumerate(target.decisions)}
-    levels: dict[Label | None, float] = {c: float(c == target.event) for c in target.classes}
-    return levels | dict.fromkeys(target.decisions if model.has_probabilities else (), 1.0)
+    adverse = [target.event, *target.decisions] if model.has_probabilities else [target.event]
+    return {**dict.fromkeys(target.classes, 0.0), **dict.fromkeys(adverse, 1.0)}
 
 
 def is_ranked(model: RuleSet) -> bool:
@@ -120,9 +138,8 @@ def wilson(hits: int, rows: int) -> tuple[float, float]:
     """The 95% score interval of a share."""
     centre = hits + _Z**2 / 2
     margin = _Z * math.sqrt(hits * (rows - hits) / rows + _Z**2 / 4)
-    return max(0.0, (centre - margin) / (rows + _Z**2)), min(
-        1.0, (centre + margin) / (rows + _Z**2)
-    )
+    low, high = (centre - margin) / (rows + _Z**2), (centre + margin) / (rows + _Z**2)
+    return max(0.0, low), min(1.0, high)
 
 
 def _student(freedom: int) -> float:

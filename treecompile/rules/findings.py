@@ -1,21 +1,31 @@
 """What a reviewer should know about a policy before signing it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges, with_missing
-from treecompile.ir.model import RuleSet
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Label, shown_row
-from treecompile.rules.doubts import failing, leaking_column, out_of_order
-from treecompile.rules.figures import is_ranked, severities
+from treecompile.rules.figures import event_of, figures, is_ranked, outcome_levels, severities
 from treecompile.rules.rates import event_rates, is_never_predicted
-from treecompile.rules.results import results
+from treecompile.rules.results import Result, results
 
 THIN_ROWS = 30
+_FEWEST_TO_JUDGE = 10
+_FEWEST_FOR_A_LEAK, _FEWEST_RIVALS = 100, 2
+# The share of the target's variance past which one column is suspect. Size does explain a price.
+_LEAK_OF_CLASS, _LEAK_OF_NUMBER = 0.8, 0.97
+
+Alteration = Callable[[Condition], Condition | None]  # from some values to those that they become
 
 
 @dataclass(frozen=True)
@@ -38,36 +48,26 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
         return next((row for row in rows if row is not None), None)
 
     examples = [example(*each) for each in enumerate(model.alternatives())]
-    live = [rule for rule, row in enumerate(examples) if row is not None]
     found = [
-        Finding("gap", [rules[rule].id], example=shown_row(examples[rule] or {}, model.columns))
-        for rule in live
-        if rules[rule].then is None
+        Finding("gap", [rule.id], example=shown_row(row, model.columns))
+        for rule, row in zip(rules, examples, strict=True)
+        if rule.then is None and row is not None
     ]
     development = model.evidence.get("development") or model.current_evidence
-    holdouts = model.unseen.values()
+    decided = [index for index, rule in enumerate(rules) if rule.then is not None]
+    thin = [r for r in decided if development and development.covered[r] < min_rows]
     by_kind = {
-        "unreachable": [
-            r for r, row in enumerate(examples) if row is None and rules[r].then is not None
-        ],
-        "thin": [
-            r
-            for r in live
-            if development and development.covered[r] < min_rows and rules[r].then is not None
-        ],
-        "holdout": sorted({rule for each in holdouts for rule in failing(model, each)}),
+        "unreachable": [r for r in decided if examples[r] is None],
+        "thin": [r for r in thin if examples[r] is not None],
+        "holdout": sorted({r for each in model.unseen.values() for r in _failing(model, each)}),
     }
-    found += [
-        Finding(kind, [rules[rule].id for rule in own]) for kind, own in by_kind.items() if own
-    ]
+    found += [Finding(kind, [rules[r].id for r in own]) for kind, own in by_kind.items() if own]
     found += order_findings(model)
-    if leak := leaking_column(model, policy):
+    if leak := _leaking_column(model, policy):
         found.append(Finding("leak", [], leak))
     if len(rules) > 1 and is_never_predicted(model):
-        rates = event_rates(model)
-        found.append(
-            Finding("rare", [rules[max(range(len(rules)), key=lambda r: rates[r] or 0)].id])
-        )
+        rates = [rate or 0 for rate in event_rates(model)]
+        found.append(Finding("rare", [rules[rates.index(max(rates))].id]))
     found += _loopholes(model, policy, regions)
     if not is_ranked(model):
         found += [Finding("unchecked", [], c.name) for c in model.inputs if c.direction]
@@ -80,7 +80,7 @@ def order_findings(model: RuleSet) -> list[Finding]:
         Finding("order", [], sample=result.sample, rates=tuple(rates.items()))
         for result in results(model)
         if result.sample != "development"
-        for rates in out_of_order(model, result)
+        for rates in _out_of_order(model, result)
     ]
 
 
@@ -99,6 +99,67 @@ def suspect_moves(model: RuleSet) -> Callable[[int, int], bool]:
     return is_suspect
 
 
+def _failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
+    """The rules whose fresh rows call for another outcome, or fall clearly short of the old."""
+    target, event = model.target, event_of(model)
+    promised, fresh = figures(model, model.evidence.get("development")), figures(model, holdout)
+    for index, (rule, before, now) in enumerate(zip(model.rules, promised, fresh, strict=True)):
+        if (now.covered or 0) < _FEWEST_TO_JUDGE or now.low is None or now.high is None:
+            continue
+        if holdout.counts is None:
+            fails = rule.then is not None and not now.low <= float(rule.then) <= now.high
+        elif target.bounds and event is not None:
+            rate = holdout.counts[index, event] / now.covered
+            fails = target.decisions[target.band(rate)] != rule.then
+        else:
+            fails = now.correct != holdout.counts[index].max()
+        if fails or (before.confidence and now.high < before.confidence):
+            yield index
+
+
+def _out_of_order(model: RuleSet, result: Result) -> Iterator[dict[Label, float]]:
+    """Each outcome whose event rate is below that of the next milder one, with the two rates."""
+    if not result.by_outcome:
+        return
+    target, levels, rates = model.target, outcome_levels(model), {}
+    ranked = target.decisions[: len(target.bounds) + 1] if target.bounds else levels
+    given = model.body.given_outcomes(target).intersection(ranked)  # a fold's tree may give others
+    for outcome, (rows, events) in zip(model.outcomes, result.by_outcome, strict=True):
+        if rows >= _FEWEST_TO_JUDGE and outcome is not None and outcome in given:
+            rates[outcome] = events / rows
+    for worse, milder in pairwise(sorted(rates, key=lambda outcome: -levels[outcome])):
+        if levels[worse] > levels[milder] and rates[worse] < rates[milder]:
+            yield {worse: rates[worse], milder: rates[milder]}
+
+
+def _leaking_column(model: RuleSet, policy: Policy) -> str | None:
+    """A column that alone all but gives the target, as one that is filled in afterwards does."""
+    evidence = model.evidence.get("development")
+    if not evidence or not evidence.has_outcomes or evidence.rows < _FEWEST_FOR_A_LEAK:
+        return None
+    if len(model.columns) <= _FEWEST_RIVALS:
+        return None
+    tree = policy.tree
+    sums = tree.totals(_sums(evidence)[len(policy.listed) :])
+    errors = sums[:, 1] - (sums[:, 2:] ** 2).sum(1) / np.maximum(sums[:, 0], 1)
+    explained: dict[str, float] = defaultdict(float)
+    for node, branches in tree.children().items():
+        explained[tree.edge(branches[0]).column] += errors[node] - errors[branches].sum()
+    limit = errors[0] * (_LEAK_OF_CLASS if model.target.classes else _LEAK_OF_NUMBER)
+    return next((name for name, part in explained.items() if part > limit > 0), None)
+
+
+def _sums(evidence: Evidence) -> Floats:
+    """For each rule: its rows, its sum of squares, and its sum of the target or of each class."""
+    rows = evidence.covered
+    if evidence.counts is not None:
+        return np.column_stack([rows, rows, evidence.counts]).astype(float)
+    assert evidence.moments is not None
+    mean, sd = np.nan_to_num(evidence.moments).T
+    centred = mean - mean @ rows / evidence.rows
+    return np.column_stack([rows, rows * (sd**2 + centred**2), rows * centred])
+
+
 def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Finding]:
     """Ways in which changing one value of a row gives it an outcome that it should not get."""
     is_suspect, has_order = suspect_moves(model), is_ranked(model)
@@ -108,32 +169,27 @@ def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Fin
         mildest = min(level for level in levels if level is not None)
         boxes = [(rule, box) for rule, box in boxes if levels[rule] not in (None, mildest)]
 
-    def search(
-        kind: str, name: str, change: Callable[[Condition], Condition | None]
-    ) -> Iterator[Finding]:
+    def search(kind: str, name: str, change: Alteration) -> Iterator[Finding]:
         hits: dict[str, dict[str, Any]] = {}
         for rule, box in boxes:
             if name in box and (moved := change(box[name])):
                 for other, part in regions.meeting({**box, name: moved}):
                     if not is_suspect(rule, other):
                         continue
-                    if (
-                        row := _confirmed(model, regions, (rule, box), (other, part), name)
-                    ) is not None:
+                    row = _confirmed(model, regions, (rule, box), (other, part), name)
+                    if row is not None:
                         hits.setdefault(policy.rules[rule].id, row)
                         break
         if hits:
-            yield Finding(
-                kind, list(hits), name, shown_row(next(iter(hits.values())), model.columns)
-            )
+            first_row = next(iter(hits.values()))
+            yield Finding(kind, list(hits), name, shown_row(first_row, model.columns))
 
     for column in model.inputs:
         if model.target.classes:
             yield from search("blank", column.name, _blanked)
         if column.direction and has_order:
-            yield from search(
-                "direction", column.name, _raised if column.direction == "up" else _lowered
-            )
+            change = _raised if column.direction == "up" else _lowered
+            yield from search("direction", column.name, change)
 
 
 def _confirmed(
@@ -156,14 +212,10 @@ def _blanked(test: Condition) -> Condition | None:
 
 
 def _raised(test: Condition) -> Condition | None:
-    spans = test.spans() if isinstance(test, Ranges) else []
-    return (
-        Ranges.span(test.column, spans[-1][1], None) if spans and spans[-1][1] is not None else None
-    )
+    highest = test.spans()[-1][1] if isinstance(test, Ranges) and test.has_values else None
+    return None if highest is None else Ranges.span(test.column, highest, None)
 
 
 def _lowered(test: Condition) -> Condition | None:
-    spans = test.spans() if isinstance(test, Ranges) else []
-    return (
-        Ranges.span(test.column, None, spans[0][0]) if spans and spans[0][0] is not None else None
-    )
+    lowest = test.spans()[0][0] if isinstance(test, Ranges) and test.has_values else None
+    return None if lowest is None else Ranges.span(test.column, None, lowest)

@@ -1,22 +1,40 @@
 """How well predictions do: accuracy, how they rank the rows, and their error."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace as changed
+from numpy.typing import NDArray
 
-from treecompile.ir.bodies import Policy
 from treecompile.ir.head import Floats
-from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.model import Counts, Evidence, RuleSet
 from treecompile.ir.schema import Target
 from treecompile.ir.summaries import Scores
+
+Tally = NDArray[np.integer]
 
 MOST_CLASSES_CROSSED = 6
 _STEPS = (0.0, *(float(f"{n}e{power}") for power in range(-6, -2) for n in range(100, 1000)), 1.0)
 
 
-def ranking(shares: Floats, counts: Any) -> tuple[float | None, float | None]:
+def one_hot(y: Floats, classes: int) -> NDArray[np.int8]:
+    """From each row's class, the counts of groups of one row."""
+    return np.equal.outer(y, range(classes)).view(np.int8)
+
+
+def tallied(predicted: Tally | list[int], counts: Tally, outcomes: int) -> Counts:
+    """From each group's outcome and its count of each class, the rows as outcomes x classes."""
+    return np.array([np.bincount(predicted, own, outcomes) for own in counts.T], np.int64).T
+
+
+def rule_probabilities(model: RuleSet) -> Floats | None:
+    """Rules x classes, if every rule has them."""
+    shares = [rule.probabilities for rule in model.rules]
+    return np.array(shares) if all(shares) else None
+
+
+def ranking(shares: Floats, counts: Tally) -> tuple[float | None, float | None]:
     """AUC and KS, from groups of rows: each one's probabilities, and its count of each class.
 
     With more than two classes, AUC is the mean of each against the rest, and there is no KS.
@@ -30,7 +48,7 @@ def ranking(shares: Floats, counts: Any) -> tuple[float | None, float | None]:
     return float(np.mean(areas)), None
 
 
-def _auc_and_ks(scores: Floats, events: Any, rows: Any) -> tuple[float, float]:
+def _auc_and_ks(scores: Floats, events: Tally, rows: Tally) -> tuple[float, float]:
     """The chance that an event outscores a non-event, and the widest gap between the two curves."""
     rank = np.unique(scores, return_inverse=True)[1]
     hits, others = np.bincount(rank, events), np.bincount(rank, rows - events)
@@ -39,46 +57,40 @@ def _auc_and_ks(scores: Floats, events: Any, rows: Any) -> tuple[float, float]:
     return float(auc), float(np.abs(gaps).max())
 
 
-def rarer_or_event(target: Target, totals: Any) -> int | None:
+def rarer_or_event(target: Target, totals: Sequence[int]) -> int | None:
     """The index of the class whose rate is followed: the event, or else the rarer of two."""
     if target.event is not None:
         return target.classes.index(target.event)
-    return int(totals[1] <= totals[0]) if len(totals) == 2 else None
+    if len(totals) != 2:
+        return None
+    return 1 if totals[1] <= totals[0] else 0
 
 
-def class_scores(target: Target, predicted: Any, counts: Any, shares: Floats) -> Scores:
+def class_scores(target: Target, predicted: Tally, counts: Tally, shares: Floats) -> Scores:
     """From groups of rows: the index of each one's class, its counts, and its probabilities."""
     classes, totals = len(target.classes), counts.sum(0)
     rows, (auc, ks) = int(totals.sum()), ranking(shares, counts)
-    scores = Scores(
-        rows=rows,
-        accuracy=float(counts[np.arange(len(counts)), predicted].sum() / rows),
-        usual=float(totals.max() / rows),
-        auc=auc,
-        ks=ks,
-    )
+    accuracy = float(counts[np.arange(len(counts)), predicted].sum() / rows)
+    scores = Scores(rows=rows, accuracy=accuracy, usual=float(totals.max() / rows), auc=auc, ks=ks)
     if classes <= MOST_CLASSES_CROSSED:
-        matrix = np.array([np.bincount(predicted, own, classes) for own in counts.T], np.int64)
-        scores = changed(scores, predicted=tuple(map(tuple, matrix.T.tolist())))
+        matrix = tallied(predicted, counts, classes)
+        scores = changed(scores, predicted=tuple(map(tuple, matrix.tolist())))
     if (rated := rarer_or_event(target, totals)) is None:
         return scores
     steps = np.union1d(_STEPS, target.bounds)
     step = np.searchsorted(steps, shares[:, rated].clip(0, 1), "right") - 1
     sizes, events = np.bincount(step, counts.sum(1)), np.bincount(step, counts[:, rated])
     by_rate = [(float(steps[at]), int(sizes[at]), int(events[at])) for at in np.flatnonzero(sizes)]
-    return changed(
-        scores, rated=target.classes[rated], by_rate=tuple(by_rate), bounds=target.bounds
-    )
+    label = target.classes[rated]
+    return changed(scores, rated=label, by_rate=tuple(by_rate), bounds=target.bounds)
 
 
 def number_scores(squared_error: float, y: Floats) -> Scores:
     return Scores(rows=len(y), error=math.sqrt(squared_error / len(y)), spread=float(y.std()))
 
 
-def scores_in(model: RuleSet, evidence: Evidence) -> Scores | None:
+def counted_scores(model: RuleSet, evidence: Evidence) -> Scores | None:
     """A policy's come from its counts where they can, so they follow a change of outcome."""
-    if not isinstance(model.body, Policy):
-        return evidence.scores
     if evidence.moments is not None:
         return _of_moments(model, evidence, evidence.moments)
     if evidence.counts is None:
@@ -86,16 +98,11 @@ def scores_in(model: RuleSet, evidence: Evidence) -> Scores | None:
     auc = ks = None
     if evidence.scores:
         auc, ks = evidence.scores.auc, evidence.scores.ks
-    elif all(rule.probabilities for rule in model.rules):
-        auc, ks = ranking(np.array([rule.probabilities for rule in model.rules]), evidence.counts)
-    accuracy = float(crossed(model, evidence).trace() / evidence.rows)
-    return Scores(
-        rows=evidence.rows,
-        accuracy=None if model.target.decisions else accuracy,
-        usual=float(evidence.counts.sum(0).max() / evidence.rows),
-        auc=auc,
-        ks=ks,
-    )
+    elif (shares := rule_probabilities(model)) is not None:
+        auc, ks = ranking(shares, evidence.counts)
+    rows, commonest = evidence.rows, int(evidence.counts.sum(0).max())
+    accuracy = None if model.target.decisions else float(crossed(model, evidence).trace() / rows)
+    return Scores(rows=rows, accuracy=accuracy, usual=commonest / rows, auc=auc, ks=ks)
 
 
 def _of_moments(model: RuleSet, evidence: Evidence, moments: Floats) -> Scores:
@@ -107,19 +114,17 @@ def _of_moments(model: RuleSet, evidence: Evidence, moments: Floats) -> Scores:
     return Scores(rows=evidence.rows, error=None if math.isnan(error) else error, spread=spread)
 
 
-def crossed(model: RuleSet, evidence: Evidence) -> Any:
+def crossed(model: RuleSet, evidence: Evidence) -> Counts:
     """A policy's rows, as outcomes x classes."""
     assert evidence.counts is not None
-    matrix = np.zeros((len(model.outcomes), len(model.target.classes)), np.int64)
-    np.add.at(matrix, [model.outcomes.index(rule.then) for rule in model.rules], evidence.counts)
-    return matrix
+    return tallied(model.outcome_indices, evidence.counts, len(model.outcomes))
 
 
-def in_bands(target: Target, scores: Scores) -> Any:
-    """For each band, its rows and events. None if the stored steps cannot give them exactly."""
+def in_bands(target: Target, scores: Scores) -> list[tuple[int, int]]:
+    """For each band, its rows and events. Empty if the stored steps cannot give them exactly."""
     if scores.rated != target.event or not {*target.bounds} <= {*_STEPS, *scores.bounds}:
-        return None
+        return []
     totals = np.zeros((len(target.bounds) + 1, 2), np.int64)
     for rate, rows, events in scores.by_rate:
         totals[target.band(rate)] += rows, events
-    return totals
+    return [(rows, events) for rows, events in totals.tolist()]

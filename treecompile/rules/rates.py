@@ -1,13 +1,10 @@
 """The rate of the event under each rule: as it was expected, and as a sample has it."""
 
-from treecompile.ir.bodies import Policy
 from treecompile.ir.model import Evidence, RuleSet
-from treecompile.rules.figures import rated_class
-
-Rates = list[float | None]
+from treecompile.rules.figures import ByRule, rated_class
 
 
-def expected_rates(model: RuleSet) -> Rates:
+def expected_rates(model: RuleSet) -> ByRule:
     """What `decide` compares with its bounds. Rules that only name a class expect nothing."""
     rated = rated_class(model)
     is_estimated = any(0 < share < 1 for rule in model.rules for share in rule.probabilities)
@@ -16,20 +13,20 @@ def expected_rates(model: RuleSet) -> Rates:
     return [rule.probabilities[rated] if rule.probabilities else None for rule in model.rules]
 
 
-def counted_rates(model: RuleSet, evidence: Evidence | None) -> Rates:
+def counted_rates(model: RuleSet, evidence: Evidence | None) -> ByRule:
     rated = rated_class(model)
     if rated is None or evidence is None or evidence.counts is None:
         return [None] * model.rule_count
     return [own[rated] / sum(own) if any(own) else None for own in evidence.counts.tolist()]
 
 
-def event_rates(model: RuleSet) -> Rates:
+def event_rates(model: RuleSet) -> ByRule:
     """The one rate to print beside an outcome: that which made it or, if none did, as counted."""
     pairs = zip(expected_rates(model), counted_rates(model, model.current_evidence), strict=True)
     return [counted if expected is None else expected for expected, counted in pairs]
 
 
-def lifts(model: RuleSet, evidence: Evidence | None) -> Rates:
+def lifts(model: RuleSet, evidence: Evidence | None) -> ByRule:
     """Each counted rate, divided by that of the whole sample."""
     rates, rated = counted_rates(model, evidence), rated_class(model)
     if rated is None or evidence is None or evidence.counts is None:
@@ -48,9 +45,9 @@ def is_as_counted(model: RuleSet) -> bool:
 def is_never_predicted(model: RuleSet) -> bool:
     """Whether the event is so rare that every rule gives another class."""
     rated, target = rated_class(model), model.target
-    if rated is None or target.decisions or not isinstance(model.body, Policy):
+    if rated is None or target.decisions:
         return False
-    return all(rule.then != target.classes[rated] for rule in model.rules)
+    return target.classes[rated] not in model.body.given_outcomes(target)
 
 
 def goes_by_rate(model: RuleSet) -> bool:

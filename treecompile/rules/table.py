@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treecompile.ir.bodies import Policy
 from treecompile.ir.model import Evidence, RuleSet
-from treecompile.ir.schema import Label
-from treecompile.rules.figures import claimed_classes, figures, rated_class
+from treecompile.ir.schema import Label, Target
+from treecompile.rules.figures import claimed_classes, confidences, figures, rated_class, supports
 from treecompile.rules.merging import merged
 from treecompile.rules.notation import notation
 from treecompile.rules.rates import counted_rates, event_rates, goes_by_rate, lifts
@@ -23,28 +22,28 @@ def records(
 ) -> list[dict[str, Any]]:
     """Figures are the model's own unless others are given. Each other sample's name is a prefix."""
     is_own, evidence = evidence is None, model.evidence if evidence is None else evidence
-    table = [
-        {"id": rule.id, "when": when, "then": rule.then}
-        for rule, when in zip(
-            model.rules, notation(model, model.alternatives(), brief), strict=True
-        )
-    ]
+    columns: dict[str, Sequence[Any]] = {
+        "id": [rule.id for rule in model.rules],
+        "when": list(notation(model, model.alternatives(), brief)),
+        "then": [rule.then for rule in model.rules],
+    }
     samples = {"": evidence.get(model.current)}
     samples |= {f"{name}_": each for name, each in evidence.items() if name != model.current}
-    names = _FOR_CLASSES if model.target.classes else _FOR_NUMBERS
     for prefix, sample in samples.items():
-        for record, measured in zip(table, figures(model, sample), strict=True):
-            record.update({prefix + name: getattr(measured, name) for name in names})
-        for name, values in _rate_columns(model, sample, not prefix, is_own).items():
-            for record, value in zip(table, values, strict=True):
-                record[prefix + name] = value
-    if not isinstance(model.body, Policy):
-        adds = (row for values in model.body.values for row in values.tolist())
-        for record, rule, row in zip(table, model.rules, adds, strict=True):
-            record["score"] = (
-                row[0] if len(row) == 1 else row[model.target.classes.index(rule.then)]
-            )
+        own = _figure_columns(model, sample) | _rate_columns(model, sample, not prefix, is_own)
+        columns |= {prefix + name: values for name, values in own.items()}
+    table = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    for record, score in zip(table, model.body.added_scores(), strict=False):
+        record["score"] = score
     return table
+
+
+def _figure_columns(model: RuleSet, sample: Evidence | None) -> dict[str, list[Any]]:
+    measured = figures(model, sample)
+    return {
+        name: supports(model, sample) if name == "support" else [getattr(m, name) for m in measured]
+        for name in (_FOR_CLASSES if model.target.classes else _FOR_NUMBERS)
+    }
 
 
 def _rate_columns(
@@ -52,13 +51,12 @@ def _rate_columns(
 ) -> dict[str, list[Any]]:
     """The model's own first rate is the one that decides. All others are counted."""
     target, rated = model.target, rated_class(model)
-    columns = {"confidence_in": _claimed(model)} if is_first and target.decisions else {}
+    columns: dict[str, list[Any]] = {}
+    if is_first and target.decisions:
+        columns["confidence_in"] = _claimed(model)
     if rated is None or (target.event is None and not goes_by_rate(model)):
         return columns
-    rate, lift = "event_rate", "event_lift"
-    if target.event is None:
-        rate, lift = f"rate_of_{target.classes[rated]}", f"lift_of_{target.classes[rated]}"
-    counted = counted_rates(model, sample)
+    (rate, lift), counted = rate_names(target, rated), counted_rates(model, sample)
     if is_first and is_own:
         columns |= {rate: event_rates(model), "counted_rate": counted}
     elif is_first:
@@ -68,7 +66,14 @@ def _rate_columns(
     return columns | {lift: lifts(model, sample)}
 
 
-def _claimed(model: RuleSet) -> list[Any]:
+def rate_names(target: Target, rated: int) -> tuple[str, str]:
+    """Of the columns with the rate of a class, and with its lift."""
+    if target.event is None:
+        return f"rate_of_{target.classes[rated]}", f"lift_of_{target.classes[rated]}"
+    return "event_rate", "event_lift"
+
+
+def _claimed(model: RuleSet) -> list[Label | None]:
     return [None if at is None else model.target.classes[at] for at in claimed_classes(model)]
 
 
@@ -114,11 +119,12 @@ def output_values(model: RuleSet, outputs: Sequence[str]) -> dict[str, list[Any]
             columns[output] = event_rates(model)
         elif output == "confidence_in":
             columns[output] = _claimed(model)
-        elif output in ("support", "confidence"):
-            measured = figures(model, model.current_evidence)
-            columns[output] = [getattr(each, output) for each in measured]
+        elif output == "support":
+            columns[output] = supports(model, model.current_evidence)
+        elif output == "confidence":
+            columns[output] = confidences(model, model.current_evidence)
+        elif output == "rule_id":
+            columns[output] = [rule.id for rule in model.rules]
         else:
-            columns[output] = [
-                rule.id if output == "rule_id" else rule.then for rule in model.rules
-            ]
+            columns[output] = [rule.then for rule in model.rules]
     return columns
