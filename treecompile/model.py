@@ -99,8 +99,7 @@ class Model:
             if by is None:
                 return evaluate_there(self.ruleset, db, table or "")
             return evaluate_there_by(self.ruleset, db, table or "", by)
-        from treecompile.review.groups import evaluate_by
-        from treecompile.rules.evaluation import evaluate
+        from treecompile.rules.evaluation import evaluate, evaluate_by
 
         if by is None:
             return evaluate(self.scorer, self.read(data, with_target=True))

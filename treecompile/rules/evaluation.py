@@ -1,4 +1,4 @@
-"""How well a model does on a table."""
+"""How well a model does on a table, as a whole and for each group of a column."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.data.table import Table
-from treecompile.ir.bodies import Policy
+from treecompile.data.categories import learn_labels
+from treecompile.data.sources import open_table
+from treecompile.data.table import Cells, Table, Typing
+from treecompile.ir.bodies import Ensemble
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.schema import find_column
 from treecompile.ir.summaries import Grouping
-from treecompile.rules.groups import group_records
-from treecompile.rules.measure import measure, target_values
-from treecompile.rules.performance import ranking
+from treecompile.rules.groups import check_group_count, group_records, grouping_of
+from treecompile.rules.measure import as_read, labelled, measure, read_all, target_values
+from treecompile.rules.performance import Tally, one_hot, ranking, rule_probabilities, tallied
 from treecompile.rules.table import records
 from treecompile.score.scorer import Scorer
 
@@ -68,19 +71,27 @@ def with_groups(model: RuleSet, evaluation: Evaluation, grouping: Grouping) -> E
 
 def evaluate(scorer: Scorer, table: Table) -> Evaluation:
     """`table` has a target in every row."""
-    model, y = scorer.model, target_values(table, scorer.model.target)
-    evidence = measure(scorer, table) if isinstance(model.body, Policy) else None
-    if not model.target.classes:
-        errors = scorer.predict(table) - y
-        spread = float(y.var()) * len(y) if y.min() < y.max() else 0
-        return of_numbers(
-            model, evidence, len(y), float(errors @ errors), float(np.abs(errors).sum()), spread
-        )
-    if evidence and (not model.has_probabilities or model.estimator is model):
+    if isinstance(scorer.model.body, Ensemble):
+        return _of_rows(scorer, table, None)
+    model, evidence = scorer.model, measure(scorer, table)
+    if model.target.classes and model.body.is_judged_by_counts():
         return of_rules(model, evidence)
-    predicted = pd.Index(model.outcomes).get_indexer(pd.Index(scorer.predict(table)))
-    counts = (y[:, None] == np.arange(len(model.target.classes))).view(np.int8)
-    return of_classes(model, evidence, predicted, counts, scorer.probabilities(table))
+    return _of_rows(scorer, table, evidence)
+
+
+def _of_rows(scorer: Scorer, table: Table, evidence: Evidence | None) -> Evaluation:
+    model, y = scorer.model, target_values(table, scorer.model.target)
+    if model.target.classes:
+        predicted, counts = _outcome_indices(scorer, table), one_hot(y, len(model.target.classes))
+        return of_classes(model, evidence, predicted, counts, scorer.probabilities(table))
+    errors = scorer.predict(table) - y
+    sse, distance = float(errors @ errors), float(np.abs(errors).sum())
+    spread = float(y.var()) * len(y) if y.min() < y.max() else 0
+    return of_numbers(model, evidence, len(y), sse, distance, spread)
+
+
+def _outcome_indices(scorer: Scorer, table: Table) -> Tally:
+    return pd.Index(scorer.model.outcomes).get_indexer(pd.Index(scorer.predict(table)))
 
 
 def of_numbers(
@@ -92,31 +103,55 @@ def of_numbers(
 
 
 def of_rules(model: RuleSet, evidence: Evidence) -> Evaluation:
-    predicted = np.array([model.outcomes.index(rule.then) for rule in model.rules])
-    has_shares = all(rule.probabilities for rule in model.rules)
-    shares = np.array([rule.probabilities for rule in model.rules]) if has_shares else None
-    return of_classes(model, evidence, predicted, evidence.counts, shares)
+    assert evidence.counts is not None
+    predicted = np.array(model.outcome_indices)
+    return of_classes(model, evidence, predicted, evidence.counts, rule_probabilities(model))
 
 
 def of_classes(
-    model: RuleSet, evidence: Evidence | None, predicted: Any, counts: Any, shares: Floats | None
+    model: RuleSet, sample: Evidence | None, predicted: Tally, counts: Tally, shares: Floats | None
 ) -> Evaluation:
     """From groups of rows: each group's outcome, its count of each class, and its probabilities."""
     classes, outcomes = model.target.classes, model.outcomes
-    matrix = np.array([np.bincount(predicted, own, len(outcomes)) for own in counts.T]).astype(
-        np.int64
-    )
-    confusion = pd.DataFrame(
-        matrix, pd.Index(classes, name="actual"), pd.Index(outcomes, name="predicted")
-    )
+    matrix = tallied(predicted, counts, len(outcomes)).T
+    axes = pd.Index(classes, name="actual"), pd.Index(outcomes, name="predicted")
+    confusion = pd.DataFrame(matrix, *axes)
     auc, ks = (None, None) if shares is None else ranking(shares, counts)
-    accuracy = (
-        float(matrix.trace() / matrix.sum())
-        if outcomes[: len(classes)] == classes and not model.target.decisions
-        else None
-    )
-    return Evaluation(int(matrix.sum()), _rules(model, evidence), accuracy, confusion, auc, ks)
+    accuracy = None if model.target.decisions else float(matrix.trace() / matrix.sum())
+    return Evaluation(int(matrix.sum()), _rules(model, sample), accuracy, confusion, auc, ks)
 
 
 def _rules(model: RuleSet, evidence: Evidence | None) -> pd.DataFrame:
     return rule_frame(records(model, {model.current: evidence}) if evidence else [])
+
+
+def evaluate_by(scorer: Scorer, data: Any, by: str) -> Evaluation:
+    model, target = scorer.model, scorer.model.target.as_column()
+    wanted: dict[str, Typing] = {column.name: column for column in (*model.inputs, target)}
+    with open_table(data, list(model.columns)) as source:
+        by = find_column(by, source.names)
+        name = next((own for own in wanted if find_column(own, source.names) == by), by)
+        wanted.setdefault(name, "categories")
+        whole = source.read(wanted)
+    table = read_all(whole, model)
+    cells = as_read(model, replace(whole, cells={**whole.cells, **table.cells})).cells[name]
+    cells = learn_labels(cells) if cells.is_typed else cells
+    cells, table = cells.take(~table.cells[target.name].missing), labelled(table, target.name)
+    return with_groups(model, evaluate(scorer, table), _grouping(scorer, table, name, cells))
+
+
+def _grouping(scorer: Scorer, table: Table, column: str, cells: Cells) -> Grouping:
+    model = scorer.model
+    codes, distinct = pd.factorize(np.where(cells.missing, np.nan, cells.values))
+    check_group_count(column, len(distinct))
+    codes, y = codes + 1, target_values(table, model.target)
+    if classes := len(model.target.classes):
+        totals = np.zeros((len(distinct) + 1, len(model.outcomes), classes), np.int64)
+        np.add.at(totals, (codes, _outcome_indices(scorer, table), y.astype(np.intp)), 1)
+    else:
+        predicted = scorer.predict(table)
+        sums = (np.ones(len(y)), predicted, y, (predicted - y) ** 2)
+        totals = np.column_stack([np.bincount(codes, each) for each in sums])
+    values = [None, *map(cells.label, distinct.astype(cells.values.dtype))]
+    found = {value: own for value, own in zip(values, totals, strict=True) if own.any()}
+    return grouping_of(column, table.name, found)

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -12,7 +11,7 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.table import Cells
 from treecompile.ir.conditions import Condition, Ranges, below
 from treecompile.ir.head import Floats
-from treecompile.ir.model import RuleSet
+from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import one_of
@@ -40,7 +39,7 @@ def histogram(model: RuleSet, column: Column, cells: Cells) -> Histogram:
     return changed(bins, counts=tuple(count(bins, column, cells).tolist()))
 
 
-def count(bins: Histogram, column: Column, cells: Cells) -> Any:
+def count(bins: Histogram, column: Column, cells: Cells) -> Counts:
     if bins.cuts:
         places = np.searchsorted(np.array(bins.cuts), cells.values, "right")
     else:
@@ -88,9 +87,8 @@ def _cuts(column: Column, values: Floats) -> tuple[float, ...]:
         return ()
     least, middle, most = values[[0, len(values) // 2, -1]].tolist()
     if column.kind == "date":
-        return tuple(
-            sorted({at // _DAY * _DAY for at in (least, *inner_cuts(values), most + _DAY)})
-        )
+        moments = least, *inner_cuts(values), most + _DAY
+        return tuple(sorted({moment // _DAY * _DAY for moment in moments}))
     # Each end has room by its own tail, or a long upper one would hide a -1.
     under, over = (middle - least) / 20, (most - middle or abs(most) or 1) / 20
     ends = _roundest(least - under, least), _roundest(most + over / 2, most + over)
@@ -107,10 +105,13 @@ def _roundest(low: float, high: float) -> float:
     return next((number for number in rounded if low <= number <= high), high)
 
 
+def lists_identifiers(column: Column) -> bool:
+    return is_identifier(column.name, Cells(column.kind, np.empty(0), column.levels))
+
+
 def _listed(model: RuleSet, column: Column, cells: Cells) -> tuple[Label, ...]:
     """All of a short list of categories, or else the common ones among those that are known."""
-    is_private = is_identifier(column.name, Cells(column.kind, np.empty(0), column.levels))
-    known: tuple[Label, ...] = () if is_private else column.levels
+    known: tuple[Label, ...] = () if lists_identifiers(column) else column.levels
     if 0 < len(known) <= _MOST_LEVELS:
         return known
     known = known or tuple(sorted(model.tested_levels.get(column.name, ())))

@@ -16,9 +16,11 @@ from treecompile.ir.bodies import Policy
 from treecompile.ir.conditions import Ranges
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.profile import Profile, ScoreProfile
 from treecompile.ir.schema import Column, Target, has_column
-from treecompile.rules.performance import class_scores, number_scores
-from treecompile.rules.profiles import profile_of
+from treecompile.rules.histograms import lists_identifiers
+from treecompile.rules.performance import class_scores, number_scores, one_hot
+from treecompile.rules.profiles import input_profiles, score_profiles
 from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer, scorer_for
 
@@ -53,9 +55,8 @@ def _with_classes(table: Table, target: Target) -> Table:
 
 def as_read(model: RuleSet, table: Table) -> Table:
     """The table with each text in the spelling of the category that it stands for."""
-    return table.with_cells(
-        {name: respelled(table.cells[name], read) for name, read in model.readers.items()}
-    )
+    cells = {name: respelled(table.cells[name], read) for name, read in model.readers.items()}
+    return table.with_cells(cells)
 
 
 def labelled(table: Table, target: str) -> Table:
@@ -130,45 +131,43 @@ def coverage(scorer: Scorer, table: Table) -> Evidence:
 def sample_of(scorer: Scorer, table: Table) -> Evidence:
     """The rules' counts and, where those cannot tell how well the model does, its scores."""
     model, evidence = scorer.model, measure(scorer, table)
-    if isinstance(model.body, Policy) and (not model.has_probabilities or model.estimator is model):
+    if model.body.is_judged_by_counts():
         return evidence
     y, target = target_values(table, model.target), model.target
     if not target.classes:
         errors = scorer.predict(table) - y
         return replace(evidence, scores=number_scores(float(errors @ errors), y))
     shares = scorer.probabilities(table)
-    counts = (y[:, None] == np.arange(len(target.classes))).view(np.int8)
+    counts = one_hot(y, len(target.classes))
     return replace(evidence, scores=class_scores(target, shares.argmax(1), counts, shares))
 
 
 def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:
     """The model with these samples too. The code then carries the figures of the first."""
     scorer, count = scorer_for(model), sample_of if has_target else coverage
-    evidence = {**model.evidence, **{name: count(scorer, each) for name, each in tables.items()}}
-    current = next(iter(tables))
-    read = as_read(model, tables[current])
-    cells = read.cells
-    from_zero = _cut_at_zero(model)
-    tested = {
-        column.name: changed(
-            column,
-            blanks=cells[column.name].blank_share,
-            levels=_levels(column, cells[column.name]),
-            is_count=column.name in from_zero and _are_counts(cells[column.name]),
-        )
-        for column in model.inputs
-    }
-    model = replace(model, evidence=evidence, current=current, columns={**model.columns, **tested})
-    profile = profile_of(model, scorer, tables[current], read)
-    return replace(
-        model, evidence={**evidence, current: replace(evidence[current], profile=profile)}
-    )
+    samples = {name: count(scorer, table) for name, table in tables.items()}
+    return with_figures(scorer, samples, next(iter(tables.values())))
 
 
-def _cut_at_zero(model: RuleSet) -> set[str]:
-    """Only in those does it matter, for their wording, whether a column is a count."""
-    tests = model.conditions() if isinstance(model.body, Policy) else ()
-    return {test.column for test in tests if isinstance(test, Ranges) and test.cuts == (0,)}
+def with_figures(scorer: Scorer, samples: Mapping[str, Evidence], table: Table) -> RuleSet:
+    """The first sample becomes the current one. Its rows, `table`, also describe the inputs."""
+    model, current = scorer.model, next(iter(samples))
+    read, columns = as_read(model, table), dict(model.columns)
+    model = replace(model, evidence={**model.evidence, **samples}, current=current)
+    scores: tuple[ScoreProfile, ...] = ()  # a policy's counts say how its scores are spread
+    cut_at_zero = set()  # only in a policy's words does it matter whether those are counts
+    if isinstance(model.body, Policy):
+        tests = (test for test in model.conditions() if isinstance(test, Ranges))
+        cut_at_zero = {test.column for test in tests if test.cuts == (0,)}
+    else:
+        scores = score_profiles(model, scorer, table)
+    for column in scorer.model.inputs:
+        name, cells = column.name, read.cells[column.name]
+        levels, is_count = _levels(column, cells), name in cut_at_zero and _are_counts(cells)
+        columns[name] = changed(column, blanks=cells.blank_share, levels=levels, is_count=is_count)
+    model = replace(model, columns=columns)
+    sample = replace(samples[current], profile=Profile(input_profiles(model, read), scores))
+    return replace(model, evidence={**model.evidence, current: sample})
 
 
 def _are_counts(cells: Cells) -> bool:
@@ -179,15 +178,12 @@ def _are_counts(cells: Cells) -> bool:
 
 def without_identifiers(model: RuleSet) -> RuleSet:
     """An encoder lists every value that it saw. The rules need only those that they test."""
-    private = {
-        name: changed(column, levels=())
-        for name, column in model.columns.items()
-        if is_identifier(name, Cells(column.kind, np.empty(0), column.levels))
-    }
+    columns = filter(lists_identifiers, model.columns.values())
+    private = {column.name: changed(column, levels=()) for column in columns}
     return replace(model, columns={**model.columns, **private}) if private else model
 
 
-def _levels(column: Column, cells: Cells) -> tuple[Any, ...]:
+def _levels(column: Column, cells: Cells) -> tuple[str | int | float, ...]:
     """Levels only word the rules and show drift. A long list may be people's names."""
     if column.levels or column.kind != "text" or len(cells.levels) > MOST_LEVELS_KEPT:
         return column.levels

@@ -9,16 +9,15 @@ from msgspec.structs import replace as changed
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, Label, Target
 from treecompile.rules.labels import described
-from treecompile.rules.measure import labelled, measured, read_all
-from treecompile.rules.samples import as_samples
+from treecompile.rules.measure import labelled, read_all
+from treecompile.rules.samples import measured_on
 
 
 def refreshed(
-    model: RuleSet, data: Any, target: str | None, note: str, event: Any, name: str | None
+    model: RuleSet, data: Any, target: str | None, note: str, event: Label | None, name: str | None
 ) -> RuleSet:
     """The same rules and outcomes, now with the figures of other rows. The earlier ones stay."""
     before, classes = model.fingerprint, model.target.classes
@@ -37,20 +36,16 @@ def refreshed(
         model = described(model, {"event": event})
     change = Change("refresh", table.name, before, note, rows=table.rows)
     model = replace(model, history=(*model.history, change))
-    return measured(model, as_samples(model, table, name), model.target.name in table.cells)
+    return measured_on(model, table, name)
 
 
 def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
     """Tie rules that nobody trained to a target. Outcomes that are not its labels are decisions."""
-    target, cells, policy = model.target, table.cells[name], model.body
+    target, cells = model.target, table.cells[name]
     labels: list[Label] = [cells.label(value) for value in np.unique(cells.values)]
-    is_trained = "method" in model.origin and model.origin["method"] != "sql"
-    if (
-        is_trained
-        or not isinstance(policy, Policy)
-        or not target.classes
-        or set(labels) <= set(target.classes)
-    ):
+    is_trained = model.origin.get("method", "sql") != "sql"
+    untrained = () if is_trained else model.body.deciding_rules
+    if not untrained or not target.classes or set(labels) <= set(target.classes):
         return replace(model, target=changed(target, name=name))
     if target.bounds:
         raise TreecompileError(
@@ -60,7 +55,7 @@ def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
     outcomes = tuple(each for each in model.outcomes if each is not None)
     if cells.kind == "number" and len(labels) > 10 and all(type(each) is int for each in outcomes):
         goal = Target(name, label=target.label, unit=target.unit)
-        rules = [changed(r, then=r.then and float(r.then)) for r in policy.rules]
+        rules = [changed(rule, then=float(rule.then)) if rule.then else rule for rule in untrained]
         if target.event is not None:
             log.warning("%r is a number, so %r is no longer the event.", name, target.event)
     else:
@@ -71,6 +66,7 @@ def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
             )
         goal = changed(target, name=name, classes=tuple(sorted(labels)))
         goal = changed(goal, decisions=() if set(outcomes) <= set(labels) else outcomes)
-        rules = list(policy.rules)
+        rules = list(untrained)
     bare = tuple(changed(rule, probabilities=()) for rule in rules)
-    return replace(model, target=goal, body=replace(policy, rules=certain(bare, goal)))
+    body = replace(model.policy("Another target"), rules=certain(bare, goal))
+    return replace(model, target=goal, body=body)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from treecompile.data.identifiers import is_identifier
-from treecompile.data.table import Cells, Table
+from treecompile.data.table import Table
 from treecompile.errors import TreecompileError, some, unknown
 from treecompile.ir.model import Evidence, RuleSet
-from treecompile.ir.schema import Change
+from treecompile.ir.schema import Change, Column
 from treecompile.ir.summaries import Grouping
+from treecompile.rules import measure
+from treecompile.rules.histograms import lists_identifiers
 from treecompile.rules.holdout import digest, held_out
-from treecompile.rules.measure import coverage, labelled, measure, sample_of, target_values
 from treecompile.score.scorer import Scorer, scorer_for
 
 _LONGEST_NAME = 60
@@ -23,7 +23,7 @@ _MOST_GROUPS_KEPT = 60
 def new_sample(scorer: Scorer, rows: Table) -> Evidence:
     if is_training_table(scorer.model, rows):
         raise TreecompileError("The rules were built on these rows. Use edit --refresh for them.")
-    return sample_of(scorer, rows)
+    return measure.sample_of(scorer, rows)
 
 
 def with_sample(model: RuleSet, evidence: Evidence, name: str | None) -> RuleSet:
@@ -54,9 +54,8 @@ def without_sample(model: RuleSet, name: str, note: str) -> RuleSet:
 def with_grouping(model: RuleSet, grouping: Grouping) -> RuleSet:
     """It takes the place of an earlier one of that column and source."""
     values = tuple(str(group.value) for group in grouping.groups)
-    if len(values) > _MOST_GROUPS_KEPT or is_identifier(
-        grouping.column, Cells("text", np.empty(0), values)
-    ):
+    column = Column(grouping.column, "text", values)
+    if len(values) > _MOST_GROUPS_KEPT or lists_identifiers(column):
         raise TreecompileError(
             f"The document takes up to {_MOST_GROUPS_KEPT} groups, and no identifiers. "
             f"{grouping.column!r} has {len(values):,} values, such as {values[0]!r}."
@@ -83,11 +82,29 @@ def new_name(model: RuleSet, source: str, name: str | None) -> str:
     return "holdout" if name.lower() == "holdout" else name
 
 
-def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[str, Table]:
+def measured_on(model: RuleSet, table: Table, name: str | None = None) -> RuleSet:
+    """The model with the figures of the samples that a table holds."""
+    scorer = scorer_for(model)
+    rows, found = _counted(scorer, table)
+    samples = _samples_in(model, rows, found, name)
+    if len(samples) > 1:
+        return measure.measured(model, samples, found.has_outcomes)
+    return measure.with_figures(scorer, dict.fromkeys(samples, found), rows)
+
+
+def as_samples(model: RuleSet, table: Table) -> dict[str, Table]:
     """The samples that a table holds: ones that the model knows, or else a new one."""
-    target, scorer = model.target.name, scorer_for(model)
-    rows = labelled(table, target) if target in table.cells else table
-    found = (measure if target in table.cells else coverage)(scorer, rows)
+    return _samples_in(model, *_counted(scorer_for(model), table), None)
+
+
+def _counted(scorer: Scorer, table: Table) -> tuple[Table, Evidence]:
+    if scorer.model.target.name not in table.cells:
+        return table, measure.coverage(scorer, table)
+    rows = measure.labelled(table, scorer.model.target.name)
+    return rows, measure.sample_of(scorer, rows)
+
+
+def _samples_in(model: RuleSet, rows: Table, found: Evidence, name: str | None) -> dict[str, Table]:
     known = same_samples(model, found)
     if len(known) == 1:
         return {known[0]: rows}
@@ -96,7 +113,7 @@ def as_samples(model: RuleSet, table: Table, name: str | None = None) -> dict[st
     has_history = any(each.has_outcomes for each in model.evidence.values())
     if name is None and not has_history:
         return {"development": rows}
-    return {new_name(model, table.name, name): rows}
+    return {new_name(model, rows.name, name): rows}
 
 
 def same_samples(model: RuleSet, found: Evidence) -> list[str]:
@@ -110,21 +127,15 @@ def same_samples(model: RuleSet, found: Evidence) -> list[str]:
             continue
         if not found.has_outcomes or not all(part.has_outcomes for part in parts):
             return names
-        if np.allclose(np.sum([*map(_totals, parts)], 0), _totals(found), 1e-9, 1e-9):
+        if np.allclose(np.sum([part.totals() for part in parts], 0), found.totals(), 1e-9, 1e-9):
             return names
     return []
 
 
-def _totals(evidence: Evidence) -> np.ndarray:
-    if evidence.counts is not None:
-        return evidence.counts
-    assert evidence.moments is not None
-    return np.nan_to_num(evidence.moments[:, 0]) * evidence.covered
-
-
 def is_training_table(model: RuleSet, rows: Table) -> bool:
-    is_unknown = "development" not in model.evidence and model.target.name in rows.cells
-    return is_unknown and model.origin.get("digest") == digest(target_values(rows, model.target))
+    if "development" in model.evidence or model.target.name not in rows.cells:
+        return False
+    return model.origin.get("digest") == digest(measure.target_values(rows, model.target))
 
 
 def _split_as_before(model: RuleSet, rows: Table) -> dict[str, Table]:
@@ -133,8 +144,8 @@ def _split_as_before(model: RuleSet, rows: Table) -> dict[str, Table]:
     share = holdout.rows / rows.rows if holdout else model.origin.get("holdout")
     is_split = isinstance(share, float) and 0 < share < 1 and isinstance(seed, int)
     if share and is_split and model.target.name in rows.cells:
-        held = held_out(target_values(rows, model.target), share, abs(seed))
-        found = coverage(scorer_for(model), rows.take(held))
+        held = held_out(measure.target_values(rows, model.target), share, abs(seed))
+        found = measure.coverage(scorer_for(model), rows.take(held))
         if holdout is None or np.array_equal(found.covered, holdout.covered):
             return {"development": rows.take(~held), "holdout": rows.take(held)}
     return {"development": rows}
