@@ -2,9 +2,14 @@
 
 import math
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from treecompile.ir.head import Floats
+from treecompile.ir.model import Counts
+
+Rows = Counts | Floats  # for each bin
 
 # How the risk of any false alarm in one run is shared out. These add up to 4%.
 OVERALL_RISK, INPUTS_RISK = 0.015, 0.009
@@ -58,13 +63,13 @@ def odds_ratio(before: float, now: float) -> float:
     return high * (1 - low) / (low * (1 - high)) if low > 0 and high < 1 else math.inf
 
 
-def stability(old: Any, new: Any) -> float:
+def stability(old: Rows, new: Rows) -> float:
     """The population stability index (PSI) of two lists of counts."""
     before, now = ((counts + 0.5) / (counts + 0.5).sum() for counts in (old, new))
     return float((now - before) @ np.log(now / before))
 
 
-def pooled(old: Any, new: Any) -> Any:
+def pooled(old: Rows, new: Rows) -> Floats:
     """The two lists of counts, with each thin bin joined to the next."""
     fewest = _FEWEST_EXPECTED * (old.sum() + new.sum()) / max(1, min(old.sum(), new.sum()))
     starts, held = [0], 0.0
@@ -76,7 +81,7 @@ def pooled(old: Any, new: Any) -> Any:
     return np.add.reduceat(np.array([old, new], float), starts[:-1] or [0], axis=1)
 
 
-def spreads_differ(table: Any, risk: float) -> bool:
+def spreads_differ(table: Floats, risk: float) -> bool:
     """A G-test of `pooled` counts, with Wilson and Hilferty's quantile of chi-squared."""
     if not (freedom := table.shape[1] - 1):
         return False
@@ -85,10 +90,10 @@ def spreads_differ(table: Any, risk: float) -> bool:
     return bool(_deviance(table, _expected(table)) > limit)
 
 
-def _expected(table: Any) -> Any:
-    return np.outer(table.sum(1), table.sum(0)) / table.sum()
+def _expected(table: Floats) -> Floats:
+    return np.asarray(np.outer(table.sum(1), table.sum(0)) / table.sum())
 
 
-def _deviance(found: Any, expected: Any) -> float:
+def _deviance(found: Floats, expected: Floats) -> float:
     used = (found > 0) & (expected > 0)
     return max(0.0, float(2 * found[used] @ np.log(found[used] / expected[used])))

@@ -1,9 +1,10 @@
 """What `monitor` finds: its alerts, the figures behind them, and what it could not watch."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from treecompile.files import PathLike
+from treecompile.files import PathLike, write_all
 from treecompile.ir.conditions import Condition
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
@@ -90,6 +91,8 @@ class Drift:
         force: bool = False,
     ) -> None:
         """Write that page. Without `force`, it replaces only an earlier page of its kind."""
-        from treecompile.monitor.page import write_page
+        from treecompile.monitor.page import check_output
 
-        write_page(path, self.to_html(lang, templates), force)
+        text = self.to_html(lang, templates)
+        check_output(path, force)
+        write_all({Path(path): text})

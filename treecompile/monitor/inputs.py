@@ -1,7 +1,6 @@
 """Drift in the inputs: their blanks, new categories, range and distribution."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from treecompile.ir.conditions import Condition
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column
 from treecompile.monitor import chance
-from treecompile.monitor.chance import Rate, odds_ratio, rate_gap, sigmas
+from treecompile.monitor.chance import Rate, Rows, odds_ratio, rate_gap, sigmas
 from treecompile.monitor.drift import Alert, Chart, Noticed
 from treecompile.monitor.watch import Seen, Watch
 from treecompile.rules.histograms import conditions
@@ -46,7 +45,7 @@ def check_inputs(watch: Watch, seen: Seen, noticed: Noticed) -> None:
         noticed.alerts += _at_splits(watch, seen, unprofiled, risk)
 
 
-def moved_bin(old: Any, new: Any, risk: float) -> int | None:
+def moved_bin(old: Rows, new: Rows, risk: float) -> int | None:
     """If a distribution has changed, as a whole or sharply in one bin, the bin that moved most."""
     if not old.sum() or not new.sum():
         return None
@@ -54,14 +53,16 @@ def moved_bin(old: Any, new: Any, risk: float) -> int | None:
     moves = np.abs(now - before)
     if chance.stability(*table) > PSI_LIMIT and chance.spreads_differ(table, risk / 2):
         return int(moves.argmax())
-    for at in np.argsort(-moves, kind="stable")[: int((moves >= 0.02).sum())].tolist():
+    for at in np.argsort(-moves, kind="stable").tolist():
+        if moves[at] < 0.02:
+            break
         gap = rate_gap(Rate(old[at], old.sum()), Rate(new[at], new.sum()))
         if odds_ratio(before[at], now[at]) >= 2 and gap > sigmas(risk / 2 / len(old)):
             return int(at)
     return None
 
 
-def _blanks(watch: Watch, column: Column, bins: Histogram, new: Any, risk: float) -> list[Alert]:
+def _blanks(watch: Watch, column: Column, bins: Histogram, new: Rows, risk: float) -> list[Alert]:
     if bins.counts:
         old = Rate(bins.counts[-1], sum(bins.counts))
     elif column.blanks is not None:
@@ -76,7 +77,9 @@ def _blanks(watch: Watch, column: Column, bins: Histogram, new: Any, risk: float
     return []
 
 
-def _strangers(watch: Watch, column: Column, bins: Histogram, new: Any, risk: float) -> list[Alert]:
+def _strangers(
+    watch: Watch, column: Column, bins: Histogram, new: Rows, risk: float
+) -> list[Alert]:
     """No value is new to its own sample, but a few are `due` in the next one of that size."""
     rows = sum(bins.counts) or watch.baseline.rows
     if bins.cuts:
@@ -111,7 +114,7 @@ def _at_splits(watch: Watch, seen: Seen, names: list[str], risk: float) -> Itera
             and rate_gap(old, new) > limit
         ]
         if moved:
-            edge, old, new = max(moved, key=lambda branch: rate_gap(*branch[1:]))
+            edge, old, new = max(moved, key=lambda branch: rate_gap(branch[1], branch[2]))
             yield Alert("distribution", name, old.value, new.value, part=edge, variant="split")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.model import Evidence
 from treecompile.monitor import chance
 from treecompile.monitor.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
 from treecompile.monitor.drift import Alert, Chart, Noticed
@@ -58,24 +58,18 @@ def rule_alerts(watch: Watch, fresh: Evidence) -> Iterator[Alert]:
         if not samples:
             continue
         if fresh.counts is None:
-            kind, label, moves = (
-                "mean",
-                None,
-                [_mean_move(s, fresh, rule) for s in samples.values()],
-            )
+            kind, label = "mean", None
+            moves = [_mean_move(sample, fresh, rule) for sample in samples.values()]
         else:
-            kind, at = _rate_to_watch(model, rule, event)
-            label = model.target.classes[at]
+            then, classes = model.rules[rule].then, model.target.classes
+            kind = "confidence" if then in classes else "event rate"
+            at = classes.index(then) if then in classes else event or 0
+            label = classes[at]
             moves = [_rate_move(sample, fresh, rule, at) for sample in samples.values()]
         befores, nows, are_large, gaps = zip(*moves, strict=True)
         is_sure = any(gap > limits[name] for name, gap in zip(samples, gaps, strict=True))
         if is_sure and all(are_large) and not min(befores) < nows[0] < max(befores):
             yield Alert(kind, model.rules[rule].id, befores[0], nows[0], part=label)
-
-
-def _rate_to_watch(model: RuleSet, rule: int, event: int | None) -> tuple[str, int]:
-    then, classes = model.rules[rule].then, model.target.classes
-    return ("confidence", classes.index(then)) if then in classes else ("event rate", event or 0)
 
 
 def _rate_move(stored: Evidence, fresh: Evidence, rule: int, label: int) -> Move:

@@ -1,14 +1,15 @@
 """The monitor's page: its alerts, and bar charts of the baseline beside the new rows."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from treecompile.document.wording import Wording
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, visible
-from treecompile.files import PathLike, explained, write_all
+from treecompile.files import PathLike, explained
 from treecompile.generated import has_content, not_ours
-from treecompile.ir.conditions import Categories, Ranges, above
+from treecompile.ir.conditions import Categories, Ranges
 from treecompile.ir.schema import natural
 from treecompile.ir.spelling import members
 from treecompile.monitor.drift import Chart, Drift, Part
@@ -28,7 +29,7 @@ class Bars(NamedTuple):
     widths: list[float]  # in percent
 
 
-class Picture(NamedTuple):
+class BarChart(NamedTuple):
     title: str
     note: str
     bars: list[Bars]
@@ -42,14 +43,13 @@ def page(drift: Drift, lang: str, folder: PathLike | None) -> str:
     inputs.sort(key=lambda chart: (chart.subject not in alerted, -(chart.psi or 0)))
     others = [chart for chart in drift.noticed.charts if chart.kind != "input"]
     others.sort(key=lambda chart: chart.kind == "shares")
+    name = visible(model.control.title) or words.field(model.target)
     return templates.render(
         "monitor/report.html.j2",
         lang=lang,
         words=words,
         style=templates.source("monitor/report.css"),
-        title=words(
-            "monitor_title", name=visible(model.control.title) or words.field(model.target)
-        ),
+        title=words("monitor_title", name=name),
         compared=words(
             "monitor_compared",
             rows=drift.rows,
@@ -61,8 +61,8 @@ def page(drift: Drift, lang: str, folder: PathLike | None) -> str:
         count=len(drift.alerts),
         alerts=headlines(drift.alerts, words),
         limits=limits(drift.noticed, words),
-        results=[_picture(chart, words) for chart in others],
-        inputs=[_picture(chart, words) for chart in inputs[:_MOST_INPUTS]],
+        results=[_bar_chart(chart, words) for chart in others],
+        inputs=[_bar_chart(chart, words) for chart in inputs[:_MOST_INPUTS]],
         indices=[(_title(chart, words), _index(chart, words)) for chart in inputs[_MOST_INPUTS:]],
         fingerprint=model.fingerprint,
     )
@@ -78,32 +78,22 @@ def check_output(path: PathLike, force: bool) -> None:
                 raise not_ours(path, "a page that monitor wrote")
 
 
-def write_page(path: PathLike, text: str, force: bool) -> None:
-    check_output(path, force)
-    write_all({Path(path): text})
-
-
-def _picture(chart: Chart, words: Wording) -> Picture:
-    rows = [row for row in zip(chart.parts, chart.before, chart.now, strict=True) if any(row[1:])]
+def _bar_chart(chart: Chart, words: Wording) -> BarChart:
+    parts = zip(chart.parts, chart.before, chart.now, strict=True)
+    rows = [(part, before, now) for part, before, now in parts if before or now]
     by_move = sorted(range(len(rows)), key=lambda at: -abs(rows[at][2] - rows[at][1]))
     shown = [rows[at] for at in sorted(by_move[:_MOST_BARS])]
-    longest = max((abs(figure) for row in shown for figure in row[1:]), default=1)
+    longest = max((abs(figure) for _, *figures in shown for figure in figures), default=1)
     decimals = 1 if longest >= 0.02 else 2
-    bars = [
-        Bars(
-            _label(chart, part, words),
-            [
-                words.rounded(x) if chart.kind == "mean" else words.percent(x, decimals)
-                for x in pair
-            ],
-            [round(100 * abs(x) / longest, 1) for x in pair],
-        )
-        for part, *pair in shown
-    ]
+    write = words.rounded if chart.kind == "mean" else partial(words.percent, decimals=decimals)
+    bars = []
+    for part, *figures in shown:
+        widths = [round(100 * abs(figure) / longest, 1) for figure in figures]
+        bars.append(Bars(_label(chart, part, words), [*map(write, figures)], widths))
     notes = [] if chart.psi is None else [words("monitor_index", index=_index(chart, words))]
     if len(shown) < len(rows):
         notes.append(words("monitor_largest", shown=len(shown), all=len(rows)))
-    return Picture(_title(chart, words), " ".join(notes), bars)
+    return BarChart(_title(chart, words), " ".join(notes), bars)
 
 
 def _index(chart: Chart, words: Wording) -> str:
@@ -112,7 +102,7 @@ def _index(chart: Chart, words: Wording) -> str:
 
 def _title(chart: Chart, words: Wording) -> str:
     if chart.kind == "input":
-        return words.field(words.model.columns[str(chart.subject)])
+        return words.input(str(chart.subject))
     if chart.kind == "scores" and chart.subject is None:
         return words("monitor_chart_estimates")
     what = words("quoted", text=words.outcome(chart.subject))
@@ -122,19 +112,16 @@ def _title(chart: Chart, words: Wording) -> str:
 def _label(chart: Chart, part: Part, words: Wording) -> str:
     if chart.kind == "scores":
         return band(part, words)
+    if chart.kind == "mean":
+        return words.field(words.model.target)
     if not isinstance(part, Ranges | Categories):
-        named = {"mean": words.field(words.model.target), "shares": str(part)}
-        return named.get(chart.kind) or words.outcome(part)
+        return str(part) if chart.kind == "shares" else words.outcome(part)
     column = words.model.columns[part.column]
     if part.missing:
         return words("monitor_blank")
     if listed := members(part, column):
-        if listed[1]:
+        values, all_but = listed
+        if all_but:
             return words("monitor_new" if column.levels else "monitor_other")
-        return words("monitor_other") if listed[0][1:] else words.value(column, listed[0][0])
-    assert isinstance(part, Ranges)
-    low, high = (
-        None if cut is None else words.value(column, natural(column.kind, above(cut)))
-        for cut in part.spans()[0]
-    )
-    return span(low, high)
+        return words("monitor_other") if len(values) > 1 else words.value(column, values[0])
+    return span(part, lambda start: words.value(column, natural(column.kind, start)))

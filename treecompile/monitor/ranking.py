@@ -1,18 +1,17 @@
 """Whether the scores still rank the outcomes: their Gini or, for a number, their correlation."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.ir.bodies import Ensemble
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.summaries import Scores
 from treecompile.monitor import chance
 from treecompile.monitor.drift import Alert, Noticed
 from treecompile.monitor.scores import rule_scores, scoring_sample
-from treecompile.monitor.watch import MOST_TREES, Seen, Watch, leaf_spans, mean_of, overall, part_of
+from treecompile.monitor.watch import MOST_TREES, Gauge, Scored, Watch, mean_of, overall, part_of
 from treecompile.rules.performance import ranking
 from treecompile.rules.profiles import MOST_CLASSES_FOLLOWED, followed
 
@@ -26,67 +25,64 @@ class Skill(NamedTuple):
     error: float  # its standard error, at the most
 
 
-def check_ranking(watch: Watch, seen: Seen, noticed: Noticed) -> None:
-    model = watch.model
-    if len(model.target.classes) > MOST_CLASSES_FOLLOWED or not model.inputs:
+def check_rule_ranking(watch: Watch, fresh: Evidence, noticed: Noticed) -> None:
+    """A model flatters its own rows, so the least to expect is theirs less what fitting adds."""
+    model, scoring = watch.model, scoring_sample(watch.model)
+    unseen = [_of_rules(model, sample) for sample in _unseen(model) if sample is not scoring]
+    own = _of_rules(model, watch.baseline) if watch.baseline.has_outcomes else None
+    least = KEPT * _discounted(own, model.rule_count)
+    _compare(watch, _of_rules(model, fresh), unseen, least, noticed)
+
+
+def check_score_ranking(watch: Watch, scores: list[Scored], noticed: Noticed) -> None:
+    model, now = watch.model, _average([*map(_of_gauge, watch.gauges, scores)])
+    unseen = [_of_scores(model, sample.scores, sample) for sample in _unseen(model)]
+    _compare(watch, now, unseen, _least_of_sum(model, watch.baseline), noticed)
+
+
+def _unseen(model: RuleSet) -> list[Evidence]:
+    """The samples to compare with, the first choice first."""
+    unseen = model.unseen
+    return [unseen[model.current]] if model.current in unseen else [*reversed(unseen.values())]
+
+
+def _compare(
+    watch: Watch, now: Skill | None, unseen: list[Skill | None], least: float, noticed: Noticed
+) -> None:
+    """With the first unseen sample that has a figure, or else the folds, or else `least`."""
+    model, before, kept = watch.model, next(filter(None, unseen), None), KEPT
+    if now is None or not model.inputs or len(model.target.classes) > MOST_CLASSES_FOLLOWED:
         return
-    if (now := _skill_now(watch, seen)) is None:
-        return
-    if honest := _on_unseen_rows(watch):
-        (before, kept), variant = honest, ""
-        floor, error = kept * before.value, math.hypot(kept * before.error, now.error)
-    else:
+    if before is None and scoring_sample(model) is None:
+        before, kept = _of_scores(model, model.cross_validation, watch.baseline), _KEPT_OF_FOLDS
+    variant = ""
+    if before is None:
         noticed.unwatched["ranking"] = []
-        floor, error, variant = _least_expected(watch), now.error, "least"
-        before = Skill(floor, 0)
-    if now.value + chance.sigmas(2 * chance.RANKING_RISK) * error < floor:
+        before, kept, variant = Skill(least, 0), 1, "least"
+    error = math.hypot(kept * before.error, now.error)
+    if now.value + chance.sigmas(2 * chance.RANKING_RISK) * error < kept * before.value:
         alert = Alert("ranking", model.target.name, before.value, now.value, variant=variant)
         noticed.alerts.append(alert)
 
 
-def _skill_now(watch: Watch, seen: Seen) -> Skill | None:
-    assert seen.outcomes is not None
-    if not watch.gauges:
-        return _of_rules(watch.model, seen.outcomes)
-    skills = []
-    for gauge, scored in zip(watch.gauges, seen.scores, strict=True):
-        assert scored.outcomes is not None
-        cuts = gauge.stored.cuts or (0.0,)
-        middles = np.convolve([cuts[0], *cuts, cuts[-1]], [0.5, 0.5], "valid")[: len(scored.counts)]
-        skills.append(_skill(middles, scored.outcomes, gauge.stored.of_class))
-    return _average(skills)
+def _of_gauge(gauge: Gauge, scored: Scored) -> Skill | None:
+    assert scored.outcomes is not None
+    cuts = gauge.stored.cuts or (0.0,)
+    middles = np.convolve([cuts[0], *cuts, cuts[-1]], [0.5, 0.5], "valid")[: len(scored.counts)]
+    return _skill(middles, scored.outcomes, gauge.stored.of_class)
 
 
-def _on_unseen_rows(watch: Watch) -> tuple[Skill, float] | None:
-    """The figure to compare with, and the part of it that must be kept."""
-    model, unseen = watch.model, watch.model.unseen
-    names = [model.current] if model.current in unseen else reversed(unseen)
-    for sample in (unseen[name] for name in names):
-        if watch.gauges:
-            skill = _of_scores(model, sample.scores, sample)
-        else:
-            skill = None if sample is scoring_sample(model) else _of_rules(model, sample)
-        if skill:
-            return skill, KEPT
-    skill = _of_scores(model, model.cross_validation, watch.baseline)
-    return (skill, _KEPT_OF_FOLDS) if skill and scoring_sample(model) is None else None
-
-
-def _least_expected(watch: Watch) -> float:
-    """A model flatters its own rows, so this is their figure less all that fitting could add."""
-    model, stored = watch.model, watch.baseline
+def _least_of_sum(model: RuleSet, stored: Evidence) -> float:
     if not stored.has_outcomes:
         return 0.0
-    if not isinstance(model.body, Ensemble):
-        return KEPT * _discounted(_of_rules(model, stored), model.rule_count)
     # An ensemble may know its rows by heart. But it should do half as well as the first two
     # splits of any of its trees, which cannot.
     best = 0.0
-    for tree, span in [*zip(model.body.trees, leaf_spans(model.body), strict=True)][:MOST_TREES]:
+    for tree, span in [*zip(model.body.trees, model.tree_spans, strict=True)][:MOST_TREES]:
         groups = np.cumsum(tree.depth <= 2)[tree.leaves]
         leaves, skills = part_of(stored, span), []
         for of_class in followed(model):
-            rates = _totals(leaves, of_class), leaves.covered
+            rates = leaves.totals()[:, of_class or 0], leaves.covered
             totals, rows = (np.bincount(groups, each)[groups] for each in rates)
             skills.append(_skill(totals / np.maximum(rows, 1), leaves, of_class))
         best = max(best, _discounted(_average(skills), len(set(groups))))
@@ -122,7 +118,7 @@ def _of_scores(model: RuleSet, scores: Scores | None, sample: Evidence) -> Skill
 
 def _skill(scores: Floats, sample: Evidence, of_class: int | None) -> Skill | None:
     """Of groups of rows, each with one score."""
-    totals, rows = _totals(sample, of_class), sample.rows
+    totals, rows = sample.totals()[:, of_class or 0], sample.rows
     if of_class is not None:
         events = totals.sum()
         if min(events, rows - events) < _FEWEST:
@@ -136,13 +132,6 @@ def _skill(scores: Floats, sample: Evidence, of_class: int | None) -> Skill | No
     spread = math.sqrt(sample.covered @ centred**2 / rows) * target.sd
     together = centred @ (totals - sample.covered * target.value) / rows
     return Skill(float(together / spread) if spread else 0.0, 1 / math.sqrt(rows))
-
-
-def _totals(sample: Evidence, of_class: int | None) -> Any:
-    if sample.counts is not None:
-        return sample.counts[:, of_class]
-    assert sample.moments is not None
-    return np.nan_to_num(sample.moments[:, 0]) * sample.covered
 
 
 def _average(skills: list[Skill | None]) -> Skill | None:

@@ -1,19 +1,18 @@
 """Drift in what the model says: the rules' shares, the outcomes that they give, and the scores."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from treecompile.ir.bodies import Ensemble
-from treecompile.ir.head import Floats
-from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.head import Floats, Head
+from treecompile.ir.model import Counts, Evidence, RuleSet
 from treecompile.monitor import chance
 from treecompile.monitor.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
 from treecompile.monitor.drift import Alert, Chart, Noticed
 from treecompile.monitor.inputs import PSI_LIMIT, moved_bin
 from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, mean_of, overall
 from treecompile.rules.histograms import spans
+from treecompile.rules.performance import rule_probabilities
 from treecompile.rules.profiles import MOST_CLASSES_FOLLOWED, followed
 
 ODDS_LIMIT = 1.5  # for a mean probability, and for an outcome's share
@@ -53,8 +52,8 @@ def rule_scores(model: RuleSet) -> Floats | None:
     if not model.target.classes:
         estimates = np.array([[rule.then] for rule in model.rules], float)
         return None if np.isnan(estimates).any() else estimates
-    if all(rule.probabilities for rule in model.rules):
-        return np.array([rule.probabilities for rule in model.rules])
+    if (shares := rule_probabilities(model)) is not None:
+        return shares
     sample = scoring_sample(model)
     if sample is None or sample.counts is None:
         return None
@@ -64,7 +63,7 @@ def rule_scores(model: RuleSet) -> Floats | None:
 
 def scoring_sample(model: RuleSet) -> Evidence | None:
     """The sample whose rates stand in for probabilities, if some rules have none."""
-    if isinstance(model.body, Ensemble) or all(rule.probabilities for rule in model.rules):
+    if all(rule.probabilities for rule in model.body.deciding_rules):
         return None
     return next((each for each in model.evidence.values() if each.counts is not None), None)
 
@@ -90,9 +89,8 @@ def _check_score(watch: Watch, gauge: Gauge, new: Scored, risk: float, noticed: 
     old, mixed = np.array(stored.counts), np.array(stored.mixed_counts or stored.counts)
     ends = np.sort([counts.cumsum() / counts.sum() for counts in (old, mixed)], axis=0)
     nearest = np.diff(np.clip(new.counts.cumsum() / new.counts.sum(), *ends), prepend=0) * old.sum()
-    low, high = sorted(
-        [stored.mean, stored.mean if stored.mixed_mean is None else stored.mixed_mean]
-    )
+    mixed_mean = stored.mean if stored.mixed_mean is None else stored.mixed_mean
+    low, high = sorted([stored.mean, mixed_mean])
     allowed = Mean(min(max(new.mean.value, low), high), stored.sd, old.sum())
     before, now = (old / old.sum()).tolist(), (new.counts / new.counts.sum()).tolist()
     parts, name = spans("", stored.cuts), model.target.name
@@ -112,7 +110,7 @@ def _raw_alerts(watch: Watch, gauge: Gauge, new: Scored, risk: float) -> list[Al
     if new.mean.rows < _LEAST_GROUP_ROWS:  # too few to give the SD, which was not stored
         return []
     model, old = watch.model, Mean(gauge.stored.mean, new.mean.sd, watch.baseline.rows)
-    before, now = _typical(model, old.value), _typical(model, new.mean.value)
+    before, now = (_typical(model, gauge.head, mean.value) for mean in (old, new.mean))
     if model.target.classes:
         is_large = odds_ratio(before, now) >= _RAW_ODDS_LIMIT
     else:
@@ -122,10 +120,8 @@ def _raw_alerts(watch: Watch, gauge: Gauge, new: Scored, risk: float) -> list[Al
     return []
 
 
-def _typical(model: RuleSet, raw: float) -> float:
+def _typical(model: RuleSet, head: Head, raw: float) -> float:
     """The probability or estimate of a row with this raw score."""
-    assert isinstance(model.body, Ensemble)
-    head = model.body.head
     others = [0.0] * (len(model.target.classes) - 1) if head.link == "softmax" else []
     return float(head.linked(np.array([raw, *others]))[0])
 
@@ -145,8 +141,8 @@ def _score_alert(
     return Alert("scores", model.target.name, before, now, part=label, variant=variant)
 
 
-def _check_decisions(model: RuleSet, old: Any, new: Any, noticed: Noticed) -> None:
-    given = [model.outcomes.index(rule.then) for rule in model.rules]
+def _check_decisions(model: RuleSet, old: Counts, new: Counts, noticed: Noticed) -> None:
+    given = model.outcome_indices
     was, is_now = (np.bincount(given, rows, len(model.outcomes)) for rows in (old, new))
     rates = [(Rate(a, old.sum()), Rate(b, new.sum())) for a, b in zip(was, is_now, strict=True)]
     # A rule is drawn around its own rows, so it may well take one more or fewer of the next lot.
@@ -159,12 +155,13 @@ def _check_decisions(model: RuleSet, old: Any, new: Any, noticed: Noticed) -> No
         and rate_gap(before, now) > limit
         and abs(now.value - before.value) * old.sum() > max(count, len(given) - count)
     ]
-    noticed.alerts += sorted(moved, key=lambda a: a.before)[: 1 if len(rates) == 2 else None]
+    moved.sort(key=lambda alert: alert.before)
+    noticed.alerts += moved[:1] if len(rates) == 2 else moved  # of two, one tells all
     shares = (was / old.sum()).tolist(), (is_now / new.sum()).tolist()
     noticed.charts.append(Chart("decisions", None, [*model.outcomes], *shares))
 
 
-def _groups(covered: Any) -> Any:
+def _groups(covered: Counts) -> Counts:
     """For each rule its group. Small rules join their neighbours, as their counts say little."""
     fewest = max(_LEAST_GROUP_ROWS, _LEAST_GROUP * covered.sum())
     groups, group, held = [], 0, 0
@@ -176,6 +173,6 @@ def _groups(covered: Any) -> Any:
     return np.array(groups)
 
 
-def _weighted(scores: Floats, rows: Any) -> Mean:
+def _weighted(scores: Floats, rows: Counts) -> Mean:
     mean = float(rows @ scores / rows.sum())
     return Mean(mean, math.sqrt(rows @ (scores - mean) ** 2 / rows.sum()), rows.sum())

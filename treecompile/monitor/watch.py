@@ -1,17 +1,20 @@
 """What to count in new rows, and those counts. Memory and a database fill in the same ones."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from treecompile.errors import TreecompileError
-from treecompile.ir.bodies import Ensemble, Policy
-from treecompile.ir.model import Evidence, RuleSet
+from treecompile.data.table import Table
+from treecompile.ir.bodies import Ensemble
+from treecompile.ir.head import Head
+from treecompile.ir.model import Counts, Evidence, RuleSet
 from treecompile.ir.profile import Histogram, ScoreProfile
 from treecompile.ir.schema import Target
 from treecompile.monitor.chance import Mean
-from treecompile.rules.profiles import followed
+from treecompile.monitor.drift import Noticed
+from treecompile.score.scorer import Scorer
 
 MOST_TREES = 20  # of an ensemble, whose leaves stand in for stored distributions
 _RAW_CUTS = np.linspace(-1.5, 1.5, 31)  # times the most that the raw score's SD can be
@@ -23,6 +26,7 @@ class Gauge:
 
     model: RuleSet  # which gives it: the ensemble itself, or one that gives a raw score
     stored: ScoreProfile
+    head: Head  # the ensemble's own, which can link a raw score
 
     @property
     def is_raw(self) -> bool:
@@ -35,19 +39,10 @@ class Gauge:
 
 
 @dataclass(frozen=True)
-class Watch:
-    model: RuleSet
-    baseline: Evidence
-    inputs: dict[str, Histogram]  # with no counts where none were stored
-    gauges: list[Gauge]
-    trees: dict[int, slice]  # those whose leaves are counted, each with its place among the rules
-
-
-@dataclass(frozen=True)
 class Scored:
     """New rows by the bins of one gauge."""
 
-    counts: Any
+    counts: Counts
     mean: Mean
     outcomes: Evidence | None
 
@@ -56,36 +51,30 @@ class Scored:
 class Seen:
     source: str
     rows: int
-    inputs: dict[str, Any]
-    leaves: dict[int, Any]
+    inputs: dict[str, Counts]
+    leaves: dict[int, Counts]
     scores: list[Scored]
     outcomes: Evidence | None  # by rule or, for an ensemble, by the bins of its first score
 
 
-def watch_for(model: RuleSet) -> Watch:
-    baseline, body = model.current_evidence, model.body
-    if baseline is None:
-        raise TreecompileError(
-            "The rules have no figures to compare with. Run edit --refresh first."
-        )
-    profile = baseline.profile
-    stored = {bins.column: bins for bins in profile.inputs} if profile else {}
-    inputs = {c.name: stored.get(c.name, Histogram(c.name)) for c in model.inputs}
-    if isinstance(body, Policy):
-        return Watch(model, baseline, inputs, [], {0: slice(0, model.rule_count)})
-    if profile and profile.scores:
-        return Watch(model, baseline, inputs, [Gauge(model, own) for own in profile.scores], {})
-    gauges = [_raw_gauge(model, body, baseline, of_class) for of_class in followed(model)]
-    every = -(-len(body.trees) // MOST_TREES)
-    return Watch(model, baseline, inputs, gauges, dict([*enumerate(leaf_spans(body))][::every]))
+@dataclass(frozen=True)
+class Watch(ABC):
+    model: RuleSet
+    baseline: Evidence
+    inputs: dict[str, Histogram]  # with no counts where none were stored
+    gauges: list[Gauge]
+    trees: dict[int, slice]  # those whose leaves are counted, each with its place among the rules
+
+    @abstractmethod
+    def count(self, seen: Seen, scorer: Scorer, table: Table, known: Table | None) -> Seen:
+        """`seen` with its scores and outcomes. `known` has the table's rows with an outcome."""
+
+    @abstractmethod
+    def check(self, seen: Seen, noticed: Noticed) -> float | None:
+        """Check what happened and what the model said. It returns the stability index."""
 
 
-def leaf_spans(ensemble: Ensemble) -> list[slice]:
-    ends = np.cumsum([len(values) for values in ensemble.values]).tolist()
-    return [slice(end - len(own), end) for end, own in zip(ends, ensemble.values, strict=True)]
-
-
-def _raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int | None) -> Gauge:
+def raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int | None) -> Gauge:
     """Before the link a score is a sum, so the leaves' counts give its mean exactly."""
     scores = len(body.base)
     if scores == 1:
@@ -101,7 +90,7 @@ def _raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int
     unlinked = replace(body.head, link="identity", cut=0)
     raw = Ensemble(body.trees, values, (0,) * len(values), (base,), unlinked)
     mean, widest = base, 0.0
-    for own, span in zip(values, leaf_spans(body), strict=True):
+    for own, span in zip(values, model.tree_spans, strict=True):
         shares = baseline.covered[span] / baseline.rows
         middle = float(shares @ own[:, 0])
         mean += middle
@@ -109,14 +98,12 @@ def _raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int
     factor = body.head.scale / body.head.divisor
     cuts = tuple(np.unique(factor * (mean + widest * _RAW_CUTS)).tolist())
     stored = ScoreProfile(of_class=of_class, mean=factor * mean, sd=0, cuts=cuts, counts=())
-    return Gauge(RuleSet(Target(""), model.columns, raw), stored)
+    return Gauge(RuleSet(Target(""), model.columns, raw), stored, body.head)
 
 
 def overall(model: RuleSet, sample: Evidence) -> Evidence:
     """A stored sample with each row once. An ensemble counts it in every tree."""
-    if isinstance(model.body, Policy):
-        return sample
-    return part_of(sample, leaf_spans(model.body)[0])
+    return part_of(sample, model.tree_spans[0])
 
 
 def part_of(sample: Evidence, span: slice) -> Evidence:

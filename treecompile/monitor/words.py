@@ -1,5 +1,7 @@
 """Alerts, and what could not be watched, as sentences in one language."""
 
+from collections.abc import Callable
+
 from treecompile.document.wording import Wording
 from treecompile.ir.conditions import Categories, Condition, Ranges, above
 from treecompile.monitor.drift import Alert, Noticed, Part
@@ -34,7 +36,7 @@ def message(alert: Alert, words: Wording) -> str:
         before, now = _percents(alert, words)
     if is_number and kind in ("ranking", "scores"):
         kind += "_number"
-    if kind == "score_bands" and isinstance(part, Ranges):
+    if kind == "score_bands":
         what = band(part, words)
     elif isinstance(part, Ranges | Categories):
         what = values(part, words)
@@ -42,7 +44,7 @@ def message(alert: Alert, words: Wording) -> str:
         what = words("quoted", text=words.outcome(part))
     is_input = kind in ("blanks", "new_categories", "range", "distribution")
     return words(
-        "_".join(filter(None, ["monitor", kind, alert.variant])),
+        f"monitor_{kind}_{alert.variant}" if alert.variant else f"monitor_{kind}",
         field=words.field(model.columns[alert.subject] if is_input else model.target),
         rule=alert.subject,
         what=what,
@@ -55,7 +57,7 @@ def message(alert: Alert, words: Wording) -> str:
 def limits(noticed: Noticed, words: Wording) -> list[str]:
     lines = []
     for reason, names in noticed.unwatched.items():
-        fields = [words.field(words.model.columns[name]) for name in names[:_MOST_NAMES]]
+        fields = [words.input(name) for name in names[:_MOST_NAMES]]
         if len(names) > _MOST_NAMES:
             fields.append(words("monitor_more", count=len(names) - _MOST_NAMES))
         target = words.field(words.model.target)
@@ -73,19 +75,15 @@ def values(condition: Condition, words: Wording) -> str:
 
 def band(part: Part, words: Wording) -> str:
     """A bin of scores."""
+    if words.model.target.classes:
+        return span(part, lambda start: words.rounded(100 * start, 3) + "%")
+    return span(part, words.rounded)
+
+
+def span(part: Part, write: Callable[[float], str]) -> str:
+    """A bin of numbers, from its first up to but not including the next bin's."""
     assert isinstance(part, Ranges)
-
-    def shown(cut: float) -> str:
-        if words.model.target.classes:
-            return words.rounded(100 * above(cut), 3) + "%"
-        return words.rounded(above(cut))
-
-    low, high = part.spans()[0]
-    return span(None if low is None else shown(low), None if high is None else shown(high))
-
-
-def span(low: str | None, high: str | None) -> str:
-    """From `low` up to but not including `high`."""
+    low, high = (None if cut is None else write(above(cut)) for cut in part.spans()[0])
     if low is None:
         return "–" if high is None else f"< {high}"
     return f"≥ {low}" if high is None else f"{low} – < {high}"

@@ -14,8 +14,8 @@ from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.monitor.drift import Drift
-from treecompile.monitor.job import drift
-from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of, watch_for
+from treecompile.monitor.job import drift, watch_for
+from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of
 from treecompile.remote.measure import (
     class_index,
     first_met,
