@@ -8,7 +8,7 @@ import gc
 import io
 import sys
 
-from treecompile.cli import (
+from treecompile.cli import (  # noqa: F401 (each registers its commands, in the order of --help)
     building,
     editing,
     inspecting,
@@ -17,22 +17,9 @@ from treecompile.cli import (
     monitoring,
     reviewing,
     running,
-)  # isort: skip (the order of --help)
+)
 from treecompile.cli.app import app
 from treecompile.cli.signals import ending_cleanly
-
-__all__ = [
-    "app",
-    "building",
-    "editing",
-    "inspecting",
-    "main",
-    "making",
-    "measuring",
-    "monitoring",
-    "reviewing",
-    "running",
-]
 
 
 def main() -> None:

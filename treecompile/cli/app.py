@@ -48,9 +48,7 @@ def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None
         def run(**arguments: Any) -> None:
             for group, options in groups.items():
                 values = {option: arguments.pop(option) for option in options}
-                arguments[group] = {
-                    key: value for key, value in values.items() if value is not None
-                }
+                arguments[group] = {name: v for name, v in values.items() if v is not None}
             try:
                 with _reporting():
                     function(**arguments)

@@ -1,18 +1,15 @@
 """The command that edits a rules file."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
-from treecompile.cli.locking import content_of, unchanged
-from treecompile.cli.options import READING, option, pairs, table_file
-from treecompile.cli.paths import protect, protect_rules
+from treecompile.cli.locking import Revision
+from treecompile.cli.options import READING, option, pair, table_file
 from treecompile.cli.printing import say, say_json
 from treecompile.errors import TreecompileError
-from treecompile.files import write_all
 
 if TYPE_CHECKING:
     from treecompile.model import Model
@@ -79,43 +76,30 @@ def edit(
     notes: Annotated[
         list[str] | None, typer.Option("--note", metavar="TEXT", help="Why, for the record.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: RULES itself.")
-    ] = None,
+    output: shared.EditedOutput = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Decide by bands, move a cut-off, override, set a reading, refresh or label."""
     from treecompile import api
-    from treecompile.ir.save import dumps
 
     edits, words, note = _once(edits), _once(words), "; ".join(notes or ())
     if not edits.keys() - {"new_decision"} and not words:
         raise TreecompileError("Name an edit. treecompile edit --help lists them.")
-    if alone := [name for name in edits if _PARTNERS.get(name, name) not in edits]:
+    if alone := [name for name in edits if name in _PARTNERS and _PARTNERS[name] not in edits]:
         raise TreecompileError(f"--{alone[0]} needs --{_PARTNERS[alone[0]]}.")
     if "reason" in edits and "override" not in edits and len(edits.get("outcome", ())) != 1:
         raise TreecompileError("--reason needs --override, or a single --outcome.")
     if "refresh" in edits and not data:
         raise TreecompileError("--refresh needs --data.")
-    output = output or rules
-    seen = content_of(output)  # before anything else reads it
-    protect([output], data)
-    if output.resolve() != rules.resolve():
-        protect_rules(output, force)
-    old = api.load(rules)
-    new = _edited(
-        _described(old, words, "decide" in edits or "target" in edits),
-        edits,
-        words.get("event"),
-        table_file(data, reading),
-        note,
-    )
-    with unchanged(output, seen):
-        write_all({output: dumps(new.ruleset)})
+    revision, old = Revision(rules, output, data, force), api.load(rules)
+    described = _described(old, words, "decide" in edits or "target" in edits)
+    new = _edited(described, edits, words.get("event"), table_file(data, reading), note)
+    revision.save(new.ruleset)
     changes = new.ruleset.history[len(old.ruleset.history) :]
     if as_json:
-        say_json({"fingerprint": new.fingerprint, "changes": changes, "files": [str(output)]})
+        files = [str(revision.path)]
+        say_json({"fingerprint": new.fingerprint, "changes": changes, "files": files})
         return
     for change in changes:
         line, named = f"{change.action.capitalize()} {change.what}", ", ".join(change.rules)
@@ -123,11 +107,11 @@ def edit(
             line += f" (keeping {named})" if change.action == "decide" else f" ({named})"
         say(line)
         if change.changed is not None:
-            reached = (
-                "" if change.reached is None else f" {change.reached:,} reach the rules named, and"
-            )
-            say(f"  Of {change.rows:,} rows,{reached} {change.changed:,} get another outcome.")
-    say(f"Wrote {output}, fingerprint {new.fingerprint}.")
+            effect = f"{change.changed:,} get another outcome"
+            if change.reached is not None:
+                effect = f"{change.reached:,} reach the rules named, and {effect}"
+            say(f"  Of {change.rows:,} rows, {effect}.")
+    say(f"Wrote {revision.path}, fingerprint {new.fingerprint}.")
 
 
 def _once(given: dict[str, Any]) -> dict[str, Any]:
@@ -140,8 +124,7 @@ def _once(given: dict[str, Any]) -> dict[str, Any]:
 
 def _pairs(entries: list[str] | None) -> dict[str, str]:
     found: dict[str, str] = {}
-    for entry in entries or ():
-        ((name, value),) = pairs([entry]).items()
+    for name, value in map(pair, entries or ()):
         if found.setdefault(name, value) != value:
             raise TreecompileError(
                 f"{name!r} is given both {found[name]!r} and {value!r}. Choose one."
@@ -150,16 +133,14 @@ def _pairs(entries: list[str] | None) -> dict[str, str]:
 
 
 def _described(model: "Model", words: dict[str, Any], event_comes_later: bool) -> "Model":
-    given = {
-        name: _pairs(value) if isinstance(value, list) else value for name, value in words.items()
-    }
+    given = {name: value if name in _SINGLE else _pairs(value) for name, value in words.items()}
     values: dict[str, dict[str, str]] = {}
     for key, name in given.pop("values", {}).items():
         column, _, value = key.partition(":")
         values.setdefault(column, {})[value] = name
-    return model.describe(
-        values=values, **{k: v for k, v in given.items() if k != "event" or not event_comes_later}
-    )
+    if event_comes_later:
+        given.pop("event", None)
+    return model.describe(values=values, **given)
 
 
 def _edited(
@@ -173,14 +154,11 @@ def _edited(
         stated: dict[str, Any] = {way: True, **record}
         for column in shared.split_commas(edits.get(way)):
             model = model.set_reading(column, **stated)
-    for entry in edits.get("blank", ()):
-        ((column, text),) = pairs([entry]).items()
+    for column, text in map(pair, edits.get("blank", ())):
         model = model.set_reading(column, blanks=[text], **record)
     if "decide" in edits:
-        bands = {
-            name: _number(rate)
-            for name, rate in _pairs(shared.split_commas(edits["decide"])).items()
-        }
+        rates = _pairs(shared.split_commas(edits["decide"]))
+        bands = {name: _number(rate) for name, rate in rates.items()}
         settled = _settled(model, shared.split_commas(edits.get("release")), outcomes)
         model = model.decide(bands, edits["otherwise"], event, outcomes=settled, **naming)
         if reason is None:
@@ -203,7 +181,7 @@ def _moves(model: "Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
 
     moves: list[tuple[str, Any, Any]] = []
     for entry in entries:
-        ((name, ends),) = pairs([entry]).items()
+        name, ends = pair(entry)
         column = find_column(name, model.ruleset.columns)
         parts = ends.split(":")  # a time of day has colons of its own
         half = len(parts) // 2

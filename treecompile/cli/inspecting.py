@@ -52,19 +52,12 @@ def splits(
     if len(shown) < len(table):
         log.warning("Showing the best %d splits of each column. For more: --limit.", limit)
     by_branch = [name for name in ("rows", "mean", "sd", "cv") if name in table]
-    rows = [
-        [
-            split["split"].replace(" | ", "\n"),
-            ", ".join(mark for mark in ("best", "boundary") if split[mark]),
-            f"{split['score']:,.4f}",
-            *(
-                ("\n" if " | " in split["split"] else " / ").join(
-                    figure(name, x) for x in split[name]
-                )
-                for name in by_branch
-            ),
-        ]
-        for split in shown.to_dict("records")
-    ]
+    rows = []
+    for split in shown.to_dict("records"):
+        marks = ", ".join(mark for mark in ("best", "boundary") if split[mark])
+        between = "\n" if " | " in split["split"] else " / "
+        figures = [between.join(figure(name, x) for x in split[name]) for name in by_branch]
+        branches = split["split"].replace(" | ", "\n")
+        rows.append([branches, marks, f"{split['score']:,.4f}", *figures])
     names = [name.upper() if len(name) == 2 else name.title() for name in by_branch]
     say_table(["Split", "", "Score", *names], rows, text_columns=2)

@@ -9,11 +9,33 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from treecompile.cli.paths import protect, protect_rules
 from treecompile.errors import TreecompileError
-from treecompile.files import explained, read_bytes
+from treecompile.files import explained, read_bytes, write_all
+
+if TYPE_CHECKING:
+    from treecompile.ir.model import RuleSet
 
 _PATIENCE, _PAUSE = 20, 0.02  # seconds
+
+
+class Revision:
+    """Where a changed rules file goes. Make it before anything else reads that file."""
+
+    def __init__(self, rules: Path, output: Path | None, data: str | None, force: bool) -> None:
+        self.path = output or rules
+        self.seen = content_of(self.path)
+        protect([self.path], data)
+        if self.path.resolve() != rules.resolve():
+            protect_rules(self.path, force)
+
+    def save(self, model: "RuleSet") -> None:
+        from treecompile.ir.save import dumps
+
+        with unchanged(self.path, self.seen):
+            write_all({self.path: dumps(model)})
 
 
 def content_of(path: Path) -> bytes | None:

@@ -1,18 +1,15 @@
 """The commands that measure a model on labelled rows."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
-from treecompile.cli.locking import content_of, unchanged
+from treecompile.cli.locking import Revision
 from treecompile.cli.options import READING, table_file
-from treecompile.cli.paths import protect, protect_rules
 from treecompile.cli.printing import figure, say, say_json, say_rules, say_table
 from treecompile.errors import TreecompileError
-from treecompile.files import write_all
 
 if TYPE_CHECKING:
     from treecompile.ir.model import RuleSet
@@ -42,10 +39,10 @@ def evaluate(
 
     if save and by is None:
         raise TreecompileError("--save needs --by. To keep a sample's figures, use validate.")
-    seen, model = content_of(rules), api.load(rules)
+    revision, model = Revision(rules, output=None, data=None, force=False), api.load(rules)
     result = model.evaluate(table_file(data, reading), by=by, **database)
     if save and result.grouping:
-        _save(with_grouping(model.ruleset, result.grouping), rules, seen)
+        revision.save(with_grouping(model.ruleset, result.grouping))
     if as_json:
         say_json(result.to_dict())
         return
@@ -88,9 +85,7 @@ def validate(
         str | None, typer.Option(metavar="TEXT", help="The sample's name. Default: the file's.")
     ] = None,
     target: shared.OptionalTarget = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: RULES itself.")
-    ] = None,
+    output: shared.EditedOutput = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
@@ -100,25 +95,13 @@ def validate(
     from treecompile.document.wording import Wording
     from treecompile.rules.results import results
 
-    output = output or rules
-    seen = content_of(output)
-    protect([output], data)
-    if output.resolve() != rules.resolve():
-        protect_rules(output, force)
-    file = table_file(data, reading)
+    revision, file = Revision(rules, output, data, force), table_file(data, reading)
     model = api.load(rules).validate(file, name, target=target, **database).ruleset
-    _save(model, output, seen)
+    revision.save(model)
     if as_json:
         scores = {result.sample or "cross-validation": result.scores for result in results(model)}
-        say_json({"samples": scores, "files": [str(output)]})
+        say_json({"samples": scores, "files": [str(revision.path)]})
         return
     grid = results_grid(Wording(model))
     say_table(grid.header, grid.rows)
-    say(f"\nWrote {output}.")
-
-
-def _save(model: "RuleSet", path: Path, seen: bytes | None) -> None:
-    from treecompile.ir.save import dumps
-
-    with unchanged(path, seen):
-        write_all({path: dumps(model)})
+    say(f"\nWrote {revision.path}.")

@@ -14,11 +14,6 @@ from treecompile.cli.printing import say, say_json
 if TYPE_CHECKING:
     from treecompile.monitor.drift import Drift
 
-Page = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="An HTML page with charts to write."),
-]
-
 
 @command("monitor", reading=READING, database=shared.DATABASE)
 def monitor(
@@ -26,7 +21,10 @@ def monitor(
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.DataOrNone = None,
-    output: Page = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="An HTML page with charts to write."),
+    ] = None,
     lang: shared.Language = "en",
     templates: shared.Templates = None,
     force: shared.Force = False,
@@ -58,10 +56,8 @@ def _say_drift(drift: "Drift") -> None:
 
     stability = "" if drift.psi is None else f", stability index {drift.psi:.3f}"
     outcomes = "with" if drift.has_outcomes else "without"
-    say(
-        f"{drift.rows:,} rows {outcomes} outcomes{stability}. "
-        f"Alerts: {len(drift.alerts) or 'none'}."
-    )
+    alerts = len(drift.alerts) or "none"
+    say(f"{drift.rows:,} rows {outcomes} outcomes{stability}. Alerts: {alerts}.")
     for line in headlines(drift.alerts, Wording(drift.model)):
         say(f"- {line}")
     for line in drift.limits:

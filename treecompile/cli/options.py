@@ -24,6 +24,9 @@ OptionalTarget = Annotated[
 RulesOutput = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The rules file to write.")
 ]
+EditedOutput = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: RULES itself.")
+]
 Force = Annotated[
     bool, typer.Option("--force", help="Write over edits, or over a file that is not ours.")
 ]
@@ -127,10 +130,15 @@ def split_commas(values: list[str] | None) -> list[str]:
     return [item for row in rows for item in row]
 
 
-def pairs(entries: list[str] | None) -> dict[str, str]:
-    for entry in (entry for entry in entries or () if "=" not in entry):
+def pair(entry: str) -> tuple[str, str]:
+    name, sign, value = entry.partition("=")
+    if not sign:
         raise TreecompileError(f"{entry!r} needs the form NAME=VALUE.")
-    return dict(entry.partition("=")[::2] for entry in entries or ())
+    return name, value
+
+
+def pairs(entries: list[str] | None) -> dict[str, str]:
+    return dict(map(pair, entries or ()))
 
 
 def training_options(given: dict[str, Any]) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from treecompile import generated
 from treecompile.errors import TreecompileError
-from treecompile.generated import fingerprint_in, has_content, is_rules_file, not_ours
 
 
 def protect(outputs: list[Path], *inputs: Path | str | None) -> None:
@@ -17,16 +17,16 @@ def protect_rules(output: Path, force: bool) -> None:
     """Write over nothing but a rules file that a new run could make again."""
     from treecompile.ir.load import holds_edits
 
-    if force or not has_content(output):
+    if force or not generated.has_content(output):
         return
-    if not is_rules_file(output):
-        raise not_ours(output, "a rules file")
+    if not generated.is_rules_file(output):
+        raise generated.not_ours(output, "a rules file")
     if holds_edits(output):
         raise TreecompileError(f"{output} holds edits. Choose another output, or pass --force.")
 
 
 def protect_code(outputs: list[Path]) -> None:
     """For the files that a command names itself, in a folder that may hold the user's own."""
-    for output in filter(has_content, outputs):
-        if not fingerprint_in(output):
-            raise not_ours(output, "a file that treecompile generated")
+    for output in filter(generated.has_content, outputs):
+        if not generated.fingerprint_in(output):
+            raise generated.not_ours(output, "a file that treecompile generated")

@@ -67,9 +67,8 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(header):
-        table.add_column(
-            cell(name), justify="left" if index < text_columns else "right", overflow="fold"
-        )
+        is_text = index < text_columns
+        table.add_column(cell(name), justify="left" if is_text else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(cell, row))
     end_progress()
@@ -91,17 +90,18 @@ def _headings(model: "RuleSet") -> dict[str, str]:
     """Of the columns that are worth showing."""
     from treecompile.rules.figures import rated_class
     from treecompile.rules.rates import goes_by_rate, is_as_counted
+    from treecompile.rules.table import rate_names
 
     headings, rated = dict(_SHOWN), rated_class(model)
     for_each_sample = {"covered": "rows", "confidence": "confidence", "mean": "mean"}
     if rated is not None and goes_by_rate(model):
-        label, is_event = model.target.classes[rated], model.target.event is not None
-        rate = "event_rate" if is_event else f"rate_of_{label}"
-        lift = "event_lift" if is_event else f"lift_of_{label}"
+        label, (rate, lift) = model.target.classes[rated], rate_names(model.target, rated)
         headings = {name: headings[name] for name in ("id", "when", "then", "covers", "covered")}
         headings |= {rate: f"Rate of\n{label}", "expected_rate": "Expected\nrate"}
-        headings |= {} if is_as_counted(model) else {"counted_rate": "As\ncounted"}
-        headings |= {} if model.target.decisions else {lift: "Times the\naverage"}
+        if not is_as_counted(model):
+            headings["counted_rate"] = "As\ncounted"
+        if not model.target.decisions:
+            headings[lift] = "Times the\naverage"
         for_each_sample = {"covered": "rows", rate: "rate"}
     for sample in model.evidence:
         title = sample[0].upper() + sample[1:]
@@ -127,14 +127,16 @@ def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
         f", {each.rows:,} " + (f"{name} rows" if name in _BUILT_IN else f"rows of {name}")
         for name, each in model.evidence.items()
     )
-    size = f"{model.rule_count:,} rule{'s' * (model.rule_count > 1)}"
-    if not (is_policy := isinstance(model.body, Policy)):
-        size = f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves"
-    say(f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}")
-    if model.caveat:
-        say(model.caveat)
-    if is_policy:
+
+    def say_heading(size: str) -> None:
+        say(f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}")
+        if model.caveat:
+            say(model.caveat)
+
+    if isinstance(model.body, Policy):
+        say_heading("1 rule" if model.rule_count == 1 else f"{model.rule_count:,} rules")
         say()
         say_rules(model, records(model, brief=True), limit)
     else:
+        say_heading(f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves")
         say("For rules that a person can read, use distill. To list the leaves, export a .csv.")

@@ -32,12 +32,10 @@ def diff(
     result = api.diff(api.load(old), api.load(new), table_file(data, reading))
     if as_json:
         say_json(result.to_dict())
+    elif result.equivalent:
+        say("Proved: they give the same outcome for every possible row.")
     elif result.example is None or result.outcomes is None:
-        say(
-            "Proved: they give the same outcome for every possible row."
-            if result.equivalent
-            else "No difference was found, but for sums of trees that is no proof."
-        )
+        say("No difference was found, but for sums of trees that is no proof.")
     else:
         say(f"They differ. This row goes from {result.outcomes[0]!r} to {result.outcomes[1]!r}:")
         say(f"  {_row(result.example)}")
@@ -76,20 +74,14 @@ def check(
     if not data and not model.ruleset.evidence:
         limits.append("The rules have no figures, so weak rules were not looked for. Pass --data.")
     if as_json:
-        say_json(
-            {
-                "ok": not found,
-                "findings": [asdict(f) | {"message": words.finding(f)} for f in found],
-                "limits": limits,
-            }
-        )
+        worded = [asdict(each) | {"message": words.finding(each)} for each in found]
+        say_json({"ok": not found, "findings": worded, "limits": limits})
+    elif found:
+        say("\n".join([*(f"{each.kind}: {words.finding(each)}" for each in found), *limits]))
+    elif limits:
+        say("\n".join(["The checks that could be made found nothing.", *limits]))
     else:
-        lines = [f"{each.kind}: {words.finding(each)}" for each in found]
-        if not found:
-            lines.append(
-                "The checks that could be made found nothing." if limits else "No findings."
-            )
-        say("\n".join([*lines, *limits]))
+        say("No findings.")
     if found:
         raise typer.Exit(FINDING)
 
@@ -112,16 +104,11 @@ def explain(
     model = api.load(rules)
     if bool(data) == bool(values):
         raise TreecompileError("Give either a table, or a case with --set COLUMN=VALUE.")
-    table = (
-        model.read(table_file(data, reading))
-        if data
-        else typed_row(
-            shared.pairs(values),
-            model.ruleset.columns,
-            reading.get("decimal"),
-            reading.get("day_first"),
-        )
-    )
+    if data:
+        table = model.read(table_file(data, reading))
+    else:
+        decimal, day_first = reading.get("decimal"), reading.get("day_first")
+        table = typed_row(shared.pairs(values), model.ruleset.columns, decimal, day_first)
     if row > table.rows:
         raise TreecompileError(f"{table.name} has only {table.rows:,} rows.")
     case = model.read(table.take(slice(row - 1, row)))
