@@ -40,6 +40,8 @@ class Policy:
     tree: Tree
     rules: tuple[Rule, ...]  # the listed rules, then the leaves
 
+    main_outputs: ClassVar[tuple[str, ...]] = ("prediction", "rule_id")  # the last tells most
+
     def __str__(self) -> str:
         return f"{len(self.rules):,} rules"
 
@@ -54,6 +56,11 @@ class Policy:
 
     def all_rules(self, target: Target) -> tuple[Rule, ...]:
         return self.rules
+
+    def figure_outputs(self, target: Target) -> tuple[str, ...]:
+        """What can be said about a row, from the rule that it reaches."""
+        figures = ("support", "confidence", "reasons") if target.classes else ("support",)
+        return figures if target.event is None else (*figures, "event_rate")
 
     def added_scores(self) -> list[float]:
         return []
@@ -110,6 +117,7 @@ class Ensemble:
     head: Head
 
     listed: ClassVar[Listed] = ()
+    main_outputs: ClassVar[tuple[str, ...]] = ("prediction",)
     deciding_rules: ClassVar[tuple[Rule, ...]] = ()  # a leaf only adds to a score
 
     def __str__(self) -> str:
@@ -134,6 +142,9 @@ class Ensemble:
 
     def outcomes(self, target: Target) -> tuple[Label | None, ...]:
         return target.decisions or target.classes
+
+    def figure_outputs(self, target: Target) -> tuple[str, ...]:
+        return ()
 
     def added_scores(self) -> list[float]:
         """For each leaf, the most that it adds to any score."""

@@ -114,6 +114,16 @@ class RuleSet:
     def has_probabilities(self) -> bool:
         return bool(self.target.classes) and self.body.has_probabilities()
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """Those that generated code can give."""
+        shares = ("probability",) if self.has_probabilities else ()
+        return self.body.main_outputs + self.body.figure_outputs(self.target) + shares
+
+    @property
+    def has_overrides(self) -> bool:
+        return self.has_probabilities and self.estimator is not self
+
     def check_probabilities(self) -> None:
         if not self.has_probabilities:
             raise TreecompileError("This model has no probabilities.")
@@ -171,10 +181,18 @@ class RuleSet:
     def tested_levels(self) -> dict[str, set[str]]:
         """For each text input, the categories that its conditions name."""
         levels = {column.name: set[str]() for column in self.inputs if column.kind == "text"}
-        for condition in self.conditions() if levels else ():
+        if not levels:
+            return {}
+        for condition in self.conditions():
             if isinstance(condition, Categories):
                 levels[condition.column] |= condition.levels
         return levels
+
+    @cached_property
+    def listed_categories(self) -> int:
+        """About how many stand in code. A split's branches name them twice, and code once."""
+        lists = [test.levels for test in self.conditions() if isinstance(test, Categories)]
+        return sum(map(len, lists)) // 2
 
     @cached_property
     def categories(self) -> dict[str, list[str]]:
@@ -240,7 +258,8 @@ def certain(rules: tuple[Rule, ...], target: Target) -> tuple[Rule, ...]:
     if not all(rule.then in target.classes for rule in rules):
         return rules
     shares = {
-        then: tuple(float(then == label) for label in target.classes) for then in target.classes
+        then: tuple(1.0 if label == then else 0.0 for label in target.classes)
+        for then in target.classes
     }
     return tuple(Rule(r.id, r.then, shares[r.then], r.reason) for r in rules if r.then is not None)
 

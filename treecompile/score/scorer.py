@@ -33,8 +33,13 @@ class Scorer(ABC):
     def __init__(self, model: RuleSet) -> None:
         self.model, self.flat = model, flat_model(model)
 
+    def predict(self, table: Table) -> NDArray[Any]:
+        values, places = self.main_outputs(table)
+        return np.asarray(values["prediction"][places])
+
     @abstractmethod
-    def predict(self, table: Table) -> NDArray[Any]: ...
+    def main_outputs(self, table: Table) -> tuple[dict[str, NDArray[Any]], Any]:
+        """The values that each can have, and an index of every row's among them."""
 
     @abstractmethod
     def probabilities(self, table: Table) -> Floats:
@@ -94,6 +99,9 @@ class PolicyScorer(Scorer):
         merged = self._merged if table.rows > _WORTH_MERGING * self.model.rule_count else self
         return merged.outcomes.take(merged.rule_indices(table))
 
+    def main_outputs(self, table: Table) -> tuple[dict[str, NDArray[Any]], Any]:
+        return {"prediction": self.outcomes, "rule_id": self.ids}, self.rule_indices(table)
+
     def probabilities(self, table: Table) -> Floats:
         own = self if self.model.estimator is self.model else self._estimator
         return np.array([rule.probabilities for rule in own.model.rules])[own.rule_indices(table)]
@@ -112,11 +120,11 @@ class EnsembleScorer(Scorer):
         super().__init__(model)
         self.ensemble, self.head = ensemble, ensemble.head
 
-    def predict(self, table: Table) -> NDArray[Any]:
+    def main_outputs(self, table: Table) -> tuple[dict[str, NDArray[Any]], Any]:
         scores, outcomes = self._scores(table), self.model.outcomes
         if not outcomes:
-            return np.asarray(self.head.linked(scores)[0])
-        return np.asarray(as_array(outcomes)[self.head.choices(scores, self.model.target)])
+            return {"prediction": self.head.linked(scores)[0]}, slice(None)
+        return {"prediction": as_array(outcomes)}, self.head.choices(scores, self.model.target)
 
     def probabilities(self, table: Table) -> Floats:
         self.model.check_probabilities()

@@ -20,9 +20,9 @@ from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, has_column
 from treecompile.rules.edits import checked, without_stale_figures
 from treecompile.rules.effects import with_effect
-from treecompile.rules.measure import measured, read_all
+from treecompile.rules.measure import read_all
 from treecompile.rules.refresh import refreshed
-from treecompile.rules.samples import as_samples
+from treecompile.rules.samples import measured_on
 
 
 def import_from(path: PathLike, data: Any, target: str | None, stated: Stated) -> Imported:
@@ -71,6 +71,5 @@ def _measured(old: RuleSet, new: RuleSet, data: Any, target: str | None) -> Rule
     if target and not has_column(target, [new.target.name]):
         return refreshed(new, data, target, "", None, None)
     if has_figures or new is old:
-        table = read_all(data, new)
-        return measured(new, as_samples(new, table), new.target.name in table.cells)
+        return measured_on(new, read_all(data, new))
     return new
