@@ -6,15 +6,16 @@ one ulp beside its thresholds, its categories and near misses of them, and the m
 
 import math
 import random
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from treecompile.data.table import Cells, Table
-from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, part_outside
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.examples import example_row, telling
@@ -28,34 +29,39 @@ _FROM_OTHER_RULES = 2  # values of each column, for mixed rows
 
 def probe_table(model: RuleSet) -> Table:
     @lru_cache(maxsize=4096)  # neighbouring rules have most conditions in common
-    def values_for(test: Condition) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    def values_for(test: Condition) -> tuple[dict[str, Any], list[Any]]:
         """A value that meets it, if there is one, and the values on its edges."""
-        name = test.column
-        edges = [(name, value) for value in telling(test, model.columns[name])]
-        return example_row({name: test}, model.columns) or {}, edges
+        meeting = example_row({test.column: test}, model.columns)
+        return meeting or {}, telling(test, model.columns[test.column])
 
-    chance = random.Random(0)
-    is_policy = isinstance(model.body, Policy)
-    budget = min(_MOST_VARIANTS, _MOST_TREE_WALKS // len(model.body.trees))
-    share = 1 if is_policy else budget / 4 / model.rule_count
-    each = max(3, math.ceil(budget / model.rule_count))
-    rows: list[dict[str, Any]] = []
+    chance, trees = random.Random(0), len(model.body.trees)
+    budget = min(_MOST_VARIANTS, _MOST_TREE_WALKS // trees)
+    share = 1 if trees == 1 else budget / 4 / model.rule_count
+    variants = max(3, math.ceil(budget / model.rule_count))
+    # For each column, the rows that have a value of their own, and those values.
+    own: dict[str, dict[int, Any]] = {column.name: {} for column in model.inputs}
+    rows = 0
     for box in _reaching(model):
         if chance.random() > share:
             continue
-        inside, changes = dict[str, Any](), []
-        for meeting, edges in map(values_for, box.values()):
-            inside |= meeting
-            changes += edges
-        rows.append(inside)
-        rows += [inside | dict([c]) for c in chance.sample(changes, min(each, len(changes)))]
-    rows += [{}] * min(budget, 100 + _FROM_OTHER_RULES * model.rule_count)
-    cells = {}
+        found, names = [*map(values_for, box.values())], list(box)
+        starts = [0, *accumulate(len(edges) for _, edges in found)]
+        changes = chance.sample(range(starts[-1]), min(variants, starts[-1]))
+        its_rows = range(rows, rows + 1 + len(changes))
+        for meeting, _ in found:
+            for name, value in meeting.items():
+                own[name].update(dict.fromkeys(its_rows, value))
+        for row, change in zip(its_rows[1:], changes, strict=True):
+            at = bisect_right(starts, change) - 1
+            own[names[at]][row] = found[at][1][change - starts[at]]
+        rows = its_rows.stop
+    rows += min(budget, 100 + _FROM_OTHER_RULES * model.rule_count)
+    cells, draw = {}, np.random.default_rng(0)
     for name, pool in _pools(model).items():
-        spare = chance.choices(pool, k=len(rows))
-        values = [row.get(name, other) for row, other in zip(rows, spare, strict=True)]
-        cells[name] = as_cells(model.columns[name], [*values, None])
-    return Table("boundary rows", len(rows) + 1, cells)
+        values = draw.choice(np.array(pool, object), rows)
+        values[list(own[name])] = list(own[name].values())
+        cells[name] = as_cells(model.columns[name], [*values.tolist(), None])
+    return Table("boundary rows", rows + 1, cells)
 
 
 def _pools(model: RuleSet) -> dict[str, list[Any]]:
