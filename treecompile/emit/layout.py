@@ -7,9 +7,9 @@ branches one continues the block and the others nest, so code stays shallow howe
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from treecompile.emit.simplify import simplified
 from treecompile.ir.conditions import Categories, Condition, with_missing
 from treecompile.ir.model import RuleSet
-from treecompile.ir.simplify import simplified
 from treecompile.ir.tree import Tree
 
 

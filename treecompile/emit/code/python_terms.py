@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from treecompile.emit.layout import Step, Test
-from treecompile.emit.names import plain_name
 from treecompile.ir.conditions import Categories, Condition, Ranges, bounds
 from treecompile.ir.schema import Column, Label, natural
+from treecompile.lower.names import plain_name
 
 SLACK = 4  # levels of indentation that may be spent on tests without `not`
 _LONGEST_INLINE_SET = 44

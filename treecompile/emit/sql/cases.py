@@ -8,12 +8,12 @@ from typing import NamedTuple
 import sqlglot
 
 from treecompile.emit.layout import Step, Test, flattened
-from treecompile.emit.names import plain_name
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.emit.sql.terms import Terms
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, with_missing
+from treecompile.lower.names import plain_name
 
 SLACK = 8  # levels of CASE that may be spent on keeping NULL in the ELSE
 _ARMS_PARSED = 500  # sqlglot reads only a few thousand a second

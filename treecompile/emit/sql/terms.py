@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 from treecompile.emit.layout import Test
-from treecompile.emit.names import plain_name
 from treecompile.emit.sql.dialects import Dialect, applied
 from treecompile.emit.sql.literals import Literals
 from treecompile.emit.sql.readings import FALSE_WORDS, TRUE_WORDS, as_read, glob, is_globbed
@@ -13,6 +12,7 @@ from treecompile.ir.conditions import Condition, Ranges, Span, above, bounds, sp
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import comparisons, members
+from treecompile.lower.names import plain_name
 
 _FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
 _DOUBLE_WHOLE = 2**53

@@ -1,0 +1,1 @@
+"""From a model to the Program that all code is printed from."""
