@@ -1,0 +1,117 @@
+"""Passes over a program's named values."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from msgspec.structs import replace as changed
+
+from treecompile.ir.head import EXP_LIMIT
+from treecompile.ir.simplify import merged
+from treecompile.lower.head import SUMS, TOP, Named, item
+from treecompile.lower.passes.layout import tree_steps
+from treecompile.lower.program import (
+    Addend,
+    Constant,
+    Expression,
+    Operation,
+    Program,
+    Sum,
+    Variable,
+    parts,
+    with_parts,
+)
+
+
+def drop_clamps(program: Program) -> Program:
+    """Where no score can be large, EXP cannot overflow, and needs no guards."""
+    if any(own.source.reach >= EXP_LIMIT / 2 for own in program.sums()):
+        return program
+
+    def unguarded(part: Expression) -> Expression:
+        match part:
+            case Operation("clamp", (value, _, _)) | Operation("-", (value, Variable(TOP.name))):
+                return value
+        return part
+
+    return program.rewritten(unguarded).only(program.outputs)
+
+
+def split_sums(program: Program) -> Program:
+    """A sum of many scores becomes several sums, each as wide as the backend can carry."""
+    whole = program.values.get(SUMS.name)
+    if not isinstance(whole, Sum) or whole.width == 1:
+        return program
+    scores, width = range(whole.width), sum_width(program, whole)
+    sums: Named = {}
+    items = []
+    for own in (scores[first : first + width] for first in scores[::width]):
+        name = f"sum_{own.start + 1}"
+        sums[name] = some_scores(whole, own, name)
+        items += [item(Variable(name), at, len(own)) for at in range(len(own))]
+
+    def from_its_own_sum(part: Expression) -> Expression:
+        match part:
+            case Operation("item", (Variable(SUMS.name), Constant(index))):
+                return items[int(index)]
+        return part
+
+    program = program.rewritten(from_its_own_sum)
+    return replace(program, values={**sums, **program.values}).only(program.outputs)
+
+
+def sum_width(program: Program, whole: Sum) -> int:
+    return program.backend.sum_width if whole.source.adds_to_every_score else 1
+
+
+def some_scores(whole: Sum, scores: range, name: str) -> Sum:
+    """The sum for these scores alone, without the trees that add nothing to them."""
+
+    def narrowed(addend: Addend) -> Addend | None:
+        decision = addend.decision
+        own = slice(max(0, scores.start - addend.first), max(0, scores.stop - addend.first))
+        results = [adds[own] for adds in decision.results]
+        if not any(map(any, results)):
+            return None
+        shape, steps = decision.shape, decision.steps
+        if len(set(results)) < len(set(decision.results)):
+            shape = merged(shape, results)
+            steps = steps if shape is decision.shape else tree_steps(shape)
+        decision = changed(decision, shape=shape, results=results, steps=steps)
+        return Addend(addend.number, 0, decision)
+
+    groups = tuple(tuple(filter(None, map(narrowed, group))) for group in whole.groups)
+    start = Constant(whole.source.base[scores.start : scores.stop])
+    return Sum(name, len(scores), start, groups, whole.source)
+
+
+def inline_formulas(program: Program) -> Program:
+    """Only a value that adds up trees is worth keeping, and then only if the backend can."""
+    costly = {
+        name
+        for name, value in program.values.items()
+        if program.backend.keeps_values and any(isinstance(part, Sum) for part in parts(value))
+    }
+    return _inlined(program, program.values.keys() - costly)
+
+
+def inline_single_uses(program: Program) -> Program:
+    """The subject of a choice is compared with each arm, so it keeps its name."""
+    uses = Counter(part.name for part in program.parts() if isinstance(part, Variable))
+    return _inlined(program, {name for name in program.values if uses[name] == 1} - {TOP.name})
+
+
+def _inlined(program: Program, names: Collection[str]) -> Program:
+    """With each of these values written out where it is used."""
+    values: Named = {}
+
+    def written_out(part: Expression) -> Expression:
+        if isinstance(part, Variable) and part.name in names:
+            return values[part.name]
+        return with_parts(part, written_out)
+
+    for name, value in program.values.items():
+        values[name] = written_out(value)
+    outputs = {name: written_out(output) for name, output in program.outputs.items()}
+    kept = {name: value for name, value in values.items() if name not in names}
+    return replace(program, values=kept, outputs=outputs)
