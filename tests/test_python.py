@@ -99,6 +99,13 @@ def test_long_sets_of_categories_are_named():
     assert (module["_T_1"], module["predict"]({"t": levels[3]})) == (set(levels), 1)
 
 
+def test_a_long_set_of_dates():
+    days = [f"2024-01-{day:02}" for day in range(1, 9)]
+    rules = [{"when": [{"column": "day", "in": days}], "then": 1}, {"then": 0}]
+    module = run_module(model_of(header([], {"day": "date"}) | {"rules": rules}).to_python())
+    assert [module["predict"]({"day": day}) for day in ("2024-01-08", "2024-01-09")] == [1, 0]
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("depth", [4, 14])
 def test_a_batch_stored_by_rows_or_columns_and_walked_past_its_masks(order, depth):

@@ -620,6 +620,8 @@ def _parsed(text: str, mark: str, blanks: set[str], symbols: dict[str, str]) -> 
     text = text.strip().lower()
     if text in blanks:
         return math.nan
+    if text.isdecimal():
+        return float(text)
     for symbol, meaning in symbols.items():
         text = text.replace(symbol, meaning)
     whole, point, fraction = text.partition(mark or ".")

@@ -1,51 +1,54 @@
 """A model as one Python file that needs only the standard library."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
 
-from treecompile.emit.code.python_batch import batch_tables
-from treecompile.emit.code.python_readings import checked_texts, reading_tables
-from treecompile.emit.code.python_sums import of_ensemble
-from treecompile.emit.code.python_terms import (
-    SLACK,
-    Terms,
-    literal,
-    outcome,
-    variable_names,
-    wrapped,
-)
-from treecompile.emit.layout import policy_steps
+from treecompile.emit.code.python_batch import ensemble_batch, policy_batch
+from treecompile.emit.code.python_printer import PythonPrinter, constant, moment
+from treecompile.emit.code.python_readings import literal, reading_tables
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
 from treecompile.ir.bodies import Policy
-from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
+from treecompile.lower.lower import RULE_BENEATH, column_names, lower, with_rule_beneath
+from treecompile.lower.passes import optimised
+from treecompile.lower.passes.comparisons import compare_clean_values, compare_raw_values
+from treecompile.lower.passes.folding import estimate_first
+from treecompile.lower.passes.layout import join_arms
+from treecompile.lower.passes.reads import read_once
+from treecompile.lower.passes.values import inline_single_uses
+from treecompile.lower.program import Backend, Constant, Decision, Operation, Program
 from treecompile.rules.notation import notation
 from treecompile.rules.reasons import reasons
 from treecompile.rules.table import figure_names, output_values
 
 _TEXT_WIDTH = 70
 
+# A tree looks at few of a row's values, and so takes them as they come. A sum looks at them all.
+_FOR_RULES = Backend((compare_raw_values, read_once))
+_FOR_SUMS = Backend((estimate_first, join_arms, compare_clean_values))
+_FOR_ONE_FUNCTION = Backend((inline_single_uses,))
 
-class Line(NamedTuple):
-    """A step, as the template sees it."""
-
-    depth: int
-    test: str  # empty for the line that ends a block
-    result: str | None  # None opens a block
-    rule: str = ""
+Context = dict[str, Any]
 
 
-def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = None) -> str:
-    logic = on_keys(model)
-    body, classes, checked = logic.body, model.target.classes, checked_texts(logic)
-    if isinstance(body, Policy):
-        terms = Terms(model.columns, {}, checked)
-        template, parts = "python/policy.py.j2", _of_policy(model, logic, terms)
+def to_python(
+    model: RuleSet,
+    batch: bool = False,
+    templates: PathLike | None = None,
+    program: Program | None = None,
+) -> str:
+    """`program` is the model lowered, if it has been."""
+    if isinstance(model.body, Policy):
+        outputs, parts_of = with_rule_beneath(model, model.body.main_outputs), _of_rules
     else:
-        terms = Terms(model.columns, variable_names(model.inputs), checked)
-        template, parts = "python/ensemble.py.j2", of_ensemble(logic, body, terms)
+        outputs, parts_of = model.outputs, _of_sums
+    program = (program or lower(model, outputs)).only(column_names(model, outputs))
+    template, context = parts_of(program, batch)
+    classes = model.target.classes
     return Templates(templates).render(
         template,
         fingerprint=literal(model.fingerprint),
@@ -53,58 +56,95 @@ def to_python(model: RuleSet, batch: bool = False, templates: PathLike | None = 
         target=literal(model.target.name),
         classes=[*map(literal, classes)],
         class_type=_type_of(classes),
-        outcome_type=_type_of(
-            model.outcomes if classes else [r.then for r in getattr(body, "rules", ())]
-        ),
         has_probabilities=model.has_probabilities,
         columns={literal(column.name): column.kind for column in model.inputs},
-        batch=batch_tables(logic) if batch else None,
-        sets=terms.sets,
-        moments=terms.moments,
-        converts=terms.converts,
-        **reading_tables(logic),
-        **parts,
+        **reading_tables(program.logic),
+        **context,
     )
 
 
-def _of_policy(model: RuleSet, logic: RuleSet, terms: Terms) -> dict[str, Any]:
-    """The tests come from `logic`, and the words and figures from `model`."""
-
-    def lines(rules: RuleSet, results: list[str], notes: list[str]) -> list[Line]:
-        steps = policy_steps(rules, results, SLACK)
-        return [
-            Line(depth, test, result, notes[rule] if notes and rule is not None else "")
-            for (depth, _, result, rule), test in zip(steps, terms.predicates(steps), strict=True)
-        ]
-
-    def finder(rules: RuleSet) -> list[Line]:
-        return lines(rules, [literal(rule.id) for rule in rules.rules], [])
-
+def _of_rules(program: Program, batch: bool) -> tuple[str, Context]:
+    model, python = program.model, PythonPrinter(optimised(program, _FOR_RULES))
+    lines = {}
+    for name, decision in python.program.outputs.items():
+        assert isinstance(decision, Decision)
+        notes = [rule.id for rule in model.rules] if name == "prediction" else []
+        lines[name] = python.returns(decision, notes)
     measured = output_values(model, figure_names(model))
-    has_overrides = model.has_probabilities and model.estimator is not model
-    return {
-        "predict": lines(
-            logic, [outcome(r.then) for r in model.rules], [r.id for r in model.rules]
-        ),
+    texts = notation(model, model.alternatives())
+    rules = [
+        {
+            "id": literal(rule.id),
+            "text": _wrapped(text),
+            "prediction": literal(rule.then),
+            "probabilities": [*map(literal, rule.probabilities)],
+            "figures": {name: literal(values[index]) for name, values in measured.items()},
+            "reasons": [*map(literal, why)],
+        }
+        for index, (rule, text, why) in enumerate(
+            zip(model.rules, texts, reasons(model), strict=True)
+        )
+    ]
+    return "python/policy.py.j2", {
+        "predict": lines["prediction"],
+        "find_rule": lines["rule_id"],
+        "find_estimate": lines.get(RULE_BENEATH, []),
         "figures": list(measured),
-        "find_rule": finder(logic),
-        "find_estimate": finder(logic.estimator) if has_overrides else [],
-        "rules": [
-            {
-                "id": literal(rule.id),
-                "text": wrapped(text, _TEXT_WIDTH),
-                "prediction": literal(rule.then),
-                "probabilities": [*map(literal, rule.probabilities)],
-                "figures": {name: literal(values[index]) for name, values in measured.items()},
-                "reasons": [*map(literal, why)],
-            }
-            for index, (rule, text, why) in enumerate(
-                zip(model.rules, notation(model, model.alternatives()), reasons(model), strict=True)
-            )
-        ],
+        "rules": rules,
+        "typing": "Any, NamedTuple",
+        "outcome_type": _type_of(model.outcomes or [rule.then for rule in model.rules]),
+        "batch": policy_batch(program.logic) if batch else None,
+        **_constants(python),
     }
 
 
-def _type_of(labels: Sequence[Label | None]) -> str:
-    kinds = {type(label).__name__ for label in labels if label is not None}
-    return (kinds.pop() if len(kinds) == 1 else "float") + " | None" * (None in labels)
+def _of_sums(program: Program, batch: bool) -> tuple[str, Context]:
+    model, python = program.model, PythonPrinter(optimised(program, _FOR_SUMS))
+
+    def function(outputs: list[str]) -> Program:
+        return optimised(python.program.only(outputs), _FOR_ONE_FUNCTION)
+
+    predict = function(["prediction"])
+    shares = function(column_names(model, ["probability"]))
+    return "python/ensemble.py.j2", {
+        "predict": [*python.assignments(predict), *python.returning(predict.outputs["prediction"])],
+        "typing": "Any",
+        "before_shares": python.assignments(shares),
+        "shares": [*map(python.text, shares.outputs.values())],
+        "sums": [(own.name, own.width, python.adding(own)) for own in python.program.sums()],
+        "variables": {literal(name): variable for name, variable in python.variables.items()},
+        "checked": {*map(literal, python.checked)},
+        "outcome_type": _type_of(model.outcomes),
+        "batch": ensemble_batch(program) if batch else None,
+        **_constants(python),
+    }
+
+
+def _constants(python: PythonPrinter) -> Context:
+    """What the tests need to have been defined or explained."""
+    sets = {
+        tuple(map(python.text, members.operands)): name
+        for name, members in python.program.constants.items()
+        if isinstance(members, Operation)
+    }
+    moments, converts = {}, False
+    for part in python.program.parts_of_tests():
+        if isinstance(part, Operation) and part.operator == "to float":
+            converts = True
+        elif isinstance(part, Constant) and isinstance(part.value, datetime):
+            moments[constant(part.value)] = moment(part.value)
+    return {"sets": sets, "moments": moments, "converts": converts}
+
+
+def _wrapped(text: str) -> list[str]:
+    """Literals that join up to the text."""
+    width = _TEXT_WIDTH
+    lines = re.findall(rf"(?s).{{1,{width}}}\Z|.{{1,{width - 1}}} |.{{1,{width}}}", text)
+    return [literal(line) for line in lines]
+
+
+def _type_of(labels: Iterable[Label | None]) -> str:
+    kinds = {type(label).__name__ for label in labels}
+    known = kinds - {"NoneType"}
+    name = next(iter(known)) if len(known) == 1 else "float"
+    return name if kinds == known else f"{name} | None"

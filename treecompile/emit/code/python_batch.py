@@ -1,51 +1,91 @@
-"""The tables that `predict_batch` walks. They are the evaluator's own, so both mean the same."""
+"""What `predict_batch` needs. Its tables are the evaluator's own, so both mean the same."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
-from treecompile.emit.code.python_terms import literal
-from treecompile.ir.bodies import Ensemble
+import numpy as np
+
+from treecompile.emit.code.python_printer import FORMS, PythonPrinter
+from treecompile.emit.code.python_readings import literal
+from treecompile.emit.expressions import ATOM
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import by_outcome
 from treecompile.ir.tree import Tree
+from treecompile.lower.program import Choice, Expression, Program, Sum, apply
 from treecompile.score.nodes import flat_model
 
 _WIDTH = 84
 _KERNEL_ONLY = ("tops", "below")
 
 
-def batch_tables(model: RuleSet) -> dict[str, Any]:
-    body = model.body
-    if not isinstance(body, Ensemble):
-        model = by_outcome(model)
-    program = flat_model(model)
-    nodes = program.nodes._asdict()
-    arrays = {name: _listed(nodes[name].tolist()) for name in nodes if name not in _KERNEL_ONLY}
-    arrays["threshold"] = [re.sub("inf|nan", r"math.\g<0>", line) for line in arrays["threshold"]]
-    arrays["mask_levels"] = _listed(map(_mask_levels, model.body.trees))
-    tables = {
-        "arrays": arrays,
+class _NumpyPrinter(PythonPrinter):
+    """Each value is an array, with an entry for each row."""
+
+    forms = {  # noqa: RUF012
+        **FORMS,
+        "abs": "np.abs({0})",
+        "exp": "np.exp({0})",
+        "max": "np.max([{all}], 0)",
+        "clamp": "np.clip({all})",
+    }
+
+    def operand(self, expression: Expression) -> tuple[str, int]:
+        if isinstance(expression, Sum):
+            return "_block_sums(walk)" if expression.width > 1 else "_block_sums(walk)[0]", ATOM
+        if not isinstance(expression, Choice):
+            return super().operand(expression)
+        tests = [test for test, _ in expression.arms]
+        if expression.subject is not None:
+            tests = [apply("==", test, expression.subject) for test in tests]
+        arms = f"[{', '.join(map(self.text, tests))}], {[*range(len(tests))]}, {len(tests)}"
+        return f"_OUTCOMES.take(np.select({arms}))", ATOM
+
+
+def policy_batch(model: RuleSet) -> dict[str, Any]:
+    model = by_outcome(model)
+    return _tables(model, [rule.then for rule in model.rules], {})
+
+
+def ensemble_batch(program: Program) -> dict[str, Any]:
+    program = program.only(["prediction"])
+    (whole,), numpy = program.sums(), _NumpyPrinter(program)
+    ensemble, adds = whole.source, whole.source.padded_values.T
+    first_score, base = np.array(ensemble.first_score), np.array(ensemble.base)
+    arrays = {"first_score": first_score, "base": base, "adds": adds.ravel()}
+    head = [*numpy.assignments(program), f"return {numpy.text(program.outputs['prediction'])}"]
+    tables = _tables(program.logic, _in_order_of_choice(program.outputs["prediction"]), arrays)
+    return tables | {"width": len(adds), "group": len(whole.groups[0]), "head": head}
+
+
+def _in_order_of_choice(prediction: Any) -> list[Any]:
+    if not isinstance(prediction, Choice):
+        return []
+    labels: list[Any] = [*(label for _, label in prediction.arms), prediction.otherwise]
+    return [label.value for label in labels]
+
+
+def _tables(model: RuleSet, outcomes: list[Any], more: dict[str, Any]) -> dict[str, Any]:
+    flat = flat_model(model)
+    nodes = {name: own for name, own in flat.nodes._asdict().items() if name not in _KERNEL_ONLY}
+    nodes["mask_levels"] = np.array([*map(_mask_levels, model.body.trees)])
+    return {
+        "arrays": {
+            name: (_lines(map(repr, own.tolist())), "float" if own.dtype == float else "np.intp")
+            for name, own in (nodes | more).items()
+        },
+        "outcomes": _listed(outcomes),
+        "dtype": _dtype(model, outcomes),
         # Masks are quickest on long blocks, and walking on those that stay in the cache.
         "block_cells": "1_000_000" if any(map(_is_large, model.body.trees)) else "2_000_000",
-        "numbers": [*map(literal, program.numbers)],
-        "coded": {literal(coder.column): _listed(coder.marks) for coder in program.coders},
+        "numbers": [*map(literal, flat.numbers)],
+        "coded": {literal(coder.column): _listed(coder.marks) for coder in flat.coders},
     }
-    if not isinstance(body, Ensemble):
-        outcomes = [rule.then for rule in model.rules]
-        is_plain = not model.target.classes or not any(
-            isinstance(each, str | None) for each in outcomes
-        )
-        kind = "None" if model.target.classes else "float"
-        return tables | {"outcomes": _listed(outcomes), "dtype": kind if is_plain else "object"}
-    adds = body.padded_values.T
-    return tables | {
-        "adds": _listed(adds.ravel().tolist()),
-        "width": len(adds),
-        "first_score": _listed(body.first_score),
-        "group": len(body.groups[0]),
-        "dtype": "object" if isinstance(model.outcomes[:1] and model.outcomes[0], str) else "None",
-    }
+
+
+def _dtype(model: RuleSet, outcomes: list[Any]) -> str:
+    if not model.target.classes:
+        return "float"
+    return "object" if any(isinstance(each, str | None) for each in outcomes) else "None"
 
 
 def _mask_levels(tree: Tree) -> int:
@@ -58,11 +98,14 @@ def _is_large(tree: Tree) -> bool:
 
 
 def _listed(values: Iterable[Any]) -> list[str]:
-    """Lines of literals."""
+    return _lines(f"{literal(value)}," for value in values)
+
+
+def _lines(words: Iterable[str]) -> list[str]:
     lines, line = [], ""
-    for text in map(literal, values):
-        if line and len(line) + len(text) + 2 > _WIDTH:
+    for word in words:
+        if line and len(line) + len(word) >= _WIDTH:
             lines.append(line)
             line = ""
-        line += f" {text}," if line else f"{text},"
+        line += f" {word}" if line else word
     return [*lines, line] if line else lines

@@ -5,13 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from treecompile.emit.code.python_terms import literal
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import Reading
-from treecompile.ir.schema import Column
+from treecompile.ir.schema import Column, Label
 
 _NOT_LOADED_AS_TEXT = re.compile(r"(?i)\s*([-+]?[\d.]+(e[-+]?\d+)?|true|false)\s*")
 _TRIMS = {"": "", "both": '.strip(" ")', "end": '.rstrip(" ")'}
+
+
+def literal(value: Label | None) -> str:
+    text = repr(value)
+    if isinstance(value, str) and '"' not in value:
+        return f'"{text[1:-1]}"'
+    return text
 
 
 def checked_texts(model: RuleSet) -> set[str]:

@@ -1,0 +1,57 @@
+"""Printing an expression in any language. The language gives a form for each operator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from treecompile.lower.program import Expression, Operation, Operator
+
+# How tightly a piece of text holds together. One that is too loose for its place gets brackets.
+LOOSE, OR, AND, CHAIN, NOT, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(10)
+
+_CALL = (ATOM, LOOSE)
+_STRENGTHS: dict[str, tuple[int, int]] = {  # an operation's own, and the least for its operands
+    "keep": (LOOSE, LOOSE),
+    "or": (OR, OR),
+    "and": (AND, AND),
+    **dict.fromkeys(["< <", "< <=", "<= <", "<= <="], (CHAIN, SUM)),
+    "not": (NOT, NOT),
+    **dict.fromkeys(["<", "<=", ">", ">=", "==", "!=", "in", "not in"], (COMPARISON, SUM)),
+    **dict.fromkeys(["is null", "is not null"], (COMPARISON, SUM)),
+    **dict.fromkeys(["+", "-"], (SUM, PRODUCT)),
+    **dict.fromkeys(["*", "/"], (PRODUCT, SIGN)),
+    "negate": (SIGN, ATOM),
+    **dict.fromkeys(["item", "to float"], (ATOM, ATOM)),
+}
+
+# A form stands between the operands or, if it has braces, takes them as `{0}`, `{1}` or `{all}`.
+Forms = Mapping[Operator, str]
+USUAL_FORMS: Forms = {
+    "+": " + ",
+    "-": " - ",
+    "*": " * ",
+    "/": " / ",
+    "<": " < ",
+    "<=": " <= ",
+    ">": " > ",
+    ">=": " >= ",
+    "negate": "-{0}",
+    "item": "{0}[{1}]",
+}
+
+
+class Printer(ABC):
+    forms: Forms
+
+    @abstractmethod
+    def operand(self, expression: Expression) -> tuple[str, int]:
+        """The text and the strength of anything but an operation."""
+
+    def text(self, expression: Expression, place: int = LOOSE) -> str:
+        if isinstance(expression, Operation):
+            strength, least = _STRENGTHS.get(expression.operator, _CALL)
+            form = self.forms[expression.operator]
+            parts = [self.text(each, least) for each in expression.operands]
+            text = form.format(*parts, all=", ".join(parts)) if "{" in form else form.join(parts)
+        else:
+            text, strength = self.operand(expression)
+        return f"({text})" if strength < place else text
