@@ -153,7 +153,7 @@ def test_generated_sql_reads_back_in_every_dialect(dialect, credit_model):
 def test_reading_back_can_fail(credit_model, old, new):
     text = credit_model.to_sql("tsql", "t", outputs=["prediction", "rule_id"])
     assert old in text
-    changed = Statement(text.replace(old, new), "tsql", "select", ("prediction", "rule_id"))
+    changed = Statement("tsql", "select", ("prediction", "rule_id"), text=text.replace(old, new))
     assert "differs for" in read_back(credit_model.ruleset, changed).error
 
 

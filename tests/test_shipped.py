@@ -13,8 +13,8 @@ from strategies import CLOSE_CALLS, close_call, model_of
 
 import treecompile as tc
 from treecompile.emit.sql.dialects import DIALECTS
-from treecompile.emit.sql.sums import Sums
 from treecompile.formats import FORMATS
+from treecompile.lower.passes import votes
 
 
 @pytest.fixture(scope="module")
@@ -155,15 +155,13 @@ def test_every_form_of_sql_passes_as_written_and_fails_when_changed(
 
 @pytest.mark.parametrize("kind", CLOSE_CALLS)
 def test_a_fault_in_a_shortcut_is_found(kind, monkeypatch):
-    model, choice = model_of(close_call(1, CLOSE_CALLS[kind])), Sums._choice
+    model, choice = model_of(close_call(1, CLOSE_CALLS[kind])), votes.Choice
 
-    def swapped(*arguments):
-        return (
-            choice(*arguments).replace("'yes'", "?").replace("'no'", "'yes'").replace("?", "'no'")
-        )
+    def swapped(arms, otherwise):
+        return choice((*((test, otherwise) for test, _ in arms[:1]), *arms[1:]), arms[0][1])
 
     assert model.verify(db="duckdb://").ok
-    monkeypatch.setattr(Sums, "_choice", swapped)
+    monkeypatch.setattr(votes, "Choice", swapped)
     failed = [check.name for check in model.verify(db="duckdb://").checks if not check.ok]
     assert {"DuckDB, the prediction alone,", "duckdb (boundary rows, the prediction alone)"} <= {
         *failed

@@ -7,7 +7,8 @@ from treecompile.data.sources import TableSource
 from treecompile.data.table import Table
 from treecompile.document.pages import to_html
 from treecompile.emit.code.python import to_python
-from treecompile.emit.sql.dialects import Dialect, find_dialect
+from treecompile.emit.sql.dialect import Dialect
+from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.forms import to_sql
 from treecompile.errors import log
 from treecompile.files import PathLike
@@ -46,7 +47,7 @@ def build(
     keep = _kept(source, outputs, engine)
     python = to_python(model, templates=templates)
     text = to_sql(model, dialect, table, keep, outputs, fold_names=fold_names, templates=templates)
-    sql = Statement(text, engine.name, "select", outputs, table, keep, fold_names=fold_names)
+    sql = Statement(engine.name, "select", outputs, table, keep, fold_names=fold_names, text=text)
     is_run = engine.name in EMBEDDED
     with embedded_engines() as engines:
         verifier = Verifier(scorer_for(model), data, engines)

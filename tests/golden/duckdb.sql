@@ -89,7 +89,7 @@ WITH inputs_ AS (
 tests_ AS (
   SELECT
     source_.*,
-    x_ > 0 AS test__1_x
+    x_ > 0 AS test_1_x__
   FROM inputs_ source_
 ),
 scores_ AS (
@@ -98,7 +98,7 @@ scores_ AS (
     (
     0.25e0
     + CASE
-      WHEN test__1_x THEN 0.1e0
+      WHEN test_1_x__ THEN 0.1e0
       ELSE -0.3e0
     END
     + CASE
@@ -106,15 +106,15 @@ scores_ AS (
       ELSE -0.3e0
     END
     + CASE
-      WHEN test__1_x THEN 0.1e0
+      WHEN test_1_x__ THEN 0.1e0
       ELSE -0.3e0
     END
-    ) AS sum__1
+    ) AS sums__
   FROM tests_ source_
 )
 SELECT
-  1 - 1 / (1 + EXP(-sum__1)) AS "probability_no",
-  1 / (1 + EXP(-sum__1)) AS "probability_yes"
+  1 - 1 / (1 + EXP(-sums__)) AS "probability_no",
+  1 / (1 + EXP(-sums__)) AS "probability_yes"
 FROM scores_
 
 -- A forest's class
@@ -139,11 +139,11 @@ scores_ AS (
       WHEN x_ > 1 THEN 0.7e0
       ELSE 0.1e0
     END
-    ) AS sum__2
+    ) AS votes__
   FROM inputs_ source_
 )
 SELECT
-  CASE WHEN sum__2 > 1.0000000018e0 THEN 'yes' WHEN sum__2 < 0.9999999982e0 THEN 'no' WHEN ((
+  CASE WHEN votes__ > 1.0000000018e0 THEN 'yes' WHEN votes__ < 0.9999999982e0 THEN 'no' WHEN (
     0e0
     + CASE
       WHEN x_ > 0 THEN 0.3e0
@@ -153,7 +153,7 @@ SELECT
       WHEN x_ > 1 THEN 0.3e0
       ELSE 0.9e0
     END
-    ) / 2e0) < (sum__2 / 2e0) THEN 'yes' ELSE 'no' END AS "prediction"
+    ) / 2e0 < votes__ / 2e0 THEN 'yes' ELSE 'no' END AS "prediction"
 FROM scores_
 
 -- The start of a large tree

@@ -93,12 +93,12 @@ scores_ AS (
       WHEN x_ > 0 THEN CAST(0.1 AS BINARY_DOUBLE)
       ELSE CAST(-0.3 AS BINARY_DOUBLE)
     END
-    ) AS sum__1
+    ) AS sums__
   FROM inputs_ source_
 )
 SELECT
-  1 - 1 / (1 + EXP(-sum__1)) AS "probability_no",
-  1 / (1 + EXP(-sum__1)) AS "probability_yes"
+  1 - 1 / (1 + EXP(-sums__)) AS "probability_no",
+  1 / (1 + EXP(-sums__)) AS "probability_yes"
 FROM scores_
 
 -- A forest's class
@@ -123,11 +123,11 @@ scores_ AS (
       WHEN x_ > 1 THEN CAST(0.7 AS BINARY_DOUBLE)
       ELSE CAST(0.1 AS BINARY_DOUBLE)
     END
-    ) AS sum__2
+    ) AS votes__
   FROM inputs_ source_
 )
 SELECT
-  CASE WHEN sum__2 > CAST(1.0000000018 AS BINARY_DOUBLE) THEN 'yes' WHEN sum__2 < CAST(0.9999999982 AS BINARY_DOUBLE) THEN 'no' WHEN ((
+  CASE WHEN votes__ > CAST(1.0000000018 AS BINARY_DOUBLE) THEN 'yes' WHEN votes__ < CAST(0.9999999982 AS BINARY_DOUBLE) THEN 'no' WHEN (
     CAST(0 AS BINARY_DOUBLE)
     + CASE
       WHEN x_ > 0 THEN CAST(0.3 AS BINARY_DOUBLE)
@@ -137,7 +137,7 @@ SELECT
       WHEN x_ > 1 THEN CAST(0.3 AS BINARY_DOUBLE)
       ELSE CAST(0.9 AS BINARY_DOUBLE)
     END
-    ) / CAST(2 AS BINARY_DOUBLE)) < (sum__2 / CAST(2 AS BINARY_DOUBLE)) THEN 'yes' ELSE 'no' END AS "prediction"
+    ) / CAST(2 AS BINARY_DOUBLE) < votes__ / CAST(2 AS BINARY_DOUBLE) THEN 'yes' ELSE 'no' END AS "prediction"
 FROM scores_
 
 -- The start of a large tree

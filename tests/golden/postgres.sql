@@ -93,13 +93,13 @@ scores_ AS (
       WHEN x_ > 0 THEN '0.1'::float8
       ELSE '-0.3'::float8
     END
-    ) AS sum__1
+    ) AS sums__
   FROM inputs_ source_
   LIMIT ALL
 )
 SELECT
-  1 - 1 / (1 + EXP(-sum__1)) AS "probability_no",
-  1 / (1 + EXP(-sum__1)) AS "probability_yes"
+  1 - 1 / (1 + EXP(-sums__)) AS "probability_no",
+  1 / (1 + EXP(-sums__)) AS "probability_yes"
 FROM scores_
 
 -- A forest's class
@@ -125,12 +125,12 @@ scores_ AS (
       WHEN x_ > 1 THEN '(0.3,0.7)'::point
       ELSE '(0.9,0.1)'::point
     END
-    ) AS sum__2
+    ) AS votes__
   FROM inputs_ source_
   LIMIT ALL
 )
 SELECT
-  CASE WHEN sum__2[1] > '1.0000000018'::float8 THEN 'yes' WHEN sum__2[1] < '0.9999999982'::float8 THEN 'no' WHEN (sum__2[0] / '2'::float8) < (sum__2[1] / '2'::float8) THEN 'yes' ELSE 'no' END AS "prediction"
+  CASE WHEN votes__[1] > '1.0000000018'::float8 THEN 'yes' WHEN votes__[1] < '0.9999999982'::float8 THEN 'no' WHEN votes__[0] / '2'::float8 < votes__[1] / '2'::float8 THEN 'yes' ELSE 'no' END AS "prediction"
 FROM scores_
 
 -- The start of a large tree

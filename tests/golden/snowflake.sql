@@ -93,12 +93,12 @@ scores_ AS (
       WHEN x_ > 0 THEN '0.1'::DOUBLE
       ELSE '-0.3'::DOUBLE
     END
-    ) AS sum__1
+    ) AS sums__
   FROM inputs_ source_
 )
 SELECT
-  1 - 1 / (1 + EXP(-sum__1)) AS "probability_no",
-  1 / (1 + EXP(-sum__1)) AS "probability_yes"
+  1 - 1 / (1 + EXP(-sums__)) AS "probability_no",
+  1 / (1 + EXP(-sums__)) AS "probability_yes"
 FROM scores_
 
 -- A forest's class
@@ -123,11 +123,11 @@ scores_ AS (
       WHEN x_ > 1 THEN '0.7'::DOUBLE
       ELSE '0.1'::DOUBLE
     END
-    ) AS sum__2
+    ) AS votes__
   FROM inputs_ source_
 )
 SELECT
-  CASE WHEN sum__2 > '1.0000000018'::DOUBLE THEN 'yes' WHEN sum__2 < '0.9999999982'::DOUBLE THEN 'no' WHEN ((
+  CASE WHEN votes__ > '1.0000000018'::DOUBLE THEN 'yes' WHEN votes__ < '0.9999999982'::DOUBLE THEN 'no' WHEN (
     '0'::DOUBLE
     + CASE
       WHEN x_ > 0 THEN '0.3'::DOUBLE
@@ -137,7 +137,7 @@ SELECT
       WHEN x_ > 1 THEN '0.3'::DOUBLE
       ELSE '0.9'::DOUBLE
     END
-    ) / '2'::DOUBLE) < (sum__2 / '2'::DOUBLE) THEN 'yes' ELSE 'no' END AS "prediction"
+    ) / '2'::DOUBLE < votes__ / '2'::DOUBLE THEN 'yes' ELSE 'no' END AS "prediction"
 FROM scores_
 
 -- The start of a large tree

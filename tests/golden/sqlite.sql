@@ -82,13 +82,13 @@ WITH scores_ AS (
       WHEN `x` > CAST(0 AS REAL) AND `x` <= CAST(9e999 AS REAL) THEN 0.1
       ELSE -0.3
     END
-    ) AS sum__1
+    ) AS sums__
   FROM `loans` source_
   LIMIT -1 OFFSET 0
 )
 SELECT
-  1 - 1 / (1 + EXP(-sum__1)) AS `probability_no`,
-  1 / (1 + EXP(-sum__1)) AS `probability_yes`
+  1 - 1 / (1 + EXP(-sums__)) AS `probability_no`,
+  1 / (1 + EXP(-sums__)) AS `probability_yes`
 FROM scores_
 
 -- A forest's class
@@ -107,12 +107,12 @@ WITH scores_ AS (
       WHEN `x` > CAST(1 AS REAL) AND `x` <= CAST(9e999 AS REAL) THEN 0.7
       ELSE 0.1
     END
-    ) AS sum__2
+    ) AS votes__
   FROM `loans` source_
   LIMIT -1 OFFSET 0
 )
 SELECT
-  CASE WHEN sum__2 > 1.0000000018 THEN 'yes' WHEN sum__2 < 0.9999999982 THEN 'no' WHEN ((
+  CASE WHEN votes__ > 1.0000000018 THEN 'yes' WHEN votes__ < 0.9999999982 THEN 'no' WHEN (
     0.0
     + CASE
       WHEN `x` > CAST(0 AS REAL) AND `x` <= CAST(9e999 AS REAL) THEN 0.3
@@ -122,7 +122,7 @@ SELECT
       WHEN `x` > CAST(1 AS REAL) AND `x` <= CAST(9e999 AS REAL) THEN 0.3
       ELSE 0.9
     END
-    ) / 2.0) < (sum__2 / 2.0) THEN 'yes' ELSE 'no' END AS `prediction`
+    ) / 2.0 < votes__ / 2.0 THEN 'yes' ELSE 'no' END AS `prediction`
 FROM scores_
 
 -- The start of a large tree

@@ -87,12 +87,12 @@ WITH scores_ AS (
       WHEN [x] > 0 THEN 0.1e0
       ELSE -0.3e0
     END
-    ) AS sum__1
+    ) AS sums__
   FROM [loans] source_
 )
 SELECT
-  1 - 1 / (1 + EXP(-sum__1)) AS [probability_no],
-  1 / (1 + EXP(-sum__1)) AS [probability_yes]
+  1 - 1 / (1 + EXP(-sums__)) AS [probability_no],
+  1 / (1 + EXP(-sums__)) AS [probability_yes]
 FROM scores_
 
 -- A forest's class
@@ -111,11 +111,11 @@ WITH scores_ AS (
       WHEN [x] > 1 THEN 0.7e0
       ELSE 0.1e0
     END
-    ) AS sum__2
+    ) AS votes__
   FROM [loans] source_
 )
 SELECT
-  CASE WHEN sum__2 > 1.0000000018e0 THEN N'yes' WHEN sum__2 < 0.9999999982e0 THEN N'no' WHEN ((
+  CASE WHEN votes__ > 1.0000000018e0 THEN N'yes' WHEN votes__ < 0.9999999982e0 THEN N'no' WHEN (
     0e0
     + CASE
       WHEN [x] > 0 THEN 0.3e0
@@ -125,7 +125,7 @@ SELECT
       WHEN [x] > 1 THEN 0.3e0
       ELSE 0.9e0
     END
-    ) / 2e0) < (sum__2 / 2e0) THEN N'yes' ELSE N'no' END AS [prediction]
+    ) / 2e0 < votes__ / 2e0 THEN N'yes' ELSE N'no' END AS [prediction]
 FROM scores_
 
 -- The start of a large tree

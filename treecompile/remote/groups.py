@@ -8,11 +8,10 @@ import pandas as pd
 
 from treecompile.data.database import open_database
 from treecompile.data.frames import typed_cells
-from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, find_column, has_column
 from treecompile.ir.summaries import Grouping
-from treecompile.remote.measure import measure_there, sums_there
+from treecompile.remote.measure import grouping_for, measure_there, sums_there
 from treecompile.remote.table import RemoteTable
 from treecompile.rules.evaluation import Evaluation, with_groups
 from treecompile.rules.groups import check_group_count, grouping_of
@@ -29,7 +28,8 @@ def evaluate_there_by(model: RuleSet, db: Any, table: str, by: str) -> Evaluatio
 
 
 def _grouping(model: RuleSet, remote: RemoteTable, by: str) -> Grouping:
-    rows, classes = sums_there(model, remote, by), len(model.target.classes)
+    grouped = grouping_for(model, remote.literals)
+    rows, classes = sums_there(model, remote, grouped, by), len(model.target.classes)
     name = find_column(by, model.columns) if has_column(by, model.columns) else by
     values = _as_labels(model, name, [row[0] for row in rows])
     shape = (len(model.outcomes), classes) if classes else (4,)
@@ -41,9 +41,7 @@ def _grouping(model: RuleSet, remote: RemoteTable, by: str) -> Grouping:
             count, errors, squares, _, total, _ = map(float, figures)
             totals[value] += count, total - errors, total, squares
             continue
-        if isinstance(model.body, Policy):
-            place = model.outcomes.index(model.rules[int(place)].then)
-        totals[value][int(place), int(figures[0])] += int(figures[1])
+        totals[value][grouped.outcomes[int(place)], int(figures[0])] += int(figures[1])
     return grouping_of(name, remote.name, totals)
 
 

@@ -1,19 +1,23 @@
 """Measuring a model where the data lives. No row leaves there."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.data.categories import is_plain
 from treecompile.data.database import open_database
-from treecompile.emit.sql.dialects import applied
-from treecompile.emit.sql.writer import Writer
+from treecompile.emit.sql.dialect import applied
+from treecompile.emit.sql.forms import expressions
+from treecompile.emit.sql.limits import within_limit
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.readings import as_read
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.bodies import Policy, Rule
+from treecompile.ir.bodies import Listed, Policy, Rule
 from treecompile.ir.conditions import Condition
-from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.model import Counts, Evidence, RuleSet
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Target
 from treecompile.ir.spelling import one_of
@@ -25,6 +29,16 @@ from treecompile.rules import evaluation
 _NONE_MET = -1
 _SUMS = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
 _AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
+
+
+Measured = tuple[Evidence | None, evaluation.Evaluation]
+
+
+class Grouped(NamedTuple):
+    sql: str  # for the index of a row's group
+    outcomes: Sequence[int]  # for each group, the index of its outcome
+    fence: str  # so that a sum is worked out only once
+    measured: Callable[[RuleSet, str, Any], Measured]  # from the rows of `sums_there`
 
 
 def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation:
@@ -40,54 +54,59 @@ def sample_there(model: RuleSet, db: Any, table: str) -> Evidence:
     return evidence
 
 
-def measure_there(
-    model: RuleSet, remote: RemoteTable
-) -> tuple[Evidence | None, evaluation.Evaluation]:
+def measure_there(model: RuleSet, remote: RemoteTable) -> Measured:
     log.info("Measuring the rules in %s", remote.name)
     check_types(remote, [*model.inputs, model.target.as_column()])
-    found = sums_there(model, remote)
-    if model.target.classes:
-        return _of_classes(model, remote.name, np.array(found, np.int64))
-    return _of_numbers(model, remote.name, np.array(found, float))
+    grouped = grouping_for(model, remote.literals)
+    return grouped.measured(model, remote.name, sums_there(model, remote, grouped))
 
 
-def sums_there(model: RuleSet, remote: RemoteTable, by: str | None = None) -> list[tuple[Any, ...]]:
+def sums_there(
+    model: RuleSet, remote: RemoteTable, grouped: Grouped, by: str | None = None
+) -> list[tuple[Any, ...]]:
     """One grouped query, which returns only counts and sums.
 
-    A row has the value of `by`, if any, and `group_expression`. Then come the index of the true
+    A row has the value of `by`, if any, and the index of its group. Then come the index of the true
     class and a count or, for a number, a count and `_SUMS`.
     """
-    target, dialect = model.target.as_column(), remote.dialect
-    writer = Writer(model, dialect.name)
+    target, dialect, sql = model.target.as_column(), remote.dialect, remote.literals
     columns = {"by_": "grouped_by_"} if by else {}
-    columns["group_"] = group_expression(model, dialect.name)
+    columns["group_"] = grouped.sql
     if classes := model.target.classes:
-        columns["label_"] = class_index(model.target, dialect.name)
+        columns["label_"] = class_index(model.target, sql)
         keys, sums, condition = ", ".join(columns), [], f"label_ <> {len(classes)}"
     else:
         keys, sums, condition = ", ".join(columns), _SUMS, "y_ IS NOT NULL"
-        y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(target)))
-        columns |= {"y_": y, "p_": writer.columns(["prediction"])["prediction"]}
+        columns |= {"y_": as_number(target, sql), "p_": _prediction(model, sql)}
 
     extra = [f"source_.{remote.column(by)} AS grouped_by_"] if by else []
     source = remote.renamed([*model.inputs, target], extra)
-    selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-    fence = "" if isinstance(model.body, Policy) else dialect.fence
-    rows = f"SELECT {selected} FROM {source} rows_ {fence}"
+    selected = ", ".join(f"{value} AS {name}" for name, value in columns.items())
+    rows = f"SELECT {selected} FROM {source} rows_ {grouped.fence}"
     figures = ", ".join([keys, dialect.count, *(f"SUM({each})" for each in sums)])
     query = f"SELECT {figures} FROM ({rows}) scored_ WHERE {condition} GROUP BY {keys}"
-    if not (found := remote.database.ask(writer.fitted(query)).rows):
+    if not (found := remote.database.ask(within_limit(sql, query)).rows):
         raise TreecompileError(f"The table ({remote.name}) has no values in {target.name!r}.")
     return [*map(tuple, found)]
 
 
-def class_index(target: Target, dialect: str) -> str:
+def as_number(column: Column, sql: Literals) -> str:
+    """A numeric column as the model reads it, with NULL for NaN."""
+    value = as_read(sql, column, sql.name(column.name), ())
+    return applied(sql.dialect.without_nan, sql.dialect.as_double.format(value))
+
+
+def _prediction(model: RuleSet, sql: Literals) -> str:
+    return expressions(model, sql, ["prediction"])["prediction"]
+
+
+def class_index(target: Target, sql: Literals) -> str:
     """SQL for the index of a row's true class. A blank has the next one, and a stranger -1."""
     column = target.as_column()
     if column.kind == "text" and is_plain(map(str, target.classes)):
         column = changed(column, reading=_AS_TYPED)
     tests = [one_of(column, [label]) for label in target.classes]
-    return first_met(column, [*tests, one_of(column, [], missing=True)], dialect)
+    return first_met(column, [*tests, one_of(column, [], missing=True)], sql)
 
 
 def refuse_strangers(target: Target, table: str, labels: Any, counts: Any) -> None:
@@ -99,67 +118,72 @@ def refuse_strangers(target: Target, table: str, labels: Any, counts: Any) -> No
         )
 
 
-def first_met(column: Column, tests: list[Condition], dialect: str) -> str:
+def first_met(column: Column, tests: list[Condition], sql: Literals) -> str:
     """The index of the first test that a column meets, as the model reads it, or else -1."""
-    places = (*range(len(tests)), _NONE_MET)
-    policy = Policy(
-        tuple(({column.name: test},) for test in tests),
-        Tree.single_leaf(),
-        tuple(Rule(f"R{number}", place) for number, place in enumerate(places, 1)),
-    )
-    model = RuleSet(Target("", places), {column.name: column}, policy)
-    return Writer(model, dialect).columns(["prediction"])["prediction"]
+    listed = tuple(({column.name: test},) for test in tests)
+    return _index({column.name: column}, listed, Tree.single_leaf(), sql, last=_NONE_MET)
 
 
-def group_expression(model: RuleSet, dialect: str) -> str:
-    """The index of a row's rule or, for an ensemble, of its outcome."""
-    body = model.body
+def grouping_for(model: RuleSet, sql: Literals) -> Grouped:
+    """A policy's rows are grouped by their rule, and an ensemble's by their outcome."""
+    body, target = model.body, model.target
     if isinstance(body, Policy):
-        rules = tuple(changed(rule, then=index) for index, rule in enumerate(body.rules))
-        model = replace(model, body=replace(body, rules=rules))
-    elif model.target.classes:
-        old, numbers = model.target, tuple(range(len(model.outcomes)))
-        model = replace(
-            model, target=changed(old, decisions=numbers) if old.bounds else Target("", numbers)
-        )
-    else:
-        return "0"
-    return Writer(model, dialect).columns(["prediction"])["prediction"]
+        outcomes = model.outcome_indices if target.classes else []
+        return Grouped(leaf_index(model, 0, sql), outcomes, "", _of_policy)
+    numbers = tuple(range(len(model.outcomes)))
+    numbered = changed(target, decisions=numbers) if target.bounds else Target("", numbers)
+    index = _prediction(replace(model, target=numbered), sql) if numbers else "0"
+    return Grouped(index, numbers, sql.dialect.fence, _of_ensemble)
 
 
-def _of_classes(
-    model: RuleSet, name: str, found: Any
-) -> tuple[Evidence | None, evaluation.Evaluation]:
-    group, label, count = found.T
-    refuse_strangers(model.target, name, label, count)
-    is_policy = isinstance(model.body, Policy)
-    counts = np.zeros(
-        (model.rule_count if is_policy else len(model.outcomes), len(model.target.classes)),
-        np.int64,
-    )
-    counts[group, label] = count
-    if not is_policy:
-        return None, evaluation.of_classes(model, None, np.arange(len(counts)), counts, None)
-    evidence = Evidence(name, int(counts.sum()), counts.sum(1), counts)
-    return evidence, evaluation.of_rules(model, evidence)
+def leaf_index(model: RuleSet, tree: int, sql: Literals) -> str:
+    """The index of the rule that a row reaches, among the listed ones and a tree's leaves."""
+    return _index(model.columns, model.body.listed, model.body.trees[tree], sql)
 
 
-def _of_numbers(
-    model: RuleSet, name: str, found: Any
-) -> tuple[Evidence | None, evaluation.Evaluation]:
-    group, count, errors, squares, distance, total, raw_squares = found.T
-    rows, evidence = int(count.sum()), None
-    spread = raw_squares.sum() - total.sum() ** 2 / rows
-    if isinstance(model.body, Policy):  # sums from each rule's own outcome lose fewer digits
-        rules, shift = group.astype(int), errors / count
-        covered, moments = (
-            np.zeros(model.rule_count, np.int64),
-            np.full((model.rule_count, 2), np.nan),
-        )
-        mean = np.array([rule.then for rule in model.rules], float)[rules] + shift
-        variance = np.maximum(squares / count - shift**2, 0)
-        covered[rules], moments[rules] = count, np.column_stack([mean, np.sqrt(variance)])
-        evidence = Evidence(name, rows, covered, moments=moments)
-        spread = count @ (variance + (mean - count @ mean / rows) ** 2)
+def _index(
+    columns: Mapping[str, Column],
+    listed: Listed,
+    tree: Tree,
+    sql: Literals,
+    last: int | None = None,
+) -> str:
+    places = [*range(len(listed) + len(tree.leaves))]
+    places[-1] = places[-1] if last is None else last
+    rules = tuple(Rule(f"R{number}", place) for number, place in enumerate(places, 1))
+    return _prediction(RuleSet(Target(""), columns, Policy(listed, tree, rules)), sql)
+
+
+def _of_policy(model: RuleSet, name: str, found: Any) -> Measured:
+    if model.target.classes:
+        counts = _class_counts(model, name, found, model.rule_count)
+        evidence = Evidence(name, int(counts.sum()), counts.sum(1), counts)
+        return evidence, evaluation.of_rules(model, evidence)
+    group, count, errors, squares, distance, _, _ = np.array(found, float).T
+    # Sums of distances from each rule's own outcome lose fewer digits.
+    rules, shift, rows = group.astype(int), errors / count, int(count.sum())
+    mean = np.array([rule.then for rule in model.rules], float)[rules] + shift
+    variance = np.maximum(squares / count - shift**2, 0)
+    covered, moments = np.zeros(model.rule_count, np.int64), np.full((model.rule_count, 2), np.nan)
+    covered[rules], moments[rules] = count, np.column_stack([mean, np.sqrt(variance)])
+    evidence = Evidence(name, rows, covered, moments=moments)
+    spread = count @ (variance + (mean - count @ mean / rows) ** 2)
     sums = float(squares.sum()), float(distance.sum()), float(spread)
     return evidence, evaluation.of_numbers(model, evidence, rows, *sums)
+
+
+def _of_ensemble(model: RuleSet, name: str, found: Any) -> Measured:
+    if model.target.classes:
+        counts = _class_counts(model, name, found, len(model.outcomes))
+        return None, evaluation.of_classes(model, None, np.arange(len(counts)), counts, None)
+    _, rows, _, squares, distance, total, raw_squares = map(float, found[0])
+    spread = raw_squares - total**2 / rows
+    return None, evaluation.of_numbers(model, None, int(rows), squares, distance, spread)
+
+
+def _class_counts(model: RuleSet, name: str, found: Any, groups: int) -> Counts:
+    group, label, count = np.array(found, np.int64).T
+    refuse_strangers(model.target, name, label, count)
+    counts = np.zeros((groups, len(model.target.classes)), np.int64)
+    counts[group, label] = count
+    return counts

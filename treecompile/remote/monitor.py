@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from treecompile.data.database import open_database
-from treecompile.emit.sql.dialects import applied
-from treecompile.emit.sql.writer import Writer
+from treecompile.emit.sql.forms import expressions
+from treecompile.emit.sql.limits import within_limit
 from treecompile.errors import TreecompileError
-from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Target, has_column
@@ -17,9 +16,10 @@ from treecompile.monitor.drift import Drift
 from treecompile.monitor.job import drift, watch_for
 from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of
 from treecompile.remote.measure import (
+    as_number,
     class_index,
     first_met,
-    group_expression,
+    leaf_index,
     measure_there,
     refuse_strangers,
 )
@@ -66,27 +66,25 @@ def _tally(remote: RemoteTable, columns: list[Column], place: str, size: int) ->
 def _in_bins(remote: RemoteTable, column: Column, bins: Histogram) -> Any:
     tests = conditions(bins, column)
     possible = [at for at, test in enumerate(tests) if test]
-    place = first_met(column, [tests[at] for at in possible], remote.dialect.name)
+    place = first_met(column, [tests[at] for at in possible], remote.literals)
     counts = np.zeros(bins.size, np.int64)
     counts[possible] = _tally(remote, [column], place, len(possible))
     return counts
 
 
-def _in_leaves(remote: RemoteTable, model: RuleSet, index: int) -> Any:
-    if not isinstance(model.body, Policy):
-        tree = model.body.trees[index]
-        rules = tuple(Rule(f"R{at}", at) for at in range(len(tree.leaves)))
-        model = RuleSet(Target(""), model.columns, Policy((), tree, rules))
-    place = group_expression(model, remote.dialect.name)
-    return _tally(remote, model.inputs, place, model.rule_count)
+def _in_leaves(remote: RemoteTable, model: RuleSet, tree: int) -> Any:
+    span = model.tree_spans[tree]
+    return _tally(
+        remote, model.inputs, leaf_index(model, tree, remote.literals), span.stop - span.start
+    )
 
 
 def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
     """One query, grouped by the score's bin and by `label_`, which is -1 for a stranger."""
-    dialect, stored, writer = remote.dialect, gauge.stored, Writer(gauge.model, remote.dialect.name)
+    dialect, stored, sql = remote.dialect, gauge.stored, remote.literals
     output = "probability" if gauge.model.target.classes else "prediction"
-    score = [*writer.columns([output]).values()][gauge.column]
-    label, y = _outcome(remote, writer, target)
+    score = [*expressions(gauge.model, sql, [output]).values()][gauge.column]
+    label, y = _outcome(remote, target)
     read = [*gauge.model.inputs, target.as_column()] if target else gauge.model.inputs
     rows = f"SELECT {score} AS p_, {label} AS label_, {y} AS y_ FROM {remote.renamed(read)} rows_"
     double, size = remote.literals.double, len(stored.cuts) + 1
@@ -101,7 +99,7 @@ def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
         f"SELECT place_, label_, {dialect.count}, SUM(dp_), SUM(dp_ * dp_), SUM(dy_), "
         f"SUM(dy_ * dy_) FROM ({placed}) placed_ GROUP BY place_, label_"
     )
-    found = np.array([*map(tuple, remote.database.ask(writer.fitted(query)).rows)], float)
+    found = np.array([*map(tuple, remote.database.ask(within_limit(sql, query)).rows)], float)
     places, labels, counts = found[:, :3].astype(np.int64).T
     mean = mean_of(from_sums("", counts, found[:, 3], found[:, 4], stored.mean))
     scored = Scored(np.bincount(places, counts, size).astype(np.int64), mean, None)
@@ -117,13 +115,13 @@ def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
     return replace(scored, outcomes=Evidence("", int(table.sum()), table.sum(1), table))
 
 
-def _outcome(remote: RemoteTable, writer: Writer, target: Target | None) -> tuple[str, str]:
+def _outcome(remote: RemoteTable, target: Target | None) -> tuple[str, str]:
     """SQL for the index of a row's class, and for its number. A blank has the index after those."""
     if target is None:
         return "0", "0"
-    column, dialect = target.as_column(), remote.dialect
+    column = target.as_column()
     check_types(remote, [column])
     if not target.classes:
-        y = applied(dialect.without_nan, dialect.as_double.format(writer.terms.operand(column)))
+        y = as_number(column, remote.literals)
         return f"CASE WHEN {y} IS NULL THEN 1 ELSE 0 END", y
-    return class_index(target, dialect.name), "0"
+    return class_index(target, remote.literals), "0"

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,23 @@ from treecompile.data.database import Database, QueryError, open_database
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Cells, Table
 from treecompile.emit.sql.dialects import find_dialect
-from treecompile.emit.sql.forms import to_sql
+from treecompile.emit.sql.forms import logic_in, to_sql
+from treecompile.emit.sql.limits import fitted
 from treecompile.emit.sql.literals import Literals
-from treecompile.emit.sql.writer import Request, Writer
+from treecompile.emit.sql.printer import SqlPrinter
+from treecompile.emit.sql.query import Select, plan
+from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
+from treecompile.lower.lower import lower
 from treecompile.remote.table import RemoteTable, as_frame
 from treecompile.remote.types import check_types
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check, Code, run_checks
 from treecompile.verify.engines import ROW, Outputs
-from treecompile.verify.statements import all_outputs
 
 _CHECKED_ROWS = 100_000
 _INLINE_CELLS = 40_000  # boundary rows x columns, in all
@@ -68,7 +73,7 @@ def _on_boundary_rows(scorer: Scorer, database: Database) -> list[Check]:
     if isinstance(model.body, Ensemble) and model.target.classes:
         query = _select(model, database, _ROWS, [ROW], alone)
         checks.append(check(", the prediction alone", query, alone))
-    outputs = all_outputs(model)
+    outputs = model.outputs
     return [*checks, check("", _select(model, database, _ROWS, [ROW], outputs), outputs)]
 
 
@@ -88,7 +93,7 @@ def _writable(probes: Table, literals: Literals) -> Table:
 
 def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
     """Drivers hand a float32 over as its short decimal, so numbers also come as doubles."""
-    model, outputs = scorer.model, all_outputs(scorer.model)
+    model, outputs = scorer.model, scorer.model.outputs
     check_types(remote, model.inputs)
     numbers = [c.name for c in model.inputs if c.kind == "number" and not c.reading.is_parsed]
     doubles = {name: f"double_{place}_" for place, name in enumerate(numbers)}
@@ -117,8 +122,9 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
 def _select(
     model: RuleSet, database: Database, source: str, keep: list[str], outputs: Sequence[str]
 ) -> str:
-    writer = Writer(model, database.engine)
-    return writer.fitted(writer.statement(Request(source, keep, list(outputs))))
+    sql = Literals(find_dialect(database.engine))
+    query = plan(lower(model, outputs, logic_in(model, sql)), sql, Select(source, keep))
+    return fitted(query, Templates(None), SqlPrinter.statement)
 
 
 def _inline_rows(table: Table, literals: Literals, number: str) -> str:
@@ -126,19 +132,14 @@ def _inline_rows(table: Table, literals: Literals, number: str) -> str:
     dialect, types = literals.dialect, literals.dialect.types
 
     def spelled(cells: Cells) -> list[str]:
-        null = f"CAST(NULL AS {getattr(types, cells.kind)})" if dialect.name != "mysql" else "NULL"
-        nan = (
-            f"CAST('NaN' AS {types.number})"
-            if dialect.nan != "absent" and cells.kind == "number"
-            else null
-        )
-        write: Any = {"date": lambda moment: literals.moment(moment.isoformat(" "))}.get(
-            cells.kind, literals.value
-        )
-        return [
-            (null, nan)[row % 2] if value is None else write(value)
-            for row, value in enumerate(cells.objects())
-        ]
+        null = dialect.typed_null.format(getattr(types, cells.kind))
+        has_nan = dialect.nan != "absent" and cells.kind == "number"
+        blanks = cycle([null, f"CAST('NaN' AS {types.number})"] if has_nan else [null])
+        return [next(blanks) if value is None else literal(value) for value in cells.objects()]
+
+    def literal(value: Any) -> str:
+        is_date = isinstance(value, datetime)
+        return literals.moment(value.isoformat(" ")) if is_date else literals.value(value)
 
     names = [literals.name(name) for name in (number, *table.cells)]
     rows = zip(map(str, range(table.rows)), *map(spelled, table.cells.values()), strict=True)

@@ -13,7 +13,7 @@ from treecompile.rules.table import output_values, probability_names
 from treecompile.score.scorer import Scorer
 from treecompile.verify.engines import Outputs
 from treecompile.verify.modules import ALSO_THE_PREDICTION
-from treecompile.verify.statements import all_outputs, is_among
+from treecompile.verify.statements import is_among
 
 _TOLERANCE = 1e-12
 
@@ -85,9 +85,7 @@ def expected_outputs(scorer: Scorer, table: Table) -> dict[str, Any]:
     """Arrays of objects must match exactly. Arrays of floats came through the engine's `exp`."""
     model = scorer.model
     if isinstance(model.body, Policy):
-        by_rule = output_values(
-            model, [each for each in all_outputs(model) if each != "probability"]
-        )
+        by_rule = output_values(model, [each for each in model.outputs if each != "probability"])
         rules = scorer.rule_indices(table)
         expected = {name: np.array(values, object)[rules] for name, values in by_rule.items()}
     else:

@@ -32,17 +32,17 @@ def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) 
             return verifier.result(check_folder(verifier, folder, source, dialect))
         checks = _check_fresh(verifier, source)
         if dialect and dialect not in EMBEDDED:
-            checks.append(fresh_read_back(model, dialect))
+            checks.append(fresh_read_back(model, dialect, verifier.program))
         return verifier.result(checks)
 
 
 def _check_fresh(verifier: Verifier, source: TableSource | None) -> list[Check]:
     model = verifier.model
-    python = to_python(model, batch=True)
+    python = to_python(model, batch=True, program=verifier.program)
     code = [verifier.python(python), *verifier.every_output()]
     checks = verifier.run(code, verifier.other_paths())
     if source is None or not all(check.ok for check in checks):
         return checks
     output = "rule_id" if isinstance(model.body, Policy) else "prediction"
-    sql = Statement("", "duckdb", "select", (output,), TABLE).written(model)
+    sql = Statement("duckdb", "select", (output,), TABLE).written(verifier.program)
     return checks + on_the_file(verifier, source, ("Python", python), ("SQL", sql))

@@ -4,25 +4,30 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from treecompile.emit.sql.writer import Writer
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.forms import logic_in, write
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.operands import operands_of
 from treecompile.errors import TreecompileError
 from treecompile.importers.sql.cases import read_case
 from treecompile.ir.bodies import Rule
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import shown_row
+from treecompile.lower.program import Program
 from treecompile.review.diff import counterexample
 from treecompile.rules.table import output_values
 from treecompile.verify.checks import Check
-from treecompile.verify.statements import TABLE, Statement, all_outputs, is_among
+from treecompile.verify.statements import TABLE, Statement, is_among
 
 _NOT_RUN = "was read back, not run"
 
 
-def fresh_read_back(model: RuleSet, dialect: str) -> Check:
+def fresh_read_back(model: RuleSet, dialect: str, program: Program | None = None) -> Check:
     model.policy("Reading SQL back")
-    statement = Statement("", dialect, "select", ("prediction", "rule_id"), TABLE)
-    return proved(model, statement.written(model), f"{dialect} SQL")
+    statement = Statement(dialect, "select", ("prediction", "rule_id"), TABLE)
+    text = write(model, statement, program, None)
+    return proved(model, replace(statement, text=text), f"{dialect} SQL")
 
 
 def proved(model: RuleSet, statement: Statement, name: str) -> Check:
@@ -35,13 +40,15 @@ def proved(model: RuleSet, statement: Statement, name: str) -> Check:
 
 def read_back(model: RuleSet, statement: Statement) -> Check:
     """This says nothing of NaN or of collation in the engine itself."""
-    writer = Writer(model, statement.dialect, fold_names=statement.fold_names)
-    text = _on_plain_columns(statement.text, writer)
-    plain = {name: changed(column, reading=EXACT) for name, column in writer.logic.columns.items()}
-    for output, values in output_values(model, all_outputs(model)).items():
+    model.policy("Reading SQL back")
+    sql = Literals(find_dialect(statement.dialect), statement.fold_names)
+    on_keys = logic_in(model, sql)
+    text = _on_plain_columns(statement.text, on_keys, sql)
+    plain = {name: changed(column, reading=EXACT) for name, column in on_keys.columns.items()}
+    for output, values in output_values(model, model.outputs).items():
         if not is_among(output, statement.outputs):
             continue
-        logic = writer.logic.estimator if output.startswith("probability") else writer.logic
+        logic = on_keys.estimator if output.startswith("probability") else on_keys
         policy = logic.policy("Reading SQL back")
         rules = tuple(Rule(rule.id, then) for rule, then in zip(policy.rules, values, strict=True))
         found, columns, _ = read_case(text, statement.dialect, plain, output.lower())
@@ -53,11 +60,10 @@ def read_back(model: RuleSet, statement: Statement) -> Check:
     return Check("", is_run=False, remark=f"{_NOT_RUN}: its logic is the same")
 
 
-def _on_plain_columns(text: str, writer: Writer) -> str:
+def _on_plain_columns(text: str, logic: RuleSet, sql: Literals) -> str:
     """The SQL that reads a column becomes its name, and any other use of it another column."""
-    terms = writer.terms
-    for name in terms.rewritten:
-        bare, unread = terms.name(name), terms.name(f"{name[:20]} unread")
-        parts = text.split(terms.operand(terms.columns[name]))
-        text = bare.join(part.replace(bare, unread) for part in parts)
+    for name, operand in operands_of(logic, sql).items():
+        if not operand.is_stored:
+            bare, unread = sql.name(name), sql.name(f"{name[:20]} unread")
+            text = bare.join(part.replace(bare, unread) for part in text.split(operand.sql))
     return text

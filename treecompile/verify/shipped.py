@@ -124,7 +124,7 @@ class _Files:
     def _fresh(self, statement: Statement) -> Iterator[Statement]:
         for fold_names in (False, True) if statement.dialect not in EMBEDDED else (False,):
             with suppress(TreecompileError):
-                yield replace(statement, fold_names=fold_names).written(self.model)
+                yield replace(statement, fold_names=fold_names).written(self.verifier.program)
 
     def _read_back(self, name: str, statement: Statement, is_fresh: bool) -> None:
         """A proof finds what no row does. SQL that is run needs none, so it may be beyond one."""

@@ -6,12 +6,14 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from treecompile.data.table import Table
+from treecompile.lower.lower import lower, with_rule_beneath
+from treecompile.lower.program import Program
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check, Code, expected_outputs, look_further, run_checks
 from treecompile.verify.engines import EMBEDDED, Engines
 from treecompile.verify.modules import load_python, run_python
-from treecompile.verify.statements import Statement, all_outputs, of_every_output, other_paths
+from treecompile.verify.statements import Statement, of_every_output, other_paths
 from treecompile.verify.written import as_written, short_rows
 
 _BATCH_ROWS = 100_000
@@ -48,6 +50,13 @@ class Verifier:
         self.data = data and data.read({column.name: column for column in self.model.inputs})
 
     @cached_property
+    def program(self) -> Program:
+        """The model is lowered once, for all the code that is written of it."""
+        return lower(
+            self.model, [*dict.fromkeys(self.model.outputs + with_rule_beneath(self.model, ()))]
+        )
+
+    @cached_property
     def probes(self) -> Table:
         return probe_table(self.model)
 
@@ -57,7 +66,7 @@ class Verifier:
         return Code(
             Check(name),
             lambda table: run_python(module(), table, is_strict),
-            all_outputs(self.model),
+            self.model.outputs,
             parses,
         )
 
@@ -69,13 +78,15 @@ class Verifier:
 
     def every_output(self) -> list[Code]:
         """Fresh SQL, in each embedded engine."""
-        return [self.sql(of_every_output(self.model, key), name) for key, name in EMBEDDED.items()]
+        return [
+            self.sql(of_every_output(self.program, key), name) for key, name in EMBEDDED.items()
+        ]
 
     def other_paths(self) -> list[Code]:
         return [
             self.sql(statement, f"{name}, {words},")
             for dialect, name in EMBEDDED.items()
-            for words, statement in other_paths(self.model, dialect)
+            for words, statement in other_paths(self.program, dialect)
         ]
 
     def run(self, code: Sequence[Code], on_probes_alone: Sequence[Code] = ()) -> list[Check]:

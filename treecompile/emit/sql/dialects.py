@@ -1,100 +1,13 @@
-"""What differs between SQL engines, as data. `{}` stands for a column or a literal."""
+"""A row for each SQL dialect."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from dataclasses import replace
 
+from treecompile.emit.sql.dialect import Dialect, Types
 from treecompile.errors import unknown
-from treecompile.ir.reading import EXACT, Reading
-
-_NO_LIMIT = 10**12
-
-
-class Types(NamedTuple):
-    number: str
-    text: str
-    boolean: str = "BOOLEAN"
-    date: str = "TIMESTAMP"
-    integer: str = "BIGINT"
-
-
-@dataclass(frozen=True, eq=False)
-class Dialect:
-    name: str  # as in sqlglot
-    types: Types
-
-    # Names
-    quotes: tuple[str, str] = ('"', '"')
-    names_have_escapes: bool = False
-    folds_to: Literal["lower", "upper", ""] = ""  # what becomes of a name that is not quoted
-    aliases_shadow: bool = False  # an output's name hides a column of that name
-
-    # Numbers. With `nan` "greatest" it passes `>`; with "erratic" it may pass any test.
-    double: str = "{}e0"  # the exponent is left out if the number has its own
-    double_range: tuple[float, float] = (0, float("inf"))
-    nan: Literal["absent", "unordered", "greatest", "erratic"] = "absent"
-    without_nan: str = "{}"
-    opaque: str = "{}"  # hides a column's statistics, where they can leave NaN out
-    as_double: str = "CAST({} AS DOUBLE)"
-    from_decimal: str = "{}"  # where the engine's own conversion of a decimal can be an ulp out
-    extremes: tuple[str, str] = ("LEAST", "GREATEST")
-
-    # Text
-    text: str = "'{}'"
-    apostrophe: str = "''"
-    character: str = "CHR({})"
-    joined: tuple[str, str] = ("({})", " || ")
-    exact_text: str = "{}"  # ignores the column's collation
-    exact_literal: str = "{}"  # what that is compared with
-    end_mark: str = ""  # `exact_text` appends this, as the engine ignores trailing spaces
-    empty_is_null: bool = False
-    own_reading: Reading = EXACT  # how the engine itself compares text, by default
-
-    # Columns that are not read as they stand
-    as_text: str = "CAST({} AS VARCHAR)"
-    is_text: str = ""
-    has_no_digit: str = ""  # where a cast would make 0 of such text, and raise no error
-    trim: str = "TRIM({})"  # of spaces alone
-    trim_end: str = "RTRIM({})"
-    lower: str = "LOWER({})"
-    lowers_every_letter: bool = False  # and one by one; otherwise only ASCII is left to `lower`
-    translate: str = "TRANSLATE"
-    keeps_text: bool = False  # a column of numbers may hold text, which compares without an error
-    guesses_types: bool = False  # it loads a file's yes and no as booleans
-
-    # Booleans and dates
-    booleans: tuple[str, str] = ("FALSE", "TRUE")
-    date: str = "DATE '{}'"
-    timestamp: str = "TIMESTAMP '{}'"
-    as_timestamp: str = "{}"
-
-    # Limits
-    most_nesting: int = 24
-    most_arms: int = _NO_LIMIT
-    most_bytes: int = _NO_LIMIT
-    most_in_list: int = _NO_LIMIT
-    most_name_bytes: int = _NO_LIMIT
-    most_parameters: int = _NO_LIMIT
-
-    # Statements. A form that is empty does not exist.
-    all_but: str = ""
-    all_others: str = ""  # the same for names as texts, which the table need not have
-    fence: str = ""  # ends a subquery, so that its expressions are worked out only once
-    pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
-    long_sum: str = "({})"
-    takes_shortcuts: bool = False  # longer code that was measured to be quicker there
-    shares_tests: bool = False  # it is quicker to make a test once, for all the trees that have it
-    advice: str = ""  # for a large query
-    view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
-    function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
-    parameter: str = "{name} {type}"
-    column: str = ""
-
-    # Queries that treecompile itself runs
-    random: str = "RAND()"
-    count: str = "COUNT(*)"
-    first_rows: str = "SELECT * FROM ({query}) first_ LIMIT {rows}"
-    rows: tuple[str, str, str] = ("(SELECT * FROM (VALUES {rows}) rows_({names}))", "({})", ", ")
-
+from treecompile.ir.reading import Reading
+from treecompile.lower.passes.checks import compare_on_minus, share_checks
+from treecompile.lower.passes.folding import estimate_first
+from treecompile.lower.passes.votes import stop_settled_votes
 
 _ADD_COLUMN = "ALTER TABLE {table} ADD COLUMN {name} {type} "
 _UNION = ("(SELECT {nulls} WHERE 1 = 0 UNION ALL {rows})", "SELECT {}", " UNION ALL ")
@@ -103,6 +16,7 @@ _SPARK = Dialect(
     "spark",
     Types("DOUBLE", "STRING"),
     quotes=("`", "`"),
+    substitutes=True,
     nan="greatest",
     without_nan="NANVL(CAST({} AS DOUBLE), NULL)",
     apostrophe="\\'",  # before Spark 4.1 a doubled one is dropped
@@ -119,6 +33,7 @@ _DIALECTS = (
         Types("REAL", "TEXT", "INTEGER", "TEXT", "INTEGER"),
         quotes=("`", "`"),  # an unknown name in double quotes would silently be a string
         double="{}",
+        misrounds=True,
         without_nan="NULLIF({}, '')",  # which is how .import stores a blank
         as_double="CAST({} AS REAL)",
         extremes=("MIN", "MAX"),
@@ -136,7 +51,7 @@ _DIALECTS = (
         "|| substr(' 00:00:00.000000', length({}) - 9), 1, 26)",
         most_nesting=10,  # before 3.46 the parser's stack allows 14 to 18, by context
         fence="LIMIT -1 OFFSET 0",
-        takes_shortcuts=True,
+        passes=(estimate_first, stop_settled_votes),
         view="CREATE VIEW {name} AS\n{body}",
         function="",
         column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
@@ -161,8 +76,7 @@ _DIALECTS = (
         all_others="COLUMNS(lambda name: lower(name) NOT IN ({}))",
         # TRY stops a search for repeated terms that takes quadratic time.
         long_sum="COALESCE(TRY({}), error('A column has a type that the rules do not expect'))",
-        takes_shortcuts=True,
-        shares_tests=True,
+        passes=(estimate_first, stop_settled_votes, compare_on_minus, share_checks),
         function="CREATE OR REPLACE MACRO {name}({parameters}) AS\n{body}",
         parameter="{name}",
         column="{name} {type} GENERATED ALWAYS AS ({body}) VIRTUAL",  # only in CREATE TABLE
@@ -182,7 +96,7 @@ _DIALECTS = (
         most_name_bytes=63,
         most_parameters=100,
         fence="LIMIT ALL",  # OFFSET 0 would also rule out parallel workers
-        takes_shortcuts=True,
+        passes=(estimate_first, stop_settled_votes, compare_on_minus),
         pair="'({},{})'::point",
         advice="Run SET jit = off first: compiling this query can take longer than running it.",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
@@ -195,6 +109,7 @@ _DIALECTS = (
         Types("DOUBLE", "TEXT CHARACTER SET utf8mb4", date="DATETIME(6)"),
         quotes=("`", "`"),
         text="_utf8mb4'{}'",
+        ascii_text="'{}'",
         character="CHAR({} USING utf8mb4)",
         joined=("CONCAT({})", ", "),
         exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
@@ -210,6 +125,7 @@ _DIALECTS = (
         "RETURNS {type} DETERMINISTIC NO SQL\nRETURN {body}",
         column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
         random="RAND({seed})",
+        typed_null="NULL",
         rows=("(SELECT {nulls} FROM DUAL WHERE 1 = 0 UNION ALL {rows})", *_UNION[1:]),
     ),
     Dialect(
@@ -372,11 +288,6 @@ _OTHER_NAMES = {
     "mssql": "tsql",
     "clickhousedb": "clickhouse",
 }
-
-
-def applied(pattern: str, operand: str) -> str:
-    """Unlike `format`, this fills a pattern that has `{}` several times."""
-    return pattern.replace("{}", operand)
 
 
 def find_dialect(name: str) -> Dialect:

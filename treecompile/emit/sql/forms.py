@@ -3,19 +3,45 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
-from treecompile.emit.sql.terms import aliases
-from treecompile.emit.sql.writer import Request, Writer
+from msgspec.structs import replace as changed
+
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.emit.sql.limits import check_syntax, fitted
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.operands import aliases
+from treecompile.emit.sql.printer import SqlPrinter
+from treecompile.emit.sql.query import Query, Select, plan
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike
-from treecompile.ir.bodies import Policy
+from treecompile.ir.conditions import Categories, Condition
+from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
-from treecompile.rules.table import OUTPUTS, output_values
+from treecompile.lower.lower import column_names, lower
+from treecompile.lower.program import Decision, Program
+from treecompile.rules.table import OUTPUTS
 
 FORMS = ("expression", "select", "view", "function", "column", "dbt-macro", "dbt-model")
 LAYOUTS = ("nested", "flat")
 _NEED_A_TABLE = ("select", "view", "column", "dbt-model")
+_ONE_COLUMN = ("expression", "function", "column")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `to_sql`, with their defaults filled in."""
+
+    dialect: str
+    form: str
+    outputs: tuple[str, ...]
+    table: str | None = None
+    keep: tuple[str, ...] = ()
+    name: str | None = None
+    layout: str = "nested"
+    fold_names: bool = False
 
 
 def to_sql(
@@ -30,46 +56,70 @@ def to_sql(
     fold_names: bool = False,
     templates: PathLike | None = None,
 ) -> str:
-    kept, asked = (
-        [each] if isinstance(each, str) else list(each or ()) for each in (keep, outputs)
-    )
-    form, asked = form or ("select" if table else "expression"), asked or ["prediction"]
-    _check(model, form, layout, table, kept, asked)
-    writer = Writer(model, dialect, Templates(templates), layout == "flat", fold_names)
-    terms, dialect = writer.terms, writer.dialect.name
-    if form in ("select", "view"):
-        select = writer.statement(Request(terms.table(table or ""), kept, asked, form == "view"))
-        view = terms.table(name or f"{table}_scored".replace('"_scored', '_scored"'))
-        return writer.fitted(
-            select if form == "select" else writer.dialect.view.format(name=view, body=select)
-        )
-    if form.startswith("dbt"):
-        return _for_dbt(writer, form, name or "policy", table or "", kept, asked)
-    pattern = "{body}" if form == "expression" else getattr(writer.dialect, form)
-    if not pattern:
-        raise TreecompileError(f"In {dialect}, SQL cannot define a {form}. Use a view.")
-    parameters = _parameters(writer) if form == "function" else ""
-    return writer.fitted(
-        pattern.format(
-            body=writer.statement(Request(None, [], asked)).rstrip(),
-            name=terms.table(name or "policy")
-            if form == "function"
-            else terms.name(name or asked[0]),
-            table=table and terms.table(table),
-            parameters=parameters,
-            type=_result_type(writer, asked[0]),
-        )
-    )
+    form = form or ("select" if table else "expression")
+    asked = _names(outputs) or ("prediction",)
+    request = Request(dialect, form, asked, table, _names(keep), name, layout, fold_names)
+    return write(model, request, None, Templates(templates))
 
 
-def _check(
-    model: RuleSet, form: str, layout: str, table: str | None, keep: list[str], outputs: list[str]
-) -> None:
-    for what, value, choices in (
-        ("form", form, FORMS),
-        ("layout", layout, LAYOUTS),
-        *(("output", o, OUTPUTS) for o in outputs),
-    ):
+def write(
+    model: RuleSet, request: Request, program: Program | None, templates: Templates | None
+) -> str:
+    """`program` is the model lowered, if it has been.
+
+    With no `templates` the text is not parsed, as it is about to be run or read back.
+    """
+    _check(model, request)
+    sql = Literals(find_dialect(request.dialect), request.fold_names)
+    is_flat = request.layout == "flat"
+    if program is None or is_flat or sql.dialect.empty_is_null:
+        program = lower(model, request.outputs, logic_in(model, sql), is_flat)
+    program = program.only(column_names(model, request.outputs))
+    select, parameters = None, _parameters(model, sql) if request.form == "function" else {}
+    if request.form in ("select", "view"):
+        select = Select(sql.table(request.table or ""), request.keep, request.form == "view")
+    names = {column: declared.split()[0] for column, declared in parameters.items()}
+    query = plan(program, sql, select, is_flat, names)
+    if request.form.startswith("dbt"):
+        text = _for_dbt(query, request, templates or Templates(None))
+        query = replace(query, select=Select("source_"))  # so that every column is parsed
+    else:
+        in_form = partial(_in_form, request, ", ".join(parameters.values()))
+        text = fitted(query, templates or Templates(None), in_form)
+    if templates:
+        check_syntax(query, templates)
+    return text
+
+
+def expressions(model: RuleSet, sql: Literals, outputs: Sequence[str]) -> dict[str, str]:
+    """For each output column, a compact expression that stands alone."""
+    query = plan(lower(model, outputs, logic_in(model, sql)), sql)
+    return SqlPrinter(query, Templates(None), indent="").columns()
+
+
+def logic_in(model: RuleSet, sql: Literals) -> RuleSet:
+    """The model with its categories as this dialect tests them."""
+
+    def without_empty_text(condition: Condition) -> Condition:
+        if not isinstance(condition, Categories) or "" not in condition.levels:
+            return condition
+        if ("" in condition) != condition.missing:
+            raise sql.refusal(f"the category '' of {condition.column!r} is NULL there")
+        return changed(condition, levels=condition.levels - {""})
+
+    logic = on_keys(model)
+    return logic.with_conditions(without_empty_text) if sql.dialect.empty_is_null else logic
+
+
+def _names(names: Sequence[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _check(model: RuleSet, request: Request) -> None:
+    form, table, outputs = request.form, request.table, request.outputs
+    asked: list[tuple[str, str, Sequence[str]]] = [("form", form, FORMS)]
+    asked += [("layout", request.layout, LAYOUTS), *(("output", o, OUTPUTS) for o in outputs)]
+    for what, value, choices in asked:
         if value not in choices:
             raise unknown(what, value, choices)
     if not model.target.classes and "probability" in outputs:
@@ -78,61 +128,74 @@ def _check(
         raise TreecompileError("The output event_rate needs an event. State it with edit --event.")
     if bool(table) != (form in _NEED_A_TABLE):
         raise TreecompileError(f"The form {form} {'takes no' if table else 'needs a'} table.")
-    if form in ("expression", "function", "column") and (
-        keep or len(outputs) > 1 or "probability" in outputs
-    ):
+    if form in _ONE_COLUMN and (request.keep or len(outputs) > 1 or "probability" in outputs):
         raise TreecompileError(f"The form {form} is one column. For more, select from a table.")
-    if layout == "flat":
+    if request.layout == "flat":
         model.policy("The flat layout")
+    dialect = find_dialect(request.dialect)
+    if form in ("function", "column") and not getattr(dialect, form):
+        raise TreecompileError(f"In {dialect.name}, SQL cannot define a {form}. Use a view.")
 
 
-def _parameters(writer: Writer) -> str:
-    """The model's inputs in order. From here on the writer refers to them by these names."""
-    dialect, inputs = writer.dialect, writer.model.inputs
-    if len(inputs) > dialect.most_parameters:
-        raise writer.terms.refusal(f"a function is limited to {dialect.most_parameters} parameters")
-    names = aliases(inputs, [])
-    declared = [
-        dialect.parameter.format(name=names[c.name], type=getattr(dialect.types, c.kind))
-        for c in inputs
-    ]
-    writer.terms.use_parameters(
-        {c.name: text.split()[0] for c, text in zip(inputs, declared, strict=True)}
-    )
-    return ", ".join(declared)
+def _parameters(model: RuleSet, sql: Literals) -> dict[str, str]:
+    """How a function declares each of the model's inputs."""
+    dialect, names = sql.dialect, aliases(model.inputs, [])
+    if len(names) > dialect.most_parameters:
+        raise sql.refusal(f"a function is limited to {dialect.most_parameters} parameters")
+    return {
+        c.name: dialect.parameter.format(name=names[c.name], type=getattr(dialect.types, c.kind))
+        for c in model.inputs
+    }
 
 
-def _result_type(writer: Writer, output: str) -> str:
-    model, types = writer.model, writer.dialect.types
-    values = (
-        output_values(model, [output])[output] if isinstance(model.body, Policy) else model.outcomes
-    )
+def _in_form(request: Request, parameters: str, printer: SqlPrinter) -> str:
+    sql, form, table, body = printer.sql, request.form, request.table, printer.statement()
+    if form == "select":
+        return body
+    if form == "view":
+        name = request.name or f"{table}_scored".replace('"_scored', '_scored"')
+        return sql.dialect.view.format(name=sql.table(name), body=body)
+    body = body.rstrip()
+    if form == "expression":
+        return body
+    kind = _result_type(printer.query)
+    if form == "function":
+        name = sql.table(request.name or "policy")
+        return sql.dialect.function.format(name=name, parameters=parameters, type=kind, body=body)
+    name = sql.name(request.name or request.outputs[0])
+    return sql.dialect.column.format(table=sql.table(table or ""), name=name, type=kind, body=body)
+
+
+def _result_type(query: Query) -> str:
+    (output,), types = query.program.outputs.values(), query.sql.dialect.types
+    values = output.results if isinstance(output, Decision) else query.program.model.outcomes
     kinds = {type(value) for value in values if value is not None}
     by_type = {str: types.text, bool: types.boolean, int: types.integer}
     return by_type.get(kinds.pop(), types.number) if len(kinds) == 1 else types.number
 
 
-def _for_dbt(
-    writer: Writer, form: str, name: str, table: str, keep: list[str], outputs: list[str]
-) -> str:
+def _for_dbt(query: Query, request: Request, templates: Templates) -> str:
+    model, sql, name = query.program.model, query.sql, request.name or "policy"
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise TreecompileError(f"{name!r} cannot name a dbt macro. Use letters, digits and _.")
 
-    def inert(sql: str) -> str:
-        return sql.replace("{", "{{ '{' }}")
+    def inert(text: str) -> str:
+        return text.replace("{", "{{ '{' }}")
 
-    writer.statement(Request("source_", [], outputs))
-    columns = writer.columns(outputs)
-    return writer.templates.render(
-        f"sql/{form}.sql.j2",
-        fingerprint=writer.model.fingerprint,
-        caveat=writer.model.caveat,
-        dialect=writer.dialect.name,
+    def expression(column: str) -> str:
+        alone = replace(query, program=query.program.only([column]))
+        return fitted(alone, templates, lambda printer: printer.columns()[column])
+
+    return templates.render(
+        f"sql/{request.form}.sql.j2",
+        fingerprint=model.fingerprint,
+        caveat=model.caveat,
+        dialect=sql.dialect.name,
         name=name,
-        table=json.dumps(table),
-        keep=[each if each == "*" else inert(writer.terms.name(each)) for each in keep or ["*"]],
+        table=json.dumps(request.table or ""),
+        keep=[each if each == "*" else inert(sql.name(each)) for each in request.keep or ["*"]],
         outputs=[
-            (json.dumps(key), inert(writer.terms.name(key)), inert(writer.fitted(sql)))
-            for key, sql in columns.items()
+            (json.dumps(column), inert(sql.name(column)), inert(expression(column)))
+            for column in query.program.outputs
         ],
     )

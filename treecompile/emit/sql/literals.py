@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Context, Decimal
 
-from treecompile.emit.sql.dialects import Dialect
+from treecompile.emit.sql.dialect import Dialect
 from treecompile.errors import TreecompileError
 from treecompile.ir.schema import Label
 
@@ -30,7 +30,7 @@ class Literals:
 
     def name(self, name: str) -> str:
         dialect, (opening, closing) = self.dialect, self.dialect.quotes
-        is_substituted = "${" in name and dialect.name in ("spark", "databricks")
+        is_substituted = "${" in name and dialect.substitutes
         if (
             not name
             or "\0" in name
@@ -58,7 +58,7 @@ class Literals:
         dialect = self.dialect
         if "\0" in text or (not text and dialect.empty_is_null):
             raise self.refusal(f"it cannot hold the text {text!r}")
-        pattern = dialect.text if not text.isascii() or dialect.name != "mysql" else "'{}'"
+        pattern = dialect.ascii_text if dialect.ascii_text and text.isascii() else dialect.text
         pieces = [
             dialect.character.format(ord(piece))
             if index % 2
@@ -66,22 +66,17 @@ class Literals:
             for index, piece in enumerate(_ACTIVE.split(text))
             if piece or not text
         ]
-        return (
-            pieces[0]
-            if len(pieces) == 1
-            else dialect.joined[0].format(dialect.joined[1].join(pieces))
-        )
+        whole, between = dialect.joined
+        return pieces[0] if len(pieces) == 1 else whole.format(between.join(pieces))
 
     def double(self, number: float) -> str:
         smallest, largest = self.dialect.double_range
         if number and not smallest <= abs(number) <= largest:
             raise self.refusal(f"{number} is outside its range of numbers")
-        if self.dialect.name == "sqlite":
+        if self.dialect.misrounds:
             return _sqlite_double(number)
-        digits = repr(number).removesuffix(".0")
-        return (
-            self.dialect.double.removesuffix("e0") if "e" in digits else self.dialect.double
-        ).format(digits)
+        digits, pattern = repr(number).removesuffix(".0"), self.dialect.double
+        return (pattern.removesuffix("e0") if "e" in digits else pattern).format(digits)
 
     def moment(self, iso: str) -> str:
         return (self.dialect.timestamp if " " in iso else self.dialect.date).format(iso)
@@ -90,16 +85,11 @@ class Literals:
         if value is None:
             return "NULL"
         if isinstance(value, bool):
-            return self.dialect.booleans[value]
+            false, true = self.dialect.booleans
+            return true if value else false
         if isinstance(value, str):
             return self.text(value)
         return str(value) if isinstance(value, int) else self.double(value)
-
-    def least(self, values: list[str]) -> str:
-        return f"{self.dialect.extremes[0]}({', '.join(values)})"
-
-    def greatest(self, values: list[str]) -> str:
-        return f"{self.dialect.extremes[1]}({', '.join(values)})"
 
 
 def _sqlite_double(number: float) -> str:

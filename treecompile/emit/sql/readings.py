@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from treecompile.emit.sql.dialects import applied
+from treecompile.emit.sql.dialect import applied
 from treecompile.emit.sql.literals import Literals
 from treecompile.ir.reading import Reading, folded
 from treecompile.ir.schema import Column

@@ -14,7 +14,7 @@ import sqlglot
 from msgspec.structs import replace as changed
 from sqlglot import exp
 
-from treecompile.emit.sql.dialects import Dialect, applied
+from treecompile.emit.sql.dialect import Dialect, applied
 from treecompile.errors import TreecompileError
 from treecompile.importers.sql.values import BINARY_TYPES, NotConstant, constant, refusal
 from treecompile.ir.boxes import Box, is_empty, narrowed

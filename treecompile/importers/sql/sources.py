@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from treecompile.emit.sql.dialects import Dialect
+from treecompile.emit.sql.dialect import Dialect
 from treecompile.importers.sql.values import refusal
 
 Path = tuple[str, ...]  # the names of the sources on the way to a table

@@ -1,0 +1,43 @@
+"""What SQL says, in a comment, beside each rule's result."""
+
+import re
+
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Label
+from treecompile.rules.rates import goes_by_rate
+from treecompile.rules.table import figure_names, output_values
+
+
+def comments(model: RuleSet, column: str, is_flat: bool) -> list[str]:
+    """One for each rule, or none at all."""
+    if column.startswith("probability"):
+        model = model.estimator
+    if column == "confidence" and model.target.decisions:
+        return _with_figures(model, ["confidence"])
+    if not is_flat:
+        return [] if column == "rule_id" else [rule.id for rule in model.rules]
+    if model.target.event is not None and goes_by_rate(model):
+        return _with_figures(model, ["event_rate"])
+    return _with_figures(model, ["support", "confidence"])
+
+
+def _with_figures(model: RuleSet, names: list[str]) -> list[str]:
+    values, texts = output_values(model, figure_names(model)), []
+    for index, rule in enumerate(model.rules):
+        remarks = [rule.id]
+        for name in names:
+            if (share := values[name][index]) is None:
+                continue
+            remarks.append(f"{name.replace('_', ' ')} {share:.1%}")
+            if name == "confidence" and "confidence_in" in values:
+                remarks[-1] += _in_class(model, values["confidence_in"][index])
+        texts.append(", ".join(remarks))
+    return texts
+
+
+def _in_class(model: RuleSet, label: Label | None) -> str:
+    """A label that an engine or a driver might act on, even in a comment, goes by its number."""
+    if label is None:
+        return ""
+    is_plain = re.fullmatch(r"[\w .-]{1,40}", str(label))
+    return f" in {label}" if is_plain else f" in class {model.target.classes.index(label) + 1}"

@@ -1,0 +1,106 @@
+"""What differs between SQL engines, as data. `{}` stands for a column or a literal."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from treecompile.ir.reading import EXACT, Reading
+from treecompile.lower.program import Pass
+
+Nan = Literal["absent", "unordered", "greatest", "erratic"]
+
+_NO_LIMIT = 10**12
+
+
+class Types(NamedTuple):
+    number: str
+    text: str
+    boolean: str = "BOOLEAN"
+    date: str = "TIMESTAMP"
+    integer: str = "BIGINT"
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    name: str  # as in sqlglot
+    types: Types
+
+    # Names
+    quotes: tuple[str, str] = ('"', '"')
+    names_have_escapes: bool = False
+    substitutes: bool = False  # it fills in `${...}`, even in a quoted name
+    folds_to: Literal["lower", "upper", ""] = ""  # what becomes of a name that is not quoted
+    aliases_shadow: bool = False  # an output's name hides a column of that name
+
+    # Numbers. With `nan` "greatest" it passes `>`; with "erratic" it may pass any test.
+    double: str = "{}e0"  # the exponent is left out if the number has its own
+    double_range: tuple[float, float] = (0, float("inf"))
+    misrounds: bool = False  # it can read a short decimal as the double beside it
+    nan: Nan = "absent"
+    without_nan: str = "{}"
+    opaque: str = "{}"  # hides a column's statistics, where they can leave NaN out
+    as_double: str = "CAST({} AS DOUBLE)"
+    from_decimal: str = "{}"  # where the engine's own conversion of a decimal can be an ulp out
+    extremes: tuple[str, str] = ("LEAST", "GREATEST")
+
+    # Text
+    text: str = "'{}'"
+    ascii_text: str = ""  # where that can be plainer
+    apostrophe: str = "''"
+    character: str = "CHR({})"
+    joined: tuple[str, str] = ("({})", " || ")
+    exact_text: str = "{}"  # ignores the column's collation
+    exact_literal: str = "{}"  # what that is compared with
+    end_mark: str = ""  # `exact_text` appends this, as the engine ignores trailing spaces
+    empty_is_null: bool = False
+    own_reading: Reading = EXACT  # how the engine itself compares text, by default
+
+    # Columns that are not read as they stand
+    as_text: str = "CAST({} AS VARCHAR)"
+    is_text: str = ""
+    has_no_digit: str = ""  # where a cast would make 0 of such text, and raise no error
+    trim: str = "TRIM({})"  # of spaces alone
+    trim_end: str = "RTRIM({})"
+    lower: str = "LOWER({})"
+    lowers_every_letter: bool = False  # and one by one; otherwise only ASCII is left to `lower`
+    translate: str = "TRANSLATE"
+    keeps_text: bool = False  # a column of numbers may hold text, which compares without an error
+    guesses_types: bool = False  # it loads a file's yes and no as booleans
+
+    # Booleans and dates
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    date: str = "DATE '{}'"
+    timestamp: str = "TIMESTAMP '{}'"
+    as_timestamp: str = "{}"
+
+    # Limits
+    most_nesting: int = 24
+    most_arms: int = _NO_LIMIT
+    most_bytes: int = _NO_LIMIT
+    most_in_list: int = _NO_LIMIT
+    most_name_bytes: int = _NO_LIMIT
+    most_parameters: int = _NO_LIMIT
+
+    # Statements. A form that is empty does not exist.
+    all_but: str = ""
+    all_others: str = ""  # the same for names as texts, which the table need not have
+    fence: str = ""  # ends a subquery, so that its expressions are worked out only once
+    pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
+    long_sum: str = "({})"
+    passes: tuple[Pass, ...] = ()  # those that make longer code, which was measured to be quicker
+    advice: str = ""  # for a large query
+    view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
+    function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
+    parameter: str = "{name} {type}"
+    column: str = ""
+
+    # Queries that treecompile itself runs
+    random: str = "RAND()"
+    typed_null: str = "CAST(NULL AS {})"
+    count: str = "COUNT(*)"
+    first_rows: str = "SELECT * FROM ({query}) first_ LIMIT {rows}"
+    rows: tuple[str, str, str] = ("(SELECT * FROM (VALUES {rows}) rows_({names}))", "({})", ", ")
+
+
+def applied(pattern: str, operand: str) -> str:
+    """Unlike `format`, this fills a pattern that has `{}` several times."""
+    return pattern.replace("{}", operand)

@@ -1,0 +1,144 @@
+"""A check in one SQL dialect, which means exactly what its condition means."""
+
+import math
+import re
+
+from treecompile.emit.sql.dialect import applied
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.operands import Operand
+from treecompile.emit.sql.readings import FALSE_WORDS, TRUE_WORDS, glob, is_globbed
+from treecompile.ir.conditions import Ranges, Span, above, bounds, spell_cut
+from treecompile.ir.schema import Column, Label
+from treecompile.ir.spelling import comparisons, members
+from treecompile.lower.program import Check
+
+_FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
+_DOUBLE_WHOLE = 2**53
+_LOADED_OTHERWISE = re.compile(  # by DuckDB: as a boolean, as a number or as a time
+    rf"(?i){'|'.join(FALSE_WORDS + TRUE_WORDS)}|0\d+|\d\d?:\d\d"
+)
+
+
+def alternatives(sql: Literals, operand: Operand, check: Check) -> list[str]:
+    """Comparisons, of which any one is enough. NULL fails all but a test for it."""
+    dialect, condition, column = sql.dialect, check.condition, operand.column
+    if check.on_minus:
+        assert isinstance(condition, Ranges)
+        ((sign, bound),) = bounds((condition.cuts[0], None))
+        return [f"{operand.minus} {sign.replace('>', '<')} {_bound(sql, column, -bound)}"]
+    may_be_nan = operand.nan != "absent" and not check.is_present
+    present = applied(dialect.without_nan, operand.sql) if may_be_nan else operand.sql
+    blank = [f"{present} IS NULL"] if condition.missing else []
+    if not condition.has_values:
+        return blank or ["1 = 0"]
+    if not (~condition).has_values:
+        return [f"{present} IS NOT NULL", *blank]
+    listed = members(condition, column)
+    if not isinstance(condition, Ranges):
+        assert listed is not None
+        return _membership(sql, operand, operand.sql, *listed) + blank
+    value = _comparable(sql, operand, condition)
+    needs_guard = may_be_nan and _nan_would_pass(operand, condition, listed)
+    if dialect.keeps_text and column.kind == "number":  # SQLite, where it may be text, or ''
+        if listed or value != operand.sql:
+            value = applied(dialect.as_double, applied(dialect.without_nan, operand.sql))
+        if not listed:
+            needs_guard = needs_guard and value == operand.sql
+            return [_within(sql, value, span, needs_guard) for span in condition.spans()] + blank
+    elif needs_guard:
+        value = applied(dialect.without_nan, value)
+    elif may_be_nan and operand.is_stored:
+        value = applied(dialect.opaque, value)
+    if listed:
+        return _membership(sql, operand, value, *listed) + blank
+    is_cast = value != operand.sql
+    return [
+        " AND ".join(f"{value} {sign} {_bound(sql, column, at, is_cast)}" for sign, at in span)
+        for span in comparisons(condition, column)
+    ] + blank
+
+
+def _within(sql: Literals, value: str, span: Span, needs_guard: bool) -> str:
+    def real(number: float) -> str:  # only beside a cast is the text '10' a number
+        digits = sql.value(int(number) if _is_small_whole(number) else number)
+        return applied(sql.dialect.as_double, digits)
+
+    low, high = span
+    if low is None or high is not None or not needs_guard:
+        return " AND ".join(f"{value} {sign} {real(at)}" for sign, at in bounds(span))
+    top = applied(sql.dialect.as_double, "9e999")  # infinity; '' sorts above it
+    if len(repr(above(low))) <= len(repr(low)) + 2:  # BETWEEN reads the column only once
+        return f"{value} BETWEEN {real(above(low))} AND {top}"
+    ((sign, bound),) = bounds(span)
+    return f"{value} {sign} {real(bound)} AND {value} <= {top}"
+
+
+def _nan_would_pass(
+    operand: Operand, condition: Ranges, listed: tuple[list[Label], bool] | None
+) -> bool:
+    is_all_but = listed is not None and listed[1]
+    if operand.nan == "erratic" or is_all_but:
+        return True
+    return operand.nan == "greatest" and math.inf in condition
+
+
+def _comparable(sql: Literals, operand: Operand, condition: Ranges) -> str:
+    dialect, column, value = sql.dialect, operand.column, operand.sql
+    if column.kind == "date" and not _are_whole_days(condition, column):
+        return applied(dialect.as_timestamp, value)
+    if column.kind != "number" or operand.is_helper:
+        return value
+    if any(abs(cut) >= _DOUBLE_WHOLE for cut in condition.cuts):
+        return applied(dialect.as_double, value)
+    if dialect.from_decimal == "{}":
+        return value
+    are_whole = all(_is_small_whole(spell_cut(cut)[0]) for cut in condition.cuts)
+    return value if are_whole else applied(dialect.from_decimal, value)
+
+
+def _membership(
+    sql: Literals, operand: Operand, value: str, items: list[Label], all_but: bool
+) -> list[str]:
+    column = operand.column
+    if is_globbed(sql, column.reading, operand.keys):
+        test = f"{value} {'NOT GLOB' if all_but else 'GLOB'}"
+        tests = [f"{test} {sql.text(glob(column.reading, str(item)))}" for item in items]
+        return [" AND ".join(tests)] if all_but else tests
+    literals = [_bound(sql, column, item, value != operand.sql) for item in items]
+    if column.kind == "text" and _is_left_to_its_type(sql, operand, items):
+        literals[0] += " COLLATE C"
+    elif column.kind == "text":
+        value = applied(sql.dialect.exact_text, value)
+    if len(literals) == 1:
+        return [f"{value} {'<>' if all_but else '='} {literals[0]}"]
+    test, size = f"{value} {'NOT IN' if all_but else 'IN'}", sql.dialect.most_in_list
+    lists = [
+        f"{test} ({', '.join(literals[at : at + size])})" for at in range(0, len(literals), size)
+    ]
+    return [" AND ".join(lists)] if all_but else lists
+
+
+def _is_left_to_its_type(sql: Literals, operand: Operand, items: list[Label]) -> bool:
+    """DuckDB may have loaded 'yes' as true, or '007' as 7. It then reads our text likewise."""
+    if not sql.dialect.guesses_types or not operand.is_stored or operand.column.reading.codes:
+        return False
+    return "" not in items and any(_LOADED_OTHERWISE.fullmatch(str(item)) for item in items)
+
+
+def _bound(sql: Literals, column: Column, value: Label, is_cast: bool = False) -> str:
+    if column.kind == "date":  # where it is text, both sides are padded to one length
+        iso = str(value)
+        return sql.moment(iso + " 00:00:00.000000"[len(iso) - 10 :] if is_cast else iso)
+    if column.kind == "text":
+        return applied(sql.dialect.exact_literal, sql.text(f"{value}{sql.dialect.end_mark}"))
+    is_bare = column.kind == "boolean" or _is_small_whole(float(value))
+    return sql.value(value if is_bare else float(value))
+
+
+def _is_small_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) <= _FLOAT32_WHOLE
+
+
+def _are_whole_days(condition: Ranges, column: Column) -> bool:
+    limits = [bound for span in comparisons(condition, column) for bound in span]
+    return all(sign in ("<", ">=") and " " not in str(moment) for sign, moment in limits)

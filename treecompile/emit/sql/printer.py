@@ -1,0 +1,156 @@
+"""A query as text."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from treecompile.emit.expressions import AND, ATOM, OR, USUAL_FORMS, Printer
+from treecompile.emit.sql.comments import comments
+from treecompile.emit.sql.predicates import alternatives
+from treecompile.emit.sql.query import Query
+from treecompile.emit.templates import Templates
+from treecompile.lower.program import Check, Choice, Constant, Decision, Expression, Sum, Variable
+
+MANY_ARMS = 500  # from here on a query is large
+_LONG_SUM = 16
+_ON_MINUS = "-x < -5 means x > 5, and is false if x is NaN."
+
+
+class Arm(NamedTuple):
+    """A step, as the template sees it."""
+
+    depth: int
+    test: str  # empty for the ELSE that ends a CASE
+    result: str | None  # None opens a CASE
+    comment: str
+
+
+class Stage(NamedTuple):
+    """A subquery, which works out columns that the next one uses more than once."""
+
+    name: str
+    columns: dict[str, str]
+    fence: str
+
+
+class SqlPrinter(Printer):
+    def __init__(self, query: Query, templates: Templates, indent: str = "  ") -> None:
+        self.query, self.templates, self.indent = query, templates, indent
+        self.sql, self.dialect = query.sql, query.sql.dialect
+        least, greatest = self.dialect.extremes
+        self.forms = {
+            **USUAL_FORMS,
+            "abs": "ABS({0})",
+            "exp": "EXP({0})",
+            "max": greatest + "({all})",
+            "clamp": greatest + "(" + least + "({0}, {2}), {1})",
+            "<= <=": "{1} BETWEEN {0} AND {2}",
+            "and": " AND ",
+            "or": " OR ",
+        }
+        # Checks and sums come up again and again, and have the same text each time.
+        self.check, self.sum = cache(self._check), cache(self._sum)
+
+    def statement(self) -> str:
+        query, model, dialect = self.query, self.query.program.model, self.dialect
+        stages = [Stage("inputs_", dict(query.helpers), dialect.fence)] if query.helpers else []
+        for stage, names in query.stages.items():
+            columns = {_column(name): self.text(query.program.values[name]) for name in names}
+            stages.append(Stage(stage, columns, dialect.fence))
+        helpers = [name for stage in stages for name in stage.columns]
+        advice = [dialect.advice] if dialect.advice and arm_count(query) > MANY_ARMS else []
+        if query.has_minus:
+            advice.append(_ON_MINUS)
+        return self.templates.render(
+            "sql/select.sql.j2" if query.select else "sql/expression.sql.j2",
+            fingerprint=model.fingerprint,
+            caveat=model.caveat,
+            dialect=dialect.name,
+            output=next(iter(query.program.outputs)),
+            outputs={self.sql.name(name): text for name, text in self.columns().items()},
+            stages=stages,
+            advice=" ".join(advice),
+            keep=[
+                self._everything_but(helpers) if name == "*" else self.sql.name(name)
+                for name in (query.select.keep if query.select else ())
+            ],
+            table=query.select.source if query.select else None,
+        )
+
+    def columns(self) -> dict[str, str]:
+        program, margin = self.query.program, self.indent if self.query.select else ""
+        return {
+            name: self._case(output, margin, comments(program.model, name, self.query.is_flat))
+            if isinstance(output, Decision)
+            else self.text(output)
+            for name, output in program.outputs.items()
+        }
+
+    def operand(self, expression: Expression) -> tuple[str, int]:
+        match expression:
+            case Check():
+                return self.check(expression)
+            case Constant(value):
+                return self._literal(value), ATOM
+            case Variable(name):
+                return _column(name), ATOM
+            case Sum():
+                return self.sum(expression), ATOM
+            case Choice(arms, otherwise, subject):
+                words = ["CASE"] if subject is None else ["CASE", self.text(subject)]
+                words += [f"WHEN {self.text(test)} THEN {self.text(then)}" for test, then in arms]
+                return f"{' '.join(words)} ELSE {self.text(otherwise)} END", ATOM
+        raise TypeError(f"SQL has no {type(expression).__name__}")
+
+    def _check(self, check: Check) -> tuple[str, int]:
+        tests = alternatives(self.sql, self.query.operands[check.condition.column], check)
+        return " OR ".join(tests), OR if len(tests) > 1 else AND
+
+    def _literal(self, value: Any) -> str:
+        if not isinstance(value, tuple):
+            return self.sql.value(value)
+        return self.sql.double(*value) if len(value) == 1 else self.dialect.pair.format(*value)
+
+    def _case(self, decision: Decision, margin: str, notes: Sequence[str] = ()) -> str:
+        arms = []
+        for step in decision.steps:
+            test, at = "" if step.when is None else self.text(step.when), step.result
+            if at is None:
+                arms.append(Arm(step.depth, test, None, ""))
+            else:
+                note = notes[at] if at < len(notes) and not step.is_shared else ""
+                arms.append(Arm(step.depth, test, self._literal(decision.results[at]), note))
+        context = {"arms": arms, "margin": margin, "indent": self.indent}
+        return self.templates.render("sql/case.sql.j2", **context).rstrip()
+
+    def _sum(self, whole: Sum) -> str:
+        margin = self.indent * 2
+        groups = [[self._case(each.decision, margin) for each in group] for group in whole.groups]
+        groups[0].insert(0, self.text(whole.start))
+        totals = []
+        for addends in filter(None, groups):
+            pattern = self.dialect.long_sum if len(addends) > _LONG_SUM else "({})"
+            lines = f"\n{margin}+ ".join(addends)
+            totals.append(pattern.format(f"\n{margin}{lines}\n{margin}"))
+        return totals[0] if len(totals) == 1 else f"({' + '.join(totals)})"
+
+    def _everything_but(self, helpers: list[str]) -> str:
+        """The table's own columns. An output replaces the column that an earlier scoring left."""
+        dialect, sql, program = self.dialect, self.sql, self.query.program
+        outputs = [name.lower() for name in program.outputs]
+        if dialect.all_others:
+            return dialect.all_others.format(", ".join(map(sql.text, outputs + helpers)))
+        old = [name for name in program.model.columns if name.lower() in outputs]
+        if old and not dialect.all_but:
+            raise sql.refusal(f"the table has a column {old[0]!r}, so name the ones to keep")
+        left_out = [*map(sql.name, old), *helpers]
+        return dialect.all_but.format(", ".join(left_out)) if left_out else "*"
+
+
+def arm_count(query: Query) -> int:
+    return sum(len(decision.steps) for decision in query.program.decisions())
+
+
+def _column(value: str) -> str:
+    """No input's helper, and hardly any table's column, ends in two underscores."""
+    return f"{value}__"

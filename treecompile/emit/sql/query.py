@@ -1,0 +1,122 @@
+"""Planning a query: which passes a program gets, and what its subqueries work out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from treecompile.emit.sql.dialect import Dialect
+from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.operands import Operands, in_subquery, operands_of
+from treecompile.errors import TreecompileError, some
+from treecompile.ir.bodies import Policy
+from treecompile.lower.passes import optimised
+from treecompile.lower.passes.checks import compare_on_minus, share_checks
+from treecompile.lower.passes.folding import estimate_first
+from treecompile.lower.passes.layout import limit_nesting
+from treecompile.lower.passes.values import drop_clamps, inline_formulas, split_sums
+from treecompile.lower.passes.votes import count_one_class
+from treecompile.lower.program import Backend, Check, Program, variables
+
+_FOR_EVERY_DIALECT = (count_one_class, drop_clamps, split_sums, inline_formulas, limit_nesting)
+_READ_BY_EYE = 50  # rules; a larger model gets the quickest guard against NaN, not the plainest
+
+
+class Select(NamedTuple):
+    source: str  # the SQL of a table or a subquery
+    keep: Sequence[str] = ()
+    is_view: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    """The program's outputs are its columns. With no `select`, each is a bare expression."""
+
+    program: Program
+    sql: Literals
+    operands: Operands
+    is_flat: bool
+    select: Select | None
+    helpers: Mapping[str, str]  # the first subquery's columns, which are the inputs made ready
+    stages: Mapping[str, Sequence[str]]  # each later one, with the values that it works out
+    has_minus: bool
+
+
+def plan(
+    program: Program,
+    sql: Literals,
+    select: Select | None = None,
+    is_flat: bool = False,
+    parameters: dict[str, str] | None = None,
+) -> Query:
+    """Given `parameters`, those are the SQL of the inputs."""
+    logic, dialect = program.logic, sql.dialect
+    inputs = [column.name for column in logic.inputs]
+    _check_distinct(inputs)
+    _check_distinct([*(select.keep if select else ()), *program.outputs])
+    if select and dialect.aliases_shadow:
+        _check_distinct([*inputs, *program.outputs])
+    operands = operands_of(logic, sql, parameters)
+    backend = _backend(program, dialect, select, is_flat)
+    if not all(operand.is_stored for operand in operands.values()):
+        # Reading a column takes some of the levels that an engine allows.
+        backend = replace(backend, most_nesting=max(1, backend.most_nesting - 4))
+    program = optimised(program, backend)
+    checks = [part for part in program.parts_of_tests() if isinstance(part, Check)]
+    checks += [value for value in program.values.values() if isinstance(value, Check)]
+    on_minus = {check.condition.column for check in checks if check.on_minus}
+    helpers: dict[str, str] = {}
+    if backend.keeps_values:
+        tested = {check.condition.column for check in checks if not check.on_minus}
+        operands, helpers = in_subquery(logic, operands, sql, tested, on_minus)
+    return Query(program, sql, operands, is_flat, select, helpers, _stages(program), bool(on_minus))
+
+
+def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat: bool) -> Backend:
+    passes = {*_FOR_EVERY_DIALECT, *dialect.passes}
+    # Subqueries add helper columns, which `*` would pass on unless it can leave some out.
+    is_staged = select is not None and ("*" not in select.keep or bool(dialect.all_but))
+    if isinstance(program.model.body, Policy):
+        is_staged = is_staged and (dialect.nan == "erratic" or dialect.opaque != "{}")
+        passes.discard(share_checks)
+    elif select and is_staged and _sums_gain_from_stages(program, dialect, select):
+        passes.discard(compare_on_minus)  # the inputs are cleaned once, for all the trees
+    else:
+        is_staged = False
+        passes.discard(share_checks)
+    if is_flat or program.logic.rule_count <= _READ_BY_EYE:
+        passes.discard(compare_on_minus)
+    if len(program.outputs) > 1:  # the others need the exact sum in any case
+        passes.discard(estimate_first)
+    return Backend(passes, dialect.most_nesting, 2 if is_staged and dialect.pair else 1, is_staged)
+
+
+def _sums_gain_from_stages(program: Program, dialect: Dialect, select: Select) -> bool:
+    """Some engines need a fence, which also keeps a view's WHERE from reaching its table."""
+    is_reused = (
+        program.sums()[0].width > 1
+        or len(program.model.target.bounds) > 1
+        or list(program.outputs) != ["prediction"]
+    )
+    return not dialect.fence or (is_reused and not select.is_view)
+
+
+def _stages(program: Program) -> dict[str, list[str]]:
+    """A value cannot use another of its own subquery."""
+    checks = [name for name, value in program.values.items() if isinstance(value, Check)]
+    stages, current = {"tests_": checks, "scores_": []}, "scores_"
+    for name, value in program.values.items():
+        if isinstance(value, Check):
+            continue
+        if not set(variables(value)).isdisjoint(stages[current]):
+            current = f"scores_{len(stages)}_"
+        stages.setdefault(current, []).append(name)
+    return {stage: names for stage, names in stages.items() if names}
+
+
+def _check_distinct(names: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if name.lower() in seen:
+            twins = some([seen[name.lower()], name])
+            raise TreecompileError(f"SQL cannot tell the columns {twins} apart. Rename one.")
+        seen[name.lower()] = name
