@@ -1,9 +1,15 @@
 """`verify` can fail: each kind of slip in generated code is caught, with no data."""
 
 import math
+from dataclasses import replace
 
+import pandas as pd
 import pytest
-from strategies import header, model_of
+from strategies import header, model_of, random_ensemble
+
+from treecompile.emit.sql.dialects import DIALECTS
+from treecompile.lower import lower
+from treecompile.verify import verifier
 
 SELECT = {"table": "t", "outputs": ["prediction", "rule_id"]}
 MODEL = model_of(
@@ -65,6 +71,38 @@ def test_a_collation(check):
 def test_code_that_does_not_run(check):
     assert "no such column" in check("sqlite", "`x`", "`z`").checks[0].error
     assert not check("python", "def predict(", "def predicted(").ok
+
+
+@pytest.mark.slow
+def test_a_long_table_with_long_lists_of_categories():
+    """DuckDB joins on such a list, and on several threads gave the rows back in another order."""
+    towns = [f"town {number}" for number in range(40_000)]
+    rules = [{"when": [{"column": "t", "in": towns[::2]}], "then": "yes"}, {"then": "no"}]
+    model = model_of(header(["no", "yes"], {"t": "text"}) | {"rules": rules})
+    result = model.verify(pd.DataFrame({"t": towns * 8}))
+    assert (result.ok, result.checks[0].rows) == (True, 320_000 + result.boundary_rows)
+
+
+def test_rows_late_in_a_long_table_are_compared_too(monkeypatch):
+    monkeypatch.setattr(verifier, "_BATCH_ROWS", 10)
+    monkeypatch.setitem(
+        DIALECTS, "sqlite", replace(DIALECTS["sqlite"], exact_text="rtrim({}, '7')")
+    )
+    result = MODEL.verify(pd.DataFrame({"x": 3, "t": ["a"] * 44 + ["a7"]}))
+    assert [(check.name, check.example.row) for check in result.checks if not check.ok] == [
+        ("SQLite", 45)
+    ]
+
+
+def test_the_model_is_lowered_once(monkeypatch):
+    lowered = []
+    monkeypatch.setattr(
+        lower, "FIRST_PASSES", (*lower.FIRST_PASSES, lambda p: lowered.append(p) or p)
+    )
+    assert model_of(random_ensemble(4)).verify().ok
+    assert len(lowered) == 1
+    assert MODEL.verify().ok
+    assert len(lowered) == 4  # the flat layout is another program, in each of two engines
 
 
 def test_boundary_rows_reach_every_rule(credit_model):

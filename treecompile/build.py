@@ -1,6 +1,6 @@
 """The main job: every output of a model, run and compared before any is written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from treecompile.data.sources import TableSource
@@ -9,7 +9,8 @@ from treecompile.document.pages import to_html
 from treecompile.emit.code.python import to_python
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import find_dialect
-from treecompile.emit.sql.forms import to_sql
+from treecompile.emit.sql.forms import write
+from treecompile.emit.templates import Templates
 from treecompile.errors import log
 from treecompile.files import PathLike
 from treecompile.generated import sealed
@@ -17,11 +18,13 @@ from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
 from treecompile.score.scorer import scorer_for
-from treecompile.verify.engines import EMBEDDED, embedded_engines
+from treecompile.verify.engines import EMBEDDED
 from treecompile.verify.loaded import on_the_file
+from treecompile.verify.python import python_code
 from treecompile.verify.read_back import proved
+from treecompile.verify.sql import every_output, sql_code
 from treecompile.verify.statements import Statement
-from treecompile.verify.verifier import Verification, Verifier
+from treecompile.verify.verifier import Verification, verifying
 
 
 @dataclass(frozen=True)
@@ -42,24 +45,21 @@ def build(
     templates: PathLike | None = None,
 ) -> Build:
     """`data` is what was read from `source`."""
-    engine, is_policy = find_dialect(dialect), isinstance(model.body, Policy)
-    outputs = ("prediction", "rule_id") if is_policy else ("prediction",)
+    engine, outputs = find_dialect(dialect), model.body.main_outputs
     keep = _kept(source, outputs, engine)
-    python = to_python(model, templates=templates)
-    text = to_sql(model, dialect, table, keep, outputs, fold_names=fold_names, templates=templates)
-    sql = Statement(engine.name, "select", outputs, table, keep, fold_names=fold_names, text=text)
+    request = Statement(engine.name, "select", outputs, table, keep, fold_names=fold_names)
     is_run = engine.name in EMBEDDED
-    with embedded_engines() as engines:
-        verifier = Verifier(scorer_for(model), data, engines)
-        code = [verifier.python(python, "rules.py")]
+    with verifying(scorer_for(model), data) as verifier:
+        python = to_python(model, templates=templates, program=verifier.program)
+        sql = replace(request, text=write(model, request, verifier.program, Templates(templates)))
+        code = [python_code(verifier, "rules.py", python)]
         if is_run:
-            code.append(verifier.sql(sql, "rules.sql"))
-        checks = verifier.run([*code, *verifier.every_output()])
+            code.append(sql_code(verifier, "rules.sql", sql))
+        checks = verifier.run([*code, *every_output(verifier)])
         ran = [(check.name, check.rows) for check in checks]
         if all(check.ok for check in checks):
-            shipped = ("rules.sql", sql) if is_run else None
-            checks += on_the_file(verifier, source, ("rules.py", python), shipped)
-    if not is_run and is_policy:
+            checks += on_the_file(verifier, source, code)
+    if not is_run and isinstance(model.body, Policy):
         checks.append(proved(model, sql, "rules.sql"))
     elif not is_run:
         log.warning("rules.sql was only parsed. To run it in its engine, use verify --db.")
@@ -67,7 +67,7 @@ def build(
     files = {
         "rules.json": dumps(model),
         "rules.py": python,
-        "rules.sql": text,
+        "rules.sql": sql.text,
         "policy.html": sealed(page, ".html", model.fingerprint),
     }
     return Build({folder / name: text for name, text in files.items()}, verifier.result(checks))

@@ -1,38 +1,51 @@
-"""The output formats, by file suffix. Each module is imported only when it is asked for."""
+"""The outputs, by file suffix. A function is imported only when it is asked for."""
 
-import inspect
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike
 from treecompile.generated import sealed
 from treecompile.ir.model import RuleSet
 
-FORMATS = {
-    ".py": ("emit.code.python", "to_python"),
-    ".sql": ("emit.sql.forms", "to_sql"),
-    ".csv": ("emit.listing", "to_csv"),
-    ".json": ("emit.listing", "to_paths"),
-    ".md": ("document.pages", "to_markdown"),
-    ".html": ("document.pages", "to_html"),
-    ".pdf": ("document.pdf", "to_pdf"),
-    ".docx": ("document.word", "to_word"),
-    ".xlsx": ("document.excel", "to_excel"),
-}
+
+class Output(NamedTuple):
+    emitter: str  # from a model and the options, to text or bytes
+    runner: str  # from a file on disk, to what `verify` runs of it or finds in it
+    options: tuple[str, ...] = ()
+
+
+_SQL = ("dialect", "table", "keep", "outputs", "form", "name", "layout", "fold_names", "templates")
+_DOCUMENT = ("lang", "templates", "merge")
 _FOR_ANY_FORMAT = ("dialect", "lang", "templates")  # so that one call can serve several files
+
+FORMATS = {
+    ".py": Output("emit.code.python:to_python", "verify.python:of_file", ("batch", "templates")),
+    ".sql": Output("emit.sql.forms:to_sql", "verify.sql:of_file", _SQL),
+    ".csv": Output("emit.listing:to_csv", "verify.unrun:of_table"),
+    ".json": Output("emit.listing:to_paths", "verify.unrun:of_table"),
+    ".md": Output("document.pages:to_markdown", "verify.unrun:of_document", _DOCUMENT),
+    ".html": Output("document.pages:to_html", "verify.unrun:of_document", _DOCUMENT),
+    ".pdf": Output("document.pdf:to_pdf", "verify.unrun:of_document", _DOCUMENT),
+    ".docx": Output("document.word:to_word", "verify.unrun:of_document", _DOCUMENT),
+    ".xlsx": Output("document.excel:to_excel", "verify.unrun:of_document", _DOCUMENT),
+}
 
 
 def content(model: RuleSet, path: PathLike, **options: Any) -> str | bytes:
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
         raise unknown("output format", suffix, FORMATS)
-    module, function = FORMATS[suffix]
-    emit = getattr(import_module(f"treecompile.{module}"), function)
-    accepted = inspect.signature(emit).parameters
+    output = FORMATS[suffix]
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() - {*accepted, *_FOR_ANY_FORMAT}:
-        raise TreecompileError(f"The option {name!r} does not apply to a {suffix} file.")
-    result: str | bytes = emit(model, **{name: given[name] for name in given.keys() & accepted})
+    for name in given:
+        if name not in (*output.options, *_FOR_ANY_FORMAT):
+            raise TreecompileError(f"The option {name!r} does not apply to a {suffix} file.")
+    own = {name: given[name] for name in output.options if name in given}
+    result: str | bytes = function(output.emitter)(model, **own)
     return sealed(result, suffix, model.fingerprint) if isinstance(result, str) else result
+
+
+def function(name: str) -> Any:
+    return resolve_name(f"treecompile.{name}")

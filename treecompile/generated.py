@@ -111,6 +111,11 @@ def is_as_sealed(path: Path, fingerprint: str) -> bool | None:
     return None if start < 0 else sealed(text[:start], suffix, fingerprint) == text
 
 
+def read_text(path: Path) -> str:
+    """As we wrote it, though an editor has saved it since."""
+    return read_bytes(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
 def _head(path: Path) -> bytes:
     with explained("read", path), path.open("rb") as stream:
         return stream.read(100)

@@ -29,8 +29,9 @@ from treecompile.remote.table import RemoteTable, as_frame
 from treecompile.remote.types import check_types
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
-from treecompile.verify.checks import Check, Code, run_checks
-from treecompile.verify.engines import ROW, Outputs
+from treecompile.verify.checks import Check, Code, Outputs, run_checks
+from treecompile.verify.engines import ROW
+from treecompile.verify.expected import oracle
 
 _CHECKED_ROWS = 100_000
 _INLINE_CELLS = 40_000  # boundary rows x columns, in all
@@ -61,8 +62,14 @@ def _on_boundary_rows(scorer: Scorer, database: Database) -> list[Check]:
             return dict(zip(answer.names, columns, strict=True))
 
         room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
-        code = Code(Check(f"{database.engine} (boundary rows{words})"), run, outputs)
-        run_checks(scorer, probes, [code], max(1, room * probes.rows // (2 * rows_bytes)))
+        code = Code(Check(f"{database.engine} (boundary rows{words})"), "SQL", run, outputs)
+        run_checks(
+            probes,
+            range(probes.rows),
+            [code],
+            oracle(scorer),
+            max(1, room * probes.rows // (2 * rows_bytes)),
+        )
         return code.check
 
     alone, checks = ["prediction"], []
@@ -114,8 +121,9 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
     for name, alias in doubles.items():
         frame[name] = frame[name].mask(frame[name].map(type) == float, frame[alias])  # noqa: E721
     cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
-    code = Code(check, lambda _: {name: frame[name] for name in frame.columns}, outputs)
-    run_checks(scorer, Table(remote.name, len(frame), cells), [code], _CHECKED_ROWS)
+    code = Code(check, "SQL", lambda _: {name: frame[name] for name in frame.columns}, outputs)
+    table = Table(remote.name, len(frame), cells)
+    run_checks(table, range(table.rows), [code], oracle(scorer), _CHECKED_ROWS)
     return check
 
 

@@ -1,6 +1,7 @@
 """Running a piece of code on rows, and comparing what it gives with what the model says."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +9,11 @@ import numpy as np
 
 from treecompile.data.table import Table
 from treecompile.errors import log
-from treecompile.ir.bodies import Policy
-from treecompile.rules.table import output_values, probability_names
-from treecompile.score.scorer import Scorer
-from treecompile.verify.engines import Outputs
-from treecompile.verify.modules import ALSO_THE_PREDICTION
 from treecompile.verify.statements import is_among
 
+Outputs = dict[str, Any]  # for each output column, its values in row order
+
+IN_A_BATCH, EXPLAINED = "the prediction in a batch", "the prediction explained"
 _TOLERANCE = 1e-12
 
 
@@ -61,65 +60,68 @@ class Check:
         return f"{self.name} agrees on all {self.rows:,} rows."
 
 
+def compared(name: str, is_current: bool, remark: str) -> Check:
+    """Of a file that is only compared with what would be written now."""
+    if is_current:
+        return Check(name, is_run=False, remark=remark)
+    error = "it is not what export writes now. Export it again"
+    return Check(name, error=error, is_run=False, remark="was not run")
+
+
 @dataclass(frozen=True)
 class Code:
     """Something to run, the outputs that it must give, and how it has done so far."""
 
     check: Check
+    language: str
     run: Callable[[Table], Outputs]
     outputs: Sequence[str]
+    run_briefly: Callable[[Table], Outputs] | None = None  # for the main outputs alone
     parses: Collection[str] = ()  # the columns that it must also take as a file's text
+    texts: tuple[str, str] = ("", "")  # of a file: as it is, and as it would be written now
+    on_file: Callable[[Any], Iterable[Check]] = lambda file: ()  # tries it on a `UserFile`
+    worker: Executor | None = None  # runs it beside other code, as it leaves the interpreter free
 
 
-def run_checks(scorer: Scorer, table: Table, code: Sequence[Code], size: int) -> None:
-    for start in range(0, table.rows, size):
+def run_checks(
+    table: Table,
+    rows: range,
+    code: Sequence[Code],
+    expected_for: Callable[[Table], Outputs],
+    batch_size: int,
+) -> None:
+    for start in rows[::batch_size]:
         log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")
-        batch = table.take(slice(start, start + size))
-        expected = expected_outputs(scorer, batch)
-        for each in code:
-            if each.check.error is None:
+        batch = table.take(slice(start, min(start + batch_size, rows.stop)))
+        expected = expected_for(batch)
+        sound = [each for each in code if each.check.error is None]
+        aside = [c.worker.submit(compare, c, batch, start, expected) for c in sound if c.worker]
+        for each in sound:
+            if not each.worker:
                 compare(each, batch, start, expected)
-
-
-def expected_outputs(scorer: Scorer, table: Table) -> dict[str, Any]:
-    """Arrays of objects must match exactly. Arrays of floats came through the engine's `exp`."""
-    model = scorer.model
-    if isinstance(model.body, Policy):
-        by_rule = output_values(model, [each for each in model.outputs if each != "probability"])
-        rules = scorer.rule_indices(table)
-        expected = {name: np.array(values, object)[rules] for name, values in by_rule.items()}
-    else:
-        expected = {
-            "prediction": scorer.predict(table).astype(object if model.target.classes else float)
-        }
-    if model.has_probabilities:
-        shares = scorer.probabilities(table).astype(
-            object if isinstance(model.body, Policy) else float
-        )
-        expected |= dict(zip(probability_names(model.target.classes), shares.T, strict=True))
-    return expected
+        for future in aside:
+            future.result()
 
 
 def compare(code: Code, batch: Table, start: int, expected: Mapping[str, Any]) -> None:
     check = code.check
     wanted = {name: expected[name] for name in expected if is_among(name, code.outputs)}
     try:
-        outputs = code.run(batch)
-        wanted |= {name: wanted["prediction"] for name in outputs if name in ALSO_THE_PREDICTION}
-        found = {name: np.array(outputs[name], object) for name in wanted}
-        if not found or any(len(values) != batch.rows for values in found.values()):
+        found = code.run(batch)
+        wanted |= {name: wanted["prediction"] for name in found if name in (IN_A_BATCH, EXPLAINED)}
+        if not wanted or any(len(found[name]) != batch.rows for name in wanted):
             raise ValueError(f"it does not give the model's outputs for all {batch.rows:,} rows")
-        differs = {name: _differs(found[name], wanted[name]) for name in wanted}
+        wrong = {name: _wrong_rows(found[name], wanted[name]) for name in wanted}
     except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever the code raises is a finding)
         check.error = f"{type(error).__name__}: {error}".splitlines()[0]
         return
-    wrong = np.flatnonzero(np.any(list(differs.values()), axis=0))
+    rows = set[int]().union(*wrong.values())
     check.rows += batch.rows
-    check.mismatches += len(wrong)
-    if len(wrong) and not check.example:
-        row = int(wrong[0])
-        name = next(name for name in wanted if differs[name][row])
-        results = wanted[name].item(row), found[name][row]
+    check.mismatches += len(rows)
+    if rows and not check.example:
+        row = min(rows)
+        name = next(name for name in wanted if row in wrong[name])
+        results = [np.array(each[name], object)[row] for each in (wanted, found)]
         check.example = Mismatch(batch.name, start + row + 1, batch.row(row), name, *results)
 
 
@@ -131,7 +133,12 @@ def look_further(code: Code, rows: Table, expected: Mapping[str, Any]) -> None:
         code.check.rows = counted
 
 
-def _differs(found: Any, expected: Any) -> Any:
-    if expected.dtype == object:
-        return found != expected
-    return ~np.isclose(found.astype(float), expected, _TOLERANCE, _TOLERANCE)
+def _wrong_rows(found: Any, expected: Any) -> list[int]:
+    """A list must match exactly. An array of floats came through the engine's `exp`."""
+    if not isinstance(expected, list):
+        differs = ~np.isclose(np.array(found, float), expected, _TOLERANCE, _TOLERANCE)
+    elif list(found) == expected:
+        return []
+    else:
+        differs = np.array(found, object) != np.array(expected, object)
+    return list(np.flatnonzero(differs).tolist())

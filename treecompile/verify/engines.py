@@ -3,20 +3,21 @@
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from treecompile.data.stored import connect
-from treecompile.data.table import Table
+from treecompile.data.table import Cells, Table
 from treecompile.emit.sql.dialects import DIALECTS
 from treecompile.emit.sql.literals import Literals, table_parts
 from treecompile.ir.schema import has_column
+from treecompile.verify.checks import Outputs
 from treecompile.verify.statements import Statement
-
-Outputs = dict[str, Any]  # for each output column, its values in row order
 
 ROW = "treecompile_row"
 LOADED = "treecompile_rows"
@@ -24,10 +25,11 @@ _DUCKDB_TYPES = {"number": "DOUBLE", "text": "TEXT", "boolean": "BOOLEAN", "date
 
 
 class Engine:
-    """Holds one table of rows at a time. Each statement is run on a copy, and then undone."""
+    """Holds one table of rows at a time. Each statement is run on those, and then undone."""
 
-    def __init__(self, dialect: str, connection: Any) -> None:
+    def __init__(self, dialect: str, connection: Any, worker: Executor | None = None) -> None:
         self.sql, self.connection = Literals(DIALECTS[dialect]), connection
+        self.worker = worker
         self.table: Table | None = None
 
     def run(self, statement: Statement, table: Table) -> Outputs:
@@ -55,7 +57,9 @@ class Engine:
         table, output = sql.table(statement.table or "cases"), sql.name(statement.outputs[0])
         kept = [name for name in statement.keep if name != "*" and not has_column(name, names)]
         columns = ", ".join(["*", *(f"NULL AS {sql.name(name)}" for name in kept)])
-        self.connection.execute(f"CREATE TABLE {table} AS SELECT {columns} FROM ({rows}) rows_")
+        needs_copy = form == "column" or len(table_parts(statement.table or "")) > 1
+        kind = "TABLE" if needs_copy else "VIEW"
+        self.connection.execute(f"CREATE {kind} {table} AS SELECT {columns} FROM ({rows}) rows_")
         if form == "select":
             return text
         if form == "expression":
@@ -85,12 +89,7 @@ class Engine:
 
 class _SQLite(Engine):
     def _load(self, table: Table) -> None:
-        columns = [
-            [moment and str(moment) for moment in cells.objects()]
-            if cells.kind == "date"
-            else cells.objects()
-            for cells in table.cells.values()
-        ]
+        columns = [*map(_for_sqlite, table.cells.values())]
         names = ", ".join(map(self.sql.name, [ROW, *table.cells]))
         self.connection.execute(f"CREATE TABLE {LOADED} ({names})")
         self.connection.executemany(
@@ -108,7 +107,16 @@ class _SQLite(Engine):
     def _fetched(self, query: str) -> Outputs:
         cursor = self.connection.execute(query)
         rows = cursor.fetchall()
-        return {entry[0]: [row[at] for row in rows] for at, entry in enumerate(cursor.description)}
+        return {
+            name: [*map(itemgetter(at), rows)] for at, (name, *_) in enumerate(cursor.description)
+        }
+
+
+def _for_sqlite(cells: Cells) -> Any:
+    if cells.kind == "number":
+        return cells.values.astype(float).tolist()  # it stores NaN as NULL
+    values = cells.objects()
+    return [None if at is None else str(at) for at in values] if cells.kind == "date" else values
 
 
 class _DuckDB(Engine):
@@ -148,7 +156,9 @@ EMBEDDED = {"sqlite": "SQLite", "duckdb": "DuckDB"}
 def embedded_engines() -> Iterator[Engines]:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="treecompile-"))
-        yield {
-            "sqlite": _SQLite("sqlite", stack.enter_context(closing(sqlite3.connect(":memory:")))),
-            "duckdb": _DuckDB("duckdb", stack.enter_context(connect(scratch))),
-        }
+        sqlite = stack.enter_context(closing(sqlite3.connect(":memory:")))
+        duckdb, worker = stack.enter_context(connect(scratch)), ThreadPoolExecutor(1)
+        duckdb.execute("SET threads = 1")  # on more, a long IN list can change the rows' order
+        stack.callback(worker.shutdown, cancel_futures=True)
+        stack.callback(duckdb.interrupt)  # first, so that Ctrl-C does not wait for a query
+        yield {"sqlite": _SQLite("sqlite", sqlite), "duckdb": _DuckDB("duckdb", duckdb, worker)}

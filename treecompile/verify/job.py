@@ -7,29 +7,29 @@ from typing import Any
 from treecompile.data.sources import TableSource, open_table
 from treecompile.emit.code.python import to_python
 from treecompile.emit.sql.dialects import find_dialect
-from treecompile.ir.bodies import Policy
 from treecompile.rules.measure import read_for
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check
-from treecompile.verify.engines import EMBEDDED, embedded_engines
+from treecompile.verify.engines import EMBEDDED
 from treecompile.verify.loaded import on_the_file
+from treecompile.verify.python import python_code
 from treecompile.verify.read_back import fresh_read_back
 from treecompile.verify.shipped import check_folder
-from treecompile.verify.statements import TABLE, Statement
-from treecompile.verify.verifier import Verification, Verifier
+from treecompile.verify.sql import every_output, fresh_select, other_paths, sql_code
+from treecompile.verify.verifier import Verification, Verifier, verifying
 
 
 def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) -> Verification:
     """The files in `folder` or, with none, code that is generated afresh in every form."""
-    model, dialect = scorer.model, dialect and find_dialect(dialect).name
+    model, dialect = scorer.model, find_dialect(dialect).name if dialect else None
     with ExitStack() as stack:
         source = None
         if data is not None:
             source = stack.enter_context(open_table(data, list(model.columns)))
         table = read_for(model, source) if source else None
-        verifier = Verifier(scorer, table, stack.enter_context(embedded_engines()))
+        verifier = stack.enter_context(verifying(scorer, table, dialect))
         if folder:
-            return verifier.result(check_folder(verifier, folder, source, dialect))
+            return verifier.result(check_folder(verifier, folder, source))
         checks = _check_fresh(verifier, source)
         if dialect and dialect not in EMBEDDED:
             checks.append(fresh_read_back(model, dialect, verifier.program))
@@ -37,12 +37,10 @@ def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) 
 
 
 def _check_fresh(verifier: Verifier, source: TableSource | None) -> list[Check]:
-    model = verifier.model
-    python = to_python(model, batch=True, program=verifier.program)
-    code = [verifier.python(python), *verifier.every_output()]
-    checks = verifier.run(code, verifier.other_paths())
-    if source is None or not all(check.ok for check in checks):
-        return checks
-    output = "rule_id" if isinstance(model.body, Policy) else "prediction"
-    sql = Statement("duckdb", "select", (output,), TABLE).written(verifier.program)
-    return checks + on_the_file(verifier, source, ("Python", python), ("SQL", sql))
+    text = to_python(verifier.model, batch=True, program=verifier.program)
+    python = python_code(verifier, "Python", text)
+    checks = verifier.run([python, *every_output(verifier)], list(other_paths(verifier)))
+    if source and all(check.ok for check in checks):
+        select = fresh_select(verifier, "duckdb", verifier.model.body.main_outputs[-1:])
+        checks += on_the_file(verifier, source, [python, sql_code(verifier, "SQL", select)])
+    return checks

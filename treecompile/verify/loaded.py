@@ -6,7 +6,7 @@ a tool has left as text. A silent difference is not.
 
 import csv
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from glob import escape
@@ -21,13 +21,11 @@ from treecompile.data.stored import quoted
 from treecompile.data.table import Table
 from treecompile.data.text import TextSource
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.bodies import Policy
 from treecompile.ir.schema import Column, find_column
 from treecompile.rules.measure import read_for
 from treecompile.score.probes import as_cells
-from treecompile.verify.checks import Check, Code, compare, expected_outputs
-from treecompile.verify.engines import Outputs
-from treecompile.verify.modules import load_python
+from treecompile.verify.checks import Check, Code, Outputs, compare
+from treecompile.verify.engines import Engine
 from treecompile.verify.statements import Statement
 from treecompile.verify.verifier import Verifier
 
@@ -35,35 +33,16 @@ MOST_ROWS = 100_000
 
 
 def on_the_file(
-    verifier: Verifier,
-    source: TableSource | None,
-    python: tuple[str, str] | None,
-    sql: tuple[str, Statement] | None,
+    verifier: Verifier, source: TableSource | None, code: Sequence[Code]
 ) -> list[Check]:
-    """`python` and `sql` are each a name and its code."""
-    is_text_file = isinstance(source, TextSource) and not source.sheet.is_sheet
-    if not is_text_file or not verifier.data or not verifier.data.rows or not verifier.model.inputs:
+    if not isinstance(source, TextSource) or source.sheet.is_sheet:
         return []
-    assert isinstance(source, TextSource)
-    file = _File(verifier, source, verifier.data.take(slice(MOST_ROWS)))
+    if not verifier.data or not verifier.data.rows or not verifier.model.inputs:
+        return []
+    file = UserFile(verifier, source, verifier.data.take(slice(MOST_ROWS)))
     log.info("Running the generated code on %s, as other tools load it", source.name)
     checks = [file.tried("The library", "pandas.read_csv", file.by_library)]
-    if python:
-        name, module = python[0], load_python(python[1])
-        checks += [
-            file.tried(name, "pandas.read_csv", lambda: file.by_python(module, file.records())),
-            file.tried(name, "csv.DictReader", lambda: file.by_python(module, file.texts())),
-        ]
-    if sql and sql[1].dialect == "sqlite":
-        checks.append(
-            file.tried(sql[0], "SQLite's .import", lambda: file.by_sqlite(sql[1]), sql[1])
-        )
-    elif sql:
-        checks.append(
-            file.tried(sql[0], "DuckDB's read_csv", lambda: file.by_duckdb(sql[1]), sql[1])
-        )
-    if sql and checks[-1].mismatches:
-        checks[-1] = file.excused_for_dates(checks[-1])
+    checks += [check for each in code for check in each.on_file(file)]
     if not all(check.ok for check in checks):
         log.warning(
             "To have every output read a column alike: edit --trim, --ignore-case, --blank."
@@ -71,26 +50,33 @@ def on_the_file(
     return checks
 
 
-class _File:
+class UserFile:
     def __init__(self, verifier: Verifier, source: TextSource, table: Table) -> None:
         self.verifier, self.model, self.source, self.table = verifier, verifier.model, source, table
         self.places = {n: source.names.index(find_column(n, source.names)) for n in table.names}
         self.columns = [f"c{place}" for place in range(len(source.names))]
-        self.output = "rule_id" if isinstance(self.model.body, Policy) else "prediction"
-        self.expected = expected_outputs(verifier.scorer, table)
+        self.output = self.model.body.main_outputs[-1]
+        self.expected = verifier.expected(table)
 
     def tried(
         self, name: str, loader: str, run: Callable[[], Outputs], sql: Statement | None = None
     ) -> Check:
         check = Check(f"{name}, on the file through {loader},")
         outputs = sql.outputs if sql else [self.output]
-        compare(Code(check, lambda _: run(), outputs), self.table, 0, self.expected)
+        compare(Code(check, loader, lambda _: run(), outputs), self.table, 0, self.expected)
         if check.error is None:
             return check
         cause = check.error.partition(": ")[2].rstrip(".")[:160]
         return Check(check.name, is_run=False, remark=f"gives no answer, but an error: {cause}")
 
-    def excused_for_dates(self, check: Check) -> Check:
+    def in_engine(self, name: str, engine: Engine, sql: Statement) -> Check:
+        if engine.sql.dialect.keeps_text:
+            check = self.tried(name, "SQLite's .import", lambda: self._as_text(engine, sql), sql)
+        else:
+            check = self.tried(name, "DuckDB's read_csv", lambda: self._read_by(engine, sql), sql)
+        return self._excused_for_dates(check) if check.mismatches else check
+
+    def _excused_for_dates(self, check: Check) -> Check:
         """No SQL can mend a date that its loader took in the wrong order, or left as text."""
         names = [column.name for column in self.model.inputs if self._is_typed_date(column)]
         if not names:
@@ -107,7 +93,7 @@ class _File:
     def _is_typed_date(self, column: Column) -> bool:
         if column.kind != "date":
             return False
-        cells = (row[column.name].strip() for row in self.texts())
+        cells = (row[column.name].strip() for row in self.texts)
         return any(text[:1].isalnum() and text[4:5] != "-" for text in cells if len(text) > 5)
 
     @cached_property
@@ -147,26 +133,24 @@ class _File:
     def records(self) -> Iterable[Any]:
         return self.frame.to_dict("records")
 
-    def texts(self) -> Iterable[dict[str, str]]:
+    @cached_property
+    def texts(self) -> list[dict[str, str]]:
         with self.source.body.open(encoding="utf-8", newline="") as stream:
             rows = filter(None, csv.reader(stream, delimiter=self.source.delimiter))
-            for row in islice(rows, self.table.rows):
-                yield {name: row[place] for name, place in self.places.items()}
+            return [
+                {name: row[place] for name, place in self.places.items()}
+                for row in islice(rows, self.table.rows)
+            ]
 
     def by_library(self) -> Outputs:
-        return expected_outputs(self.verifier.scorer, read_for(self.model, self.frame))
+        return self.verifier.expected(read_for(self.model, self.frame))
 
-    def by_python(self, module: dict[str, Any], rows: Iterable[Any]) -> Outputs:
-        function = module["predict" if self.output == "prediction" else "rule_id"]
-        return {self.output: [*map(function, rows)]}
+    def _as_text(self, engine: Engine, statement: Statement) -> Outputs:
+        cells = {n: as_cells(Column(n, "text"), [r[n] for r in self.texts]) for n in self.places}
+        return engine.run(statement, replace(self.table, cells=cells))
 
-    def by_sqlite(self, statement: Statement) -> Outputs:
-        rows = list(self.texts())
-        cells = {n: as_cells(Column(n, "text"), [row[n] for row in rows]) for n in self.places}
-        return self.verifier.engines["sqlite"].run(statement, replace(self.table, cells=cells))
-
-    def by_duckdb(self, statement: Statement) -> Outputs:
-        source, engine = self.source, self.verifier.engines["duckdb"]
+    def _read_by(self, engine: Engine, statement: Statement) -> Outputs:
+        source = self.source
         options = (
             f"header = false, names = {self.columns}, quote = '\"', escape = '\"', comment = '', "
             f"delim = {quoted(source.delimiter)}, decimal_separator = {quoted(source.decimal)}"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -13,12 +13,10 @@ from treecompile.emit.sql.forms import Request, write
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError
 from treecompile.importers.sql.cases import parse
-from treecompile.ir.bodies import Policy
 from treecompile.lower.program import Program
 from treecompile.rules.table import OUTPUTS
 
 TABLE = "cases"
-_FEW_RULES = 2_000  # the forms that only wrap or reorder the same tests are run up to this size
 
 _NAME = r'(?:"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[(?:[^\]]|\]\])+\]|\w+)'
 _PATH = rf"{_NAME}(?:\.{_NAME})*"
@@ -57,32 +55,6 @@ class Statement(Request):
             replace(self, text=macro(column), form="expression", outputs=(column,), name=None)
             for column in _macro_columns(self.text)
         ]
-
-
-def of_every_output(program: Program, dialect: str) -> Statement:
-    return Statement(dialect, "select", program.model.outputs, TABLE).written(program)
-
-
-def other_paths(program: Program, dialect: str) -> Iterator[tuple[str, Statement]]:
-    """The requests that take another way through the SQL writer, each with a few words for it."""
-    model, engine = program.model, find_dialect(dialect)
-    alone = Statement(dialect, "expression", ("prediction",))
-    select = replace(alone, form="select", table=TABLE)
-    paths = {"as an expression": alone}
-    if not isinstance(model.body, Policy):
-        paths["the prediction alone"] = select
-        if not engine.all_but:  # then it has no subqueries
-            paths["keeping every column"] = replace(select, keep=("*",), outputs=model.outputs)
-    elif model.rule_count <= _FEW_RULES:
-        paths["laid out flat"] = replace(select, layout="flat", outputs=("rule_id",))
-    if model.rule_count <= _FEW_RULES:
-        paths["as a view"] = replace(select, form="view", keep=("*",), name=f"{TABLE}_scored")
-        if engine.function:
-            paths["as a function"] = replace(alone, form="function", name="policy")
-        if "{table}" in engine.column:
-            paths["as a column"] = replace(select, form="column", name="prediction")
-    for words, statement in paths.items():
-        yield words, statement.written(program)
 
 
 @room_to_recurse()

@@ -1,8 +1,10 @@
 """Showing that generated code says what the model says, by running it on the same rows."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cache, cached_property, partial
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from treecompile.data.table import Table
@@ -10,13 +12,13 @@ from treecompile.lower.lower import lower, with_rule_beneath
 from treecompile.lower.program import Program
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
-from treecompile.verify.checks import Check, Code, expected_outputs, look_further, run_checks
-from treecompile.verify.engines import EMBEDDED, Engines
-from treecompile.verify.modules import load_python, run_python
-from treecompile.verify.statements import Statement, of_every_output, other_paths
+from treecompile.verify.checks import Check, Code, look_further, run_checks
+from treecompile.verify.engines import Engines, embedded_engines
+from treecompile.verify.expected import oracle
 from treecompile.verify.written import as_written, short_rows
 
 _BATCH_ROWS = 100_000
+_SELDOM = 5_000_000  # objects made between two collections
 
 
 @dataclass(frozen=True)
@@ -45,68 +47,72 @@ class Verification:
 class Verifier:
     """Runs code for one model on the user's rows, if there are any, and on boundary rows."""
 
-    def __init__(self, scorer: Scorer, data: Table | None, engines: Engines) -> None:
-        self.scorer, self.model, self.engines = scorer, scorer.model, engines
-        self.data = data and data.read({column.name: column for column in self.model.inputs})
+    def __init__(
+        self, scorer: Scorer, data: Table | None, engines: Engines, dialect: str | None
+    ) -> None:
+        """`dialect` is that of SQL files which do not name their own."""
+        self.scorer, self.model, self.engines, self.dialect = scorer, scorer.model, engines, dialect
+        self.data = data.read({c.name: c for c in self.model.inputs}) if data else None
+        self.is_long = data is not None and data.rows > _BATCH_ROWS
+        self.expected = oracle(scorer)
 
     @cached_property
     def program(self) -> Program:
         """The model is lowered once, for all the code that is written of it."""
-        return lower(
-            self.model, [*dict.fromkeys(self.model.outputs + with_rule_beneath(self.model, ()))]
-        )
+        return lower(self.model, with_rule_beneath(self.model, self.model.outputs))
 
     @cached_property
     def probes(self) -> Table:
-        return probe_table(self.model)
-
-    def python(self, source: str, name: str = "Python", is_strict: bool = False) -> Code:
-        module = cache(partial(load_python, source))  # on first use, where a fault is a finding
-        parses = [column.name for column in self.model.inputs if column.reading.takes_text]
-        return Code(
-            Check(name),
-            lambda table: run_python(module(), table, is_strict),
-            self.model.outputs,
-            parses,
-        )
-
-    def sql(self, statement: Statement, name: str) -> Code:
-        parses = [column.name for column in self.model.inputs if column.reading.is_parsed]
-        run = partial(self.engines[statement.dialect].run, statement)
-        is_typed = statement.form == "function"
-        return Code(Check(name), run, statement.outputs, () if is_typed else parses)
-
-    def every_output(self) -> list[Code]:
-        """Fresh SQL, in each embedded engine."""
-        return [
-            self.sql(of_every_output(self.program, key), name) for key, name in EMBEDDED.items()
-        ]
-
-    def other_paths(self) -> list[Code]:
-        return [
-            self.sql(statement, f"{name}, {words},")
-            for dialect, name in EMBEDDED.items()
-            for words, statement in other_paths(self.program, dialect)
-        ]
+        """In the order of their rules, since DuckDB is far quicker on rows that go the same way."""
+        table = probe_table(self.model)
+        order = next(self.scorer.leaves_by_tree(table)).argsort(kind="stable")
+        return table.with_cells({name: cells.take(order) for name, cells in table.cells.items()})
 
     def run(self, code: Sequence[Code], on_probes_alone: Sequence[Code] = ()) -> list[Check]:
+        """Boundary rows try the figures of every rule, so most of a long table need not."""
         if self.data:
-            self.run_on(self.data, code)
+            first = min(self.data.rows, _BATCH_ROWS)
+            self._run_on(self.data, range(first), code)
+            self._run_on(self.data, range(first, self.data.rows), [*map(self._brief, code)])
         code = [*code, *on_probes_alone]
-        self.run_on(self.probes, code)
+        self._run_on(self.probes, range(self.probes.rows), code)
         self._run_on_text([each for each in code if each.parses and each.check.ok])
         return [each.check for each in code]
 
-    def run_on(self, table: Table, code: Sequence[Code]) -> None:
+    def _brief(self, code: Code) -> Code:
+        if code.run_briefly is None:
+            return code
+        return replace(code, run=code.run_briefly, outputs=self.model.body.main_outputs)
+
+    def _run_on(self, table: Table, rows: range, code: Sequence[Code]) -> None:
         # An engine plans the SQL again for each batch, so a large model takes larger ones.
-        run_checks(self.scorer, table, code, max(_BATCH_ROWS, 10 * self.model.rule_count))
+        size = self.model.rule_count + self.model.listed_categories
+        run_checks(table, rows, code, self.expected, max(_BATCH_ROWS, 10 * size))
 
     def _run_on_text(self, code: Sequence[Code]) -> None:
         if code and (rows := short_rows(self.probes)).rows:
-            expected = expected_outputs(self.scorer, rows)
+            expected = self.expected(rows)
             for each in code:
                 columns = [self.model.columns[name] for name in each.parses]
                 look_further(each, as_written(rows, columns), expected)
 
     def result(self, checks: list[Check]) -> Verification:
         return Verification(checks, self.data.rows if self.data else 0, self.probes.rows)
+
+
+@contextmanager
+def verifying(scorer: Scorer, data: Table | None, dialect: str | None = None) -> Iterator[Verifier]:
+    with embedded_engines() as engines, _collecting_seldom():
+        yield Verifier(scorer, data, engines, dialect)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Millions of rows and steps would be searched again and again for cycles that they lack."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_SELDOM)
+    try:
+        yield
+    finally:
+        if usual[0] != _SELDOM:  # or else another thread is verifying, and will put it back
+            gc.set_threshold(*usual)
