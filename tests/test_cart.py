@@ -14,9 +14,9 @@ from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treecompile as tc
-from treecompile.learn import complexity
 from treecompile.learn.grow import Grower
 from treecompile.learn.options import Options
+from treecompile.learn.prune import complexity
 from treecompile.learn.sample import prepare
 
 RPART = {

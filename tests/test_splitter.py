@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import treecompile as tc
-from treecompile.learn.features import Feature
-from treecompile.learn.presort import CASE_MASK, RANK_SHIFT, presort
+from treecompile.learn.counts.presort import CASE_MASK, RANK_SHIFT, presort
+from treecompile.learn.features import EncodedFeature
 
 CLASS_CRITERIA = ["gini", "goodness", "entropy", "gain_ratio"]
 LEVELS = list("abcdef")
@@ -137,6 +137,8 @@ def test_doubles_one_ulp_apart_keep_their_order(crowd):
     values = random.permutation(
         [*(1 + np.arange(crowd) * 2.0**-52), -0.0, 0.0, np.nan, -1e300, 5e-324]
     )
-    entries = presort([Feature(None, "numeric", values)], np.zeros(len(values), np.uint16))[0]
+    entries = presort([EncodedFeature(None, "numeric", values)], np.zeros(len(values), np.uint16))[
+        0
+    ]
     np.testing.assert_array_equal(values[entries & CASE_MASK], np.sort(values))
     assert len(set(entries >> RANK_SHIFT)) == len(np.unique(values))

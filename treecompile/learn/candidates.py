@@ -13,12 +13,12 @@ from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.head import Floats
 from treecompile.ir.spelling import one_of
 from treecompile.kernels import kernel
-from treecompile.learn import criteria
-from treecompile.learn.features import Feature
+from treecompile.learn.features import EncodedFeature
 from treecompile.learn.freeze import conditions_of, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.options import Options
 from treecompile.learn.sample import Sample, prepare
+from treecompile.learn.search import criteria
 from treecompile.learn.thresholds import date_cut, midpoint
 from treecompile.rules.notation import clause
 
@@ -69,7 +69,7 @@ def _candidates(grower: Grower) -> Iterator[Candidates]:
             yield from _growers_choice(grower)
 
 
-def _by_value(sample: Sample, feature: Feature) -> tuple[Any, Any]:
+def _by_value(sample: Sample, feature: EncodedFeature) -> tuple[Any, Any]:
     """The distinct values, with NaN last if it occurs, and the stats of each."""
     values, group = np.unique(feature.values, return_inverse=True)
     if sample.classes:
@@ -81,7 +81,7 @@ def _by_value(sample: Sample, feature: Feature) -> tuple[Any, Any]:
     return values.astype(np.float64), np.column_stack(sums)
 
 
-def _cuts(sample: Sample, feature: Feature, edges: Any) -> Iterator[Candidates]:
+def _cuts(sample: Sample, feature: EncodedFeature, edges: Any) -> Iterator[Candidates]:
     values, stats = _by_value(sample, feature)
     total, blanks = stats.sum(0), stats[np.isnan(values)]
     known, stats, column = values[~np.isnan(values)], stats[~np.isnan(values)], feature.column
@@ -109,7 +109,7 @@ def _cuts(sample: Sample, feature: Feature, edges: Any) -> Iterator[Candidates]:
         yield Candidates([f"{column.name} is missing"], np.array([[blanks[0], total - blanks[0]]]))
 
 
-def _subsets(sample: Sample, feature: Feature) -> Iterator[Candidates]:
+def _subsets(sample: Sample, feature: EncodedFeature) -> Iterator[Candidates]:
     """Every subset or, where there are too many, each category against the rest."""
     values, stats = _by_value(sample, feature)
     count = len(values)

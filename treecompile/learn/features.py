@@ -20,7 +20,7 @@ _FEWEST_IDS = 5  # fewer distinct values than this say nothing
 
 
 @dataclass(frozen=True, eq=False)
-class Feature:
+class EncodedFeature:
     column: Column
     scale: Literal["numeric", "ordinal", "nominal"]
     values: NDArray[Any]  # the numbers, or indices into `levels`; NaN is missing
@@ -32,7 +32,7 @@ class Feature:
         return not ((np.floor(head) < head).any() or (np.floor(self.values) < self.values).any())
 
 
-def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> Feature:
+def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> EncodedFeature:
     categorical, order = name in options.categorical, options.ordinal.get(name)
     blanks = cells.blank_share
     if cells.kind == "number" and np.isinf(cells.values).any():
@@ -43,7 +43,7 @@ def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> F
     is_coded = cells.kind in ("text", "boolean") or cells.levels or categorical or order
     if not is_coded:
         column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first, reading=reading)
-        return Feature(column, "numeric", cells.values)
+        return EncodedFeature(column, "numeric", cells.values)
     levels = _levels(name, cells) if order is None else _stated_levels(name, cells, reading, order)
     if options.algorithm == "c45" and order is None and not cells.declared:
         # J48 breaks ties by the order of levels, which in a plain table is as they first appear.
@@ -56,7 +56,7 @@ def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> F
     shown: Any = tuple(levels) if cells.kind in ("text", "number") else ()
     column = Column(name, cells.kind, shown, blanks, cells.day_first, reading)
     is_ordered = order is not None or (cells.ordered and not categorical)
-    return Feature(column, "ordinal" if is_ordered else "nominal", values, levels)
+    return EncodedFeature(column, "ordinal" if is_ordered else "nominal", values, levels)
 
 
 def is_id(cells: Cells) -> bool:

@@ -9,11 +9,11 @@ from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
-from treecompile.learn.criteria import C45_TIE
-from treecompile.learn.features import Feature
+from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
 from treecompile.learn.sample import Sample
+from treecompile.learn.search.criteria import C45_TIE
 from treecompile.learn.thresholds import date_cut, short_cut, width_cut
 
 
@@ -97,7 +97,9 @@ def conditions_of(grown: Grown, node: int, sample: Sample) -> list[Condition]:
     return [with_missing(c, bool(at == grown.missing[node])) for at, c in enumerate(conditions)]
 
 
-def _members(feature: Feature, limits: list[float], branch: Any, branches: int) -> list[list[Any]]:
+def _members(
+    feature: EncodedFeature, limits: list[float], branch: Any, branches: int
+) -> list[list[Any]]:
     members: list[list[Any]] = [[] for _ in range(branches)]
     if feature.scale == "nominal":
         codes = [int(limit) for limit in limits]

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecompile.kernels import in_parallel
-from treecompile.learn import criteria, splitter
-from treecompile.learn.bins import Binner
-from treecompile.learn.criteria import C45_TIE, NO_GAIN, Judge
-from treecompile.learn.features import Feature
-from treecompile.learn.frontier import Frontier, partitioned, plan_moves, summarised
-from treecompile.learn.groups import Groups
+from treecompile.learn.counts.bins import Binner
+from treecompile.learn.counts.frontier import Frontier, partitioned, plan_moves, summarised
+from treecompile.learn.counts.presort import presort
+from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grown import Grown
 from treecompile.learn.level import describe, join
-from treecompile.learn.presort import presort
 from treecompile.learn.sample import Sample
-from treecompile.learn.splitter import ANY_COLUMN, LEVELS, METHOD, NO_COLUMN, Findings
+from treecompile.learn.search import criteria, splitter
+from treecompile.learn.search.criteria import C45_TIE, NO_GAIN, Judge
+from treecompile.learn.search.groups import Groups
+from treecompile.learn.search.splitter import ANY_COLUMN, LEVELS, METHOD, NO_COLUMN, Findings
 
 # A column with very many categories, such as names, can fit any noise. It would take the root,
 # and pruning on held-out rows would then leave nothing.
@@ -88,7 +88,7 @@ class Grower:
                 entries = partitioned(frontier, moves, in_place=entries is not self.entries)
             frontier = self._frontier(entries, moves.starts, case_rows, cases)
 
-    def _task(self, column: int, feature: Feature) -> tuple[int, int, int, int]:
+    def _task(self, column: int, feature: EncodedFeature) -> tuple[int, int, int, int]:
         """The column, its method, the most levels or bins that it has, and what counts as rare."""
         options, levels = self.options, len(feature.levels)
         is_binary = options.branching == "binary"

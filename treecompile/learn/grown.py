@@ -110,7 +110,7 @@ def tally(grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> Floats:
     size = max(1, _BATCH_CELLS // len(sample.features))
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]
-        table = Values.of(grown, sample, batch)
+        table = RowValues.of(grown, sample, batch)
         _tally(grown, table, sample.y[batch], sample.weights[batch], sample.classes > 0, stats)
     return stats
 
@@ -127,7 +127,7 @@ def refitted(grown: Grown, sample: Sample) -> Grown:
     return grown._replace(stats=centred, mean=grown.mean + shift)
 
 
-class Values(NamedTuple):
+class RowValues(NamedTuple):
     """Some rows' values, in the columns that a tree splits on."""
 
     matrix: Any
@@ -135,7 +135,7 @@ class Values(NamedTuple):
     is_nominal: Any  # for each column
 
     @classmethod
-    def of(cls, grown: Grown, sample: Sample, rows: NDArray[np.intp] | slice) -> "Values":
+    def of(cls, grown: Grown, sample: Sample, rows: NDArray[np.intp] | slice) -> "RowValues":
         used = np.zeros(len(sample.features), bool)
         used[grown.column[grown.column != LEAF]] = True
         matrix = np.empty((used.sum(), len(sample.y[rows])))
@@ -146,7 +146,7 @@ class Values(NamedTuple):
 
 
 @helper
-def branch_of(grown: Grown, node: Any, table: Values, row: Any) -> Any:
+def branch_of(grown: Grown, node: Any, table: RowValues, row: Any) -> Any:
     """The branch for a row, or -1 if its value is missing."""
     column = grown.column[node]
     value = table.matrix[table.slot[column], row]
@@ -163,7 +163,7 @@ def branch_of(grown: Grown, node: Any, table: Values, row: Any) -> Any:
 
 @kernel
 def _tally(
-    grown: Grown, table: Values, y: Any, weights: Any, are_classes: bool, stats: Any
+    grown: Grown, table: RowValues, y: Any, weights: Any, are_classes: bool, stats: Any
 ) -> None:
     for row in range(len(y)):
         node = np.int64(0)

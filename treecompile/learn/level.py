@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from treecompile.kernels import kernel
-from treecompile.learn.frontier import EVERY_BRANCH, Frontier
+from treecompile.learn.counts.frontier import EVERY_BRANCH, Frontier
+from treecompile.learn.counts.presort import MISSING, case_of, rank_of
 from treecompile.learn.grown import LEAF, Grown
-from treecompile.learn.presort import MISSING, case_of, rank_of
 from treecompile.learn.sample import Sample
-from treecompile.learn.splitter import BY_LEVEL, SUBSET, Findings
+from treecompile.learn.search.splitter import BY_LEVEL, SUBSET, Findings
 from treecompile.learn.thresholds import midpoint
 
 

@@ -15,9 +15,9 @@ from treecompile.ir.head import Floats
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import Target, find_column
 from treecompile.kernels import map_in_parallel
-from treecompile.learn.features import Feature, as_feature, is_id
+from treecompile.learn.counts.presort import MAX_CASES
+from treecompile.learn.features import EncodedFeature, as_feature, is_id
 from treecompile.learn.options import Options
-from treecompile.learn.presort import MAX_CASES
 from treecompile.learn.readings import with_readings
 from treecompile.learn.target import infer_target, with_event
 from treecompile.rules.holdout import dealt, digest, held_out
@@ -28,7 +28,7 @@ from treecompile.rules.measure import labelled, target_values
 class Sample:
     target: Target
     options: Options
-    features: list[Feature]
+    features: list[EncodedFeature]
     y: Floats  # the number, or the index of the class
     weights: Floats
     digest: str = ""  # of the whole table's targets

@@ -12,12 +12,12 @@ from treecompile.ir.conditions import Categories
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.ir.summaries import Scores
-from treecompile.learn import budget, complexity, error_pruning
-from treecompile.learn.folds import Fold, pooled, tested, without
 from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
+from treecompile.learn.prune import budget, complexity, errors
+from treecompile.learn.prune.folds import Fold, pooled, tested, without
 from treecompile.learn.readings import say_readings
 from treecompile.learn.sample import Sample, prepare
 from treecompile.rules.measure import MOST_LEVELS_KEPT, measured
@@ -62,15 +62,15 @@ def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
     elif options.prune == "cost-complexity":
         grown, folds = complexity.cross_validated(grower)
     elif options.prune == "reduced-error":
-        grown = refitted(with_final_cuts(error_pruning.reduced_error(grower), grower), sample)
+        grown = refitted(with_final_cuts(errors.reduced_error(grower), grower), sample)
     else:
         grown = grower.grow(options.max_depth)
         if grower.fractional:
-            grown = error_pruning.collapsed(grown)
+            grown = errors.collapsed(grown)
         else:  # a split that gains nothing was made only in case its children would
             grown = grown.cut_at(complexity.own_prices(grown, has_classes) == 0)
         if options.prune == "error-based":
-            grown = error_pruning.ErrorBased(with_final_cuts(grown, grower), grower).pruned()
+            grown = errors.ErrorBased(with_final_cuts(grown, grower), grower).pruned()
     grown = budget.trimmed(grown, most, has_classes) if most else grown
     return with_final_cuts(grown, grower), folds
 

@@ -8,12 +8,12 @@ import math
 from typing import Any, NamedTuple
 
 from treecompile.kernels import helper, kernel
-from treecompile.learn import criteria, cuts, groups
-from treecompile.learn.criteria import Judge
-from treecompile.learn.frontier import EVERY_BRANCH, Frontier
-from treecompile.learn.groups import Groups
-from treecompile.learn.presort import MISSING, case_of, rank_of
-from treecompile.learn.subsets import best_subset
+from treecompile.learn.counts.frontier import EVERY_BRANCH, Frontier
+from treecompile.learn.counts.presort import MISSING, case_of, rank_of
+from treecompile.learn.search import criteria, cuts, groups
+from treecompile.learn.search.criteria import Judge
+from treecompile.learn.search.groups import Groups
+from treecompile.learn.search.subsets import best_subset
 
 CUT, IN_ORDER, SUBSET, BY_LEVEL = range(4)  # the last two are for nominal columns
 NO_COLUMN, ANY_COLUMN = -1, -2

@@ -11,9 +11,9 @@ import numpy as np
 
 from treecompile.errors import log
 from treecompile.ir.head import Floats
-from treecompile.learn.folds import Fold, tested
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, squared_error, tally
+from treecompile.learn.prune.folds import Fold, tested
 
 READABLE_RULES = 32
 _READABLE_DEPTH = 16

@@ -5,9 +5,16 @@ from typing import Any
 import numpy as np
 
 from treecompile.kernels import in_parallel, kernel
-from treecompile.learn.features import Feature
-from treecompile.learn.frontier import Frontier
-from treecompile.learn.presort import CASE_MASK, MISSING, RANK_SHIFT, case_of, rank_of, with_rank
+from treecompile.learn.counts.frontier import Frontier
+from treecompile.learn.counts.presort import (
+    CASE_MASK,
+    MISSING,
+    RANK_SHIFT,
+    case_of,
+    rank_of,
+    with_rank,
+)
+from treecompile.learn.features import EncodedFeature
 from treecompile.learn.sample import Sample
 from treecompile.learn.thresholds import short_cut, width_cut
 
@@ -30,7 +37,7 @@ class Binner:
             elif self.options.algorithm == "c45" and _has_close_values(entries[column], feature):
                 self._at_every_node.append((column, _C45_GAP))
 
-    def bins(self, feature: Feature) -> int:
+    def bins(self, feature: EncodedFeature) -> int:
         is_binned = feature.scale == "numeric" and feature.column.kind == "number"
         return min(self.options.bins, 2**20) if is_binned else 0
 
@@ -46,7 +53,7 @@ class Binner:
         count = len(self._at_every_node)
         in_parallel(regroup, count, work=count * len(frontier.rows))
 
-    def _bin_once(self, entries: Any, feature: Feature, method: int) -> Any:
+    def _bin_once(self, entries: Any, feature: EncodedFeature, method: int) -> Any:
         bins, values = self.bins(feature), feature.values.astype(np.float64)
         _regroup(entries, np.array([0, len(entries)]), values, method, bins)
         known = entries[: np.count_nonzero(~np.isnan(values))]
@@ -62,7 +69,7 @@ class Binner:
         )
 
 
-def _has_close_values(entries: Any, feature: Feature) -> bool:
+def _has_close_values(entries: Any, feature: EncodedFeature) -> bool:
     if feature.scale != "numeric" or feature.is_whole:
         return False
     gaps = np.diff(feature.values[entries & CASE_MASK].astype(np.float64))

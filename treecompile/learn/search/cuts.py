@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from treecompile.kernels import helper, inline
-from treecompile.learn import criteria
-from treecompile.learn.criteria import C45_TIE, GINI, GOODNESS, NO_GAIN, SDR, Judge
-from treecompile.learn.presort import case_of, label_of, rank_of
+from treecompile.learn.counts.presort import case_of, label_of, rank_of
+from treecompile.learn.search import criteria
+from treecompile.learn.search.criteria import C45_TIE, GINI, GOODNESS, NO_GAIN, SDR, Judge
 
 Cut = tuple[float, int, float]  # its gain, the last place on its left, and the weight there
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from treecompile.ir.head import Floats
 from treecompile.kernels import kernel
-from treecompile.learn.criteria import C45_TIE
-from treecompile.learn.frontier import EVERY_BRANCH, Frontier, plan_moves, summarised
+from treecompile.learn.counts.frontier import EVERY_BRANCH, Frontier, plan_moves, summarised
 from treecompile.learn.grow import Grower
-from treecompile.learn.grown import LEAF, Grown, Values, branch_of, child_ranges, tally
+from treecompile.learn.grown import LEAF, Grown, RowValues, branch_of, child_ranges, tally
 from treecompile.learn.level import heaviest_branches
+from treecompile.learn.search.criteria import C45_TIE
 
 _CONFIDENCE = 0.25
 _Z = 0.6744897501960817  # the normal deviate that leaves that share above it
@@ -78,7 +78,7 @@ class ErrorBased:
     def __init__(self, grown: Grown, grower: Grower) -> None:
         self.grown = Grown(*(array.copy() for array in grown))
         self.sample, self.fractional = grower.sample, grower.fractional
-        self.values = Values.of(grown, self.sample, slice(None))
+        self.values = RowValues.of(grown, self.sample, slice(None))
         self.root = _Visit(np.zeros(1, np.int64), grower.root(None))
         self.errors = np.zeros(len(grown.column))
 
@@ -157,7 +157,7 @@ class ErrorBased:
 
 @kernel
 def _route(
-    grown: Grown, values: Values, nodes: Any, cases: Frontier, fractional: bool, out: Any
+    grown: Grown, values: RowValues, nodes: Any, cases: Frontier, fractional: bool, out: Any
 ) -> None:
     for slot in range(len(nodes)):
         node = nodes[slot]

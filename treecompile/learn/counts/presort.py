@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecompile.kernels import in_parallel, inline, kernel
-from treecompile.learn.features import Feature
+from treecompile.learn.features import EncodedFeature
 
 MAX_CASES = MISSING = 2**27 - 1  # as a rank, missing comes last
 CASE_MASK, RANK_SHIFT = np.uint64(MAX_CASES), np.uint64(37)
@@ -44,7 +44,7 @@ def with_case(entry: Any, case: Any) -> Any:
     return entry & ~CASE_MASK | np.uint64(case)
 
 
-def presort(features: list[Feature], labels: NDArray[np.uint16]) -> NDArray[np.uint64]:
+def presort(features: list[EncodedFeature], labels: NDArray[np.uint16]) -> NDArray[np.uint64]:
     """Columns x rows of entries, in order of value. Equal values stay in order of row."""
     rows = len(features[0].values)
     entries = np.empty((len(features), rows), np.uint64)

@@ -10,8 +10,8 @@ import numpy as np
 
 from treecompile.errors import TreecompileError
 from treecompile.kernels import in_parallel, kernel, prefetch
-from treecompile.learn.criteria import C45_TIE
-from treecompile.learn.presort import MAX_CASES, case_of, with_case
+from treecompile.learn.counts.presort import MAX_CASES, case_of, with_case
+from treecompile.learn.search.criteria import C45_TIE
 
 EVERY_BRANCH = -1
 MAX_ENTRIES = 2**30  # cases x columns that fractional cases may grow to

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from treecompile.kernels import helper
-from treecompile.learn import criteria
-from treecompile.learn.criteria import NO_GAIN, SDR, Judge, add, clear
-from treecompile.learn.groups import Groups
+from treecompile.learn.search import criteria
+from treecompile.learn.search.criteria import NO_GAIN, SDR, Judge, add, clear
+from treecompile.learn.search.groups import Groups
 
 _MOST_TRIED_IN_FULL = 12  # groups
 _POWER_STEPS = 6

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.kernels import helper, inline, prefetch
-from treecompile.learn.presort import case_of, label_of
+from treecompile.learn.counts.presort import case_of, label_of
 
 GINI, GOODNESS, ENTROPY, GAIN_RATIO, SDR, SSE = range(6)
 CRITERIA = ("gini", "goodness", "entropy", "gain_ratio", "sdr", "sse")

@@ -13,10 +13,10 @@ import numpy as np
 from treecompile.errors import log
 from treecompile.ir.head import Floats
 from treecompile.kernels import kernel
-from treecompile.learn import complexity
-from treecompile.learn.folds import Fold, counted
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import LEAF, Grown, squared_error, tally
+from treecompile.learn.prune import complexity
+from treecompile.learn.prune.folds import Fold, counted
 
 MOST_RULES_SEARCHED = 64
 _MOST_RULES_EXACT = 256
@@ -26,7 +26,7 @@ _LARGE = 1_000_000  # cells; on more, the lookahead is narrower and too well fed
 _AS_LEAF, _AS_SPLIT, _AS_OTHER = range(3)
 
 
-class Plan(NamedTuple):
+class Allotment(NamedTuple):
     """Each array is nodes x leaves allowed."""
 
     best: Any  # the least cost of the node's subtree
@@ -53,16 +53,16 @@ class Forest:
                 level = tree.level_below(level)
         self.cost = squared_error(self.grown, self.grown.stats, has_classes)
 
-    def plan(self, most: int, look_ahead: bool) -> Plan:
+    def plan(self, most: int, look_ahead: bool) -> Allotment:
         shape = len(self.other) if look_ahead else len(self.trees[0].column), most + 1
-        plan = Plan(
+        plan = Allotment(
             np.empty(shape), np.zeros(shape, np.int8), np.empty(shape), np.zeros(shape, np.int16)
         )
         other = self.other if look_ahead else np.full(shape[0], -1)
         _solve(self.grown, other, self.cost, 1e-12 * self.cost[0], plan)
         return plan
 
-    def choices(self, plan: Plan, leaves: int) -> tuple[dict[int, int], list[int]]:
+    def choices(self, plan: Allotment, leaves: int) -> tuple[dict[int, int], list[int]]:
         """For the best tree of so many leaves: each split's version, and the leaves."""
         versions, ends, pending = {}, [], [(0, leaves)]
         while pending:
@@ -79,7 +79,7 @@ class Forest:
                 allowed -= plan.share[child, allowed]
         return versions, ends
 
-    def assembled(self, plan: Plan, leaves: int) -> Grown:
+    def assembled(self, plan: Allotment, leaves: int) -> Grown:
         versions, ends = self.choices(plan, leaves)
         grown = Grown(*(array.copy() for array in self.grown))
         grown.adopt(list(versions), list(versions.values()))
@@ -160,7 +160,7 @@ def _held_out(
 
 
 @kernel
-def _solve(grown: Grown, other: Any, cost: Any, tie: float, plan: Plan) -> None:
+def _solve(grown: Grown, other: Any, cost: Any, tie: float, plan: Allotment) -> None:
     """Children and other versions come later than a node, so one reverse loop does it."""
     best, rest, most = plan.best, plan.rest, plan.best.shape[1] - 1
     for node in range(len(other) - 1, -1, -1):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.kernels import helper
-from treecompile.learn import criteria
-from treecompile.learn.criteria import C45_TIE, NO_GAIN, Judge
-from treecompile.learn.presort import rank_of
+from treecompile.learn.counts.presort import rank_of
+from treecompile.learn.search import criteria
+from treecompile.learn.search.criteria import C45_TIE, NO_GAIN, Judge
 
 
 class Groups(NamedTuple):

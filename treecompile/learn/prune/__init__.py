@@ -1,0 +1,1 @@
+"""Choosing how much of a grown tree to keep."""
