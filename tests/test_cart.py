@@ -36,7 +36,7 @@ def noisy(rows=3000, seed=0):
 
 def grown_tree(table, target, **options):
     grower = Grower(prepare(table, target, Options.checked({"prune": "none", **options}))[0])
-    return grower.grow(grower.options.max_depth), grower.sample.classes > 0
+    return grower.grow(grower.options.max_depth)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "sse"])
@@ -67,8 +67,8 @@ def test_the_same_leaves_as_scikit_learn(criterion):
 def test_the_same_pruning_path_as_scikit_learn():
     x, y = noisy(500)
     path = DecisionTreeRegressor(min_samples_leaf=5).cost_complexity_pruning_path(x, y)
-    grown, _ = grown_tree(x.assign(y=y), "y", min_leaf=5)
-    floors, _ = complexity.sequence(grown, complexity.own_prices(grown, False))
+    grown = grown_tree(x.assign(y=y), "y", min_leaf=5)
+    floors, _ = complexity.sequence(grown, complexity.own_prices(grown))
     np.testing.assert_allclose(floors[::-1] / len(y), path.ccp_alphas)
 
 
@@ -76,9 +76,9 @@ def test_the_same_pruning_path_as_scikit_learn():
 def test_the_same_splits_and_pruning_as_rpart(reference, name):
     printed = (reference / "rpart" / f"{name}.txt").read_text()
     table = pd.read_csv(reference / ("j48" if name == "iris" else "real") / f"{name}.csv")
-    grown, has_classes = grown_tree(table, RPART[name], min_split=20, min_leaf=7)
-    rows = grown.stats.sum(1) if has_classes else grown.stats[:, 0]
-    cost = rows - grown.stats.max(1) if has_classes else grown.stats[:, 2]
+    grown = grown_tree(table, RPART[name], min_split=20, min_leaf=7)
+    rows = grown.weights()
+    cost = rows - grown.stats.max(1) if grown.has_classes else grown.stats[:, 2]
 
     ours = {0: [0]}  # for rpart's node n, whose children are 2n and 2n + 1, our node's children
     lines = re.findall(r"(?m)^ *(\d+)\) .+? (\d+) +([\d.e+]+) +\S+(?: \(.+\))? *\*? *$", printed)

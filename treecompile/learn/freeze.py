@@ -52,7 +52,7 @@ def freeze(grown: Grown, sample: Sample) -> Policy:
     depths: list[int] = []
     edges: list[Condition] = []
     rules: list[Rule] = []
-    weight = grown.stats.sum(1) if sample.classes else grown.stats[:, 0]
+    weight = grown.weights()
     pending: list[tuple[int, int, Condition | None, int]] = [(0, 0, None, 0)]
     while pending:
         node, depth, edge, above = pending.pop()

@@ -79,7 +79,11 @@ class Grower:
                 self._search(frontier, chosen, found)
                 chosen = self._choose(frontier, found, picks[depth] if depth < len(picks) else 0)
                 self._search(frontier, chosen, found)
-            levels.append(describe(frontier, self.methods, chosen, found, self.fractional))
+            levels.append(
+                describe(
+                    frontier, self.methods, chosen, found, self.fractional, self.sample.classes > 0
+                )
+            )
             if not found.branches.any():
                 return join(levels, self.sample)
             moves, case_rows, cases = plan_moves(frontier, found.branch, found.branches)

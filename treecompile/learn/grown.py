@@ -1,78 +1,112 @@
 """A tree as the grower leaves it: arrays in level order, which pruning then edits."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treecompile.ir.head import Floats
 from treecompile.kernels import helper, kernel
+from treecompile.learn.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Stats,
+    class_shares,
+    ranges,
+    weights_of,
+)
 from treecompile.learn.sample import Sample
 
 LEAF = -1
-_NODE_FIELDS, _SPLIT_FIELDS = slice(0, 9), slice(2, 9)
+_OF_SPLITS = ("column", "first_child", "branches", "missing", "unseen", "first_piece", "pieces")
+_OF_NODES = ("stats", "mean", *_OF_SPLITS)
+_OF_PIECES = ("low", "high", "limit", "branch")
 _BATCH_CELLS = 2**19
 
 
 class Grown(NamedTuple):
     """A split is a list of *pieces*: ranges of values, or single categories, with their branch."""
 
+    has_classes: bool
     # For each node.
-    stats: Any  # as in `criteria`, with a numeric target centred on the mean
-    mean: Any
-    column: Any  # or LEAF
-    first_child: Any
-    branches: Any
-    missing: Any  # the branch of missing values
-    unseen: Any  # the branch of categories that no piece names
-    first_piece: Any
-    pieces: Any
+    stats: Stats  # a numeric target is centred on the mean
+    mean: Floats
+    column: Ints  # or LEAF
+    first_child: Ints
+    branches: Ints
+    missing: Ints  # the branch of missing values
+    unseen: Ints  # the branch of categories that no piece names
+    first_piece: Ints
+    pieces: Ints
     # For each piece, in order of value.
-    low: Any
-    high: Any
-    limit: Any  # the greatest value that it takes
-    branch: Any
+    low: Floats
+    high: Floats
+    limit: Floats  # the greatest value that it takes
+    branch: Ints
+
+    def weights(self) -> Floats:
+        return weights_of(self.stats, self.has_classes)
+
+    def loss(self, stats: Stats) -> Floats:
+        """For each node as a leaf, its squared error on these cases: the Brier score, or SSE."""
+        if not self.has_classes:
+            return stats[:, 2].copy()
+        shares = class_shares(self.stats)
+        errors = stats.sum(1) * (1 + (shares**2).sum(1)) - 2 * (stats * shares).sum(1)
+        return np.asarray(np.maximum(errors, 0))
 
     def children(self, node: int) -> range:
-        first = self.first_child[node]
-        return range(first, first + self.branches[node] * (self.column[node] != LEAF))
+        if self.column[node] == LEAF:
+            return range(0)
+        return range(self.first_child[node], self.first_child[node] + self.branches[node])
 
-    def level_below(self, nodes: Any) -> Any:
+    def level_below(self, nodes: Ints) -> Ints:
         splits = nodes[self.column[nodes] != LEAF]
-        return child_ranges(self.first_child[splits], self.branches[splits])
+        return ranges(self.first_child[splits], self.branches[splits])
 
-    def parents(self) -> NDArray[np.intp]:
+    def parents(self) -> Ints:
         """Each node's parent. The root, and the nodes that pruning cut off, have -1."""
-        parent, level = np.full(len(self.column), -1), np.zeros(1, np.intp)
+        parent = np.full(len(self.column), -1)
+        level: Ints = np.array([0])
         while len(splits := level[self.column[level] != LEAF]):
             level = self.level_below(splits)
             parent[level] = np.repeat(splits, self.branches[splits])
         return parent
 
-    def splits(self) -> NDArray[np.intp]:
+    def splits(self) -> Ints:
         """The nodes that have children, each before its children."""
         return np.unique(self.parents())[1:]
 
     def leaf_count(self) -> int:
         return int((self.branches[self.splits()] - 1).sum()) + 1
 
-    def cut_at(self, nodes: Any) -> "Grown":
+    def heaviest_branches(self) -> Ints:
+        """For each split, its branch with the most weight. The first wins a tie."""
+        parent = self.parents()
+        order = np.lexsort((-self.weights(), parent))
+        splits, first = np.unique(parent[order], return_index=True)
+        heaviest = np.zeros(len(parent), np.int64)
+        heaviest[splits[1:]] = order[first[1:]] - self.first_child[splits[1:]]
+        return heaviest
+
+    def copy(self) -> "Grown":
+        return Grown.concatenated([self])
+
+    def cut_at(self, nodes: Mask | list[int]) -> "Grown":
         column = self.column.copy()
         column[nodes] = LEAF
         return self._replace(column=column)
 
-    def adopt(self, nodes: Any, sources: Any) -> None:
+    def adopt(self, nodes: Ints | list[int], sources: Ints | list[int]) -> None:
         """Give each node the split, and so the children, of its source."""
-        for array in self[_SPLIT_FIELDS]:
+        for name in _OF_SPLITS:
+            array = getattr(self, name)
             array[nodes] = array[sources]
 
     def compacted(self) -> "Grown":
         """Without the nodes that pruning cut off."""
         kept = np.append(0, np.flatnonzero(self.parents() >= 0))
-        nodes = Grown._make(
-            [*(array[kept] for array in self[_NODE_FIELDS]), *self[_NODE_FIELDS.stop :]]
-        )
+        nodes = self._replace(**{name: getattr(self, name)[kept] for name in _OF_NODES})
         return nodes._replace(first_child=np.searchsorted(kept, nodes.first_child))
 
     @classmethod
@@ -80,38 +114,24 @@ class Grown(NamedTuple):
         """The trees in one set of arrays. The first is still at the root."""
         shifted, nodes, pieces = [], 0, 0
         for tree in trees:
-            shifted.append(
-                tree._replace(
-                    first_child=tree.first_child + nodes, first_piece=tree.first_piece + pieces
-                )
-            )
+            first_child, first_piece = tree.first_child + nodes, tree.first_piece + pieces
+            shifted.append(tree._replace(first_child=first_child, first_piece=first_piece))
             nodes, pieces = nodes + len(tree.column), pieces + len(tree.limit)
-        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
+        arrays = {
+            name: np.concatenate([getattr(tree, name) for tree in shifted])
+            for name in (*_OF_NODES, *_OF_PIECES)
+        }
+        return cls(trees[0].has_classes, **arrays)
 
 
-def child_ranges(first: Any, counts: Any) -> Any:
-    """The ranges from each of `first`, one after another."""
-    offsets = np.repeat(first - np.cumsum(counts) + counts, counts)
-    return offsets + np.arange(len(offsets))
-
-
-def squared_error(grown: Grown, stats: Floats, has_classes: bool) -> Floats:
-    """For each node as a leaf, its error on the cases in `stats`: the Brier score, or the SSE."""
-    if not has_classes:
-        return np.array(stats[:, 2], np.float64)
-    shares = grown.stats / np.maximum(grown.stats.sum(1, keepdims=True), 1e-300)
-    errors = stats.sum(1) * (1 + (shares**2).sum(1)) - 2 * (stats * shares).sum(1)
-    return np.asarray(np.maximum(errors, 0))
-
-
-def tally(grown: Grown, sample: Sample, rows: NDArray[np.intp]) -> Floats:
+def tally(grown: Grown, sample: Sample, rows: Ints) -> Stats:
     """The stats of the given rows at every node that they pass."""
     stats = np.zeros(grown.stats.shape)
     size = max(1, _BATCH_CELLS // len(sample.features))
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]
         table = RowValues.of(grown, sample, batch)
-        _tally(grown, table, sample.y[batch], sample.weights[batch], sample.classes > 0, stats)
+        _tally(grown, table, sample.y[batch], sample.weights[batch], stats)
     return stats
 
 
@@ -121,21 +141,20 @@ def refitted(grown: Grown, sample: Sample) -> Grown:
     if sample.classes:
         return grown._replace(stats=stats)
     shift = stats[:, 1] / np.maximum(stats[:, 0], 1e-300)
-    centred = np.column_stack(
-        [stats[:, 0], 0 * shift, np.maximum(stats[:, 2] - shift * stats[:, 1], 0)]
-    )
-    return grown._replace(stats=centred, mean=grown.mean + shift)
+    stats[:, 2] = np.maximum(stats[:, 2] - shift * stats[:, 1], 0)
+    stats[:, 1] = 0
+    return grown._replace(stats=stats, mean=grown.mean + shift)
 
 
 class RowValues(NamedTuple):
     """Some rows' values, in the columns that a tree splits on."""
 
-    matrix: Any
-    slot: Any  # for each column, its place in the matrix
-    is_nominal: Any  # for each column
+    matrix: Floats
+    slot: Ints  # for each column, its place in the matrix
+    is_nominal: Mask  # for each column
 
     @classmethod
-    def of(cls, grown: Grown, sample: Sample, rows: NDArray[np.intp] | slice) -> "RowValues":
+    def of(cls, grown: Grown, sample: Sample, rows: Ints | slice) -> "RowValues":
         used = np.zeros(len(sample.features), bool)
         used[grown.column[grown.column != LEAF]] = True
         matrix = np.empty((used.sum(), len(sample.y[rows])))
@@ -146,7 +165,7 @@ class RowValues(NamedTuple):
 
 
 @helper
-def branch_of(grown: Grown, node: Any, table: RowValues, row: Any) -> Any:
+def branch_of(grown: Grown, node: np.int64, table: RowValues, row: int | np.int64) -> int:
     """The branch for a row, or -1 if its value is missing."""
     column = grown.column[node]
     value = table.matrix[table.slot[column], row]
@@ -155,20 +174,18 @@ def branch_of(grown: Grown, node: Any, table: RowValues, row: Any) -> Any:
     piece, count = grown.first_piece[node], grown.pieces[node]
     while count > 1:
         half = count // 2
-        piece, count = piece + half * (grown.limit[piece + half - 1] < value), count - half
-    if table.is_nominal[column] and grown.limit[piece] != value:
-        return grown.unseen[node]
-    return grown.branch[piece]
+        piece = piece + half if grown.limit[piece + half - 1] < value else piece
+        count -= half
+    is_unseen = table.is_nominal[column] and grown.limit[piece] != value
+    return int(grown.unseen[node] if is_unseen else grown.branch[piece])
 
 
 @kernel
-def _tally(
-    grown: Grown, table: RowValues, y: Any, weights: Any, are_classes: bool, stats: Any
-) -> None:
+def _tally(grown: Grown, table: RowValues, y: Floats, weights: Floats, stats: Stats) -> None:
     for row in range(len(y)):
         node = np.int64(0)
         while True:
-            if are_classes:
+            if grown.has_classes:
                 stats[node, int(y[row])] += weights[row]
             else:
                 error = y[row] - grown.mean[node]

@@ -14,7 +14,12 @@ from treecompile.learn.thresholds import midpoint
 
 
 def describe(
-    frontier: Frontier, methods: Any, chosen: Any, found: Findings, fractional: bool
+    frontier: Frontier,
+    methods: Any,
+    chosen: Any,
+    found: Findings,
+    fractional: bool,
+    has_classes: bool,
 ) -> Grown:
     """One level. Until `join`, its pieces hold rows in place of values, and it lacks offsets."""
     nodes = len(chosen)
@@ -23,18 +28,18 @@ def describe(
     _find_pieces(frontier, methods, chosen, found, fractional, missing, pieces, room)
     low, high, branch = room[:, : pieces.sum()].copy()
     splits = chosen, pieces, found.branches, missing, found.unseen, pieces, pieces
-    return Grown(frontier.stats, frontier.means, *splits, low, high, high, branch)
+    return Grown(has_classes, frontier.stats, frontier.means, *splits, low, high, high, branch)
 
 
 def join(levels: list[Grown], sample: Sample) -> Grown:
-    grown = Grown(*map(np.concatenate, zip(*levels, strict=True)))
+    grown = Grown.concatenated(levels)
     first_child = np.cumsum(grown.branches) - grown.branches + 1
     low, high = grown.low.astype(np.float64), grown.high.astype(np.float64)
     column = np.repeat(grown.column, grown.pieces)
     is_range = np.array([feature.scale != "nominal" for feature in sample.features])[column]
     for index in np.unique(column[is_range]):
         own, values = np.flatnonzero(column == index), sample.features[index].values
-        low[own], high[own] = values[grown.low[own]], values[grown.high[own]]
+        low[own], high[own] = values[low[own].astype(int)], values[high[own].astype(int)]
     grown = grown._replace(
         first_child=first_child,
         first_piece=np.cumsum(grown.pieces) - grown.pieces,
@@ -42,22 +47,11 @@ def join(levels: list[Grown], sample: Sample) -> Grown:
         high=high,
         limit=np.where(is_range, midpoint(high, np.roll(low, -1)), high),
     )
-    heaviest = heaviest_branches(grown, sample.classes > 0)
+    heaviest = grown.heaviest_branches()
     return grown._replace(
         missing=np.where(grown.missing < 0, heaviest, grown.missing),
         unseen=np.where(grown.unseen < 0, heaviest, grown.unseen),
     )
-
-
-def heaviest_branches(grown: Grown, has_classes: bool) -> Any:
-    """For each split, its branch with the most weight. The first wins a tie."""
-    weight = grown.stats.sum(1) if has_classes else grown.stats[:, 0]
-    parent = grown.parents()
-    order = np.lexsort((-weight, parent))
-    splits, first = np.unique(parent[order], return_index=True)
-    heaviest = np.zeros(len(weight), np.int64)
-    heaviest[splits[1:]] = order[first[1:]] - grown.first_child[splits[1:]]
-    return heaviest
 
 
 @kernel

@@ -54,7 +54,7 @@ def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
 
 def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
     sample, options = grower.sample, grower.options
-    has_classes, most = sample.classes > 0, options.max_rules
+    most = options.max_rules
     is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not grower.fractional
     folds: list[Fold] = []
     if is_searched and options.prune in ("cost-complexity", "none"):
@@ -68,10 +68,10 @@ def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
         if grower.fractional:
             grown = errors.collapsed(grown)
         else:  # a split that gains nothing was made only in case its children would
-            grown = grown.cut_at(complexity.own_prices(grown, has_classes) == 0)
+            grown = grown.cut_at(complexity.own_prices(grown) == 0)
         if options.prune == "error-based":
             grown = errors.ErrorBased(with_final_cuts(grown, grower), grower).pruned()
-    grown = budget.trimmed(grown, most, has_classes) if most else grown
+    grown = budget.trimmed(grown, most) if most else grown
     return with_final_cuts(grown, grower), folds
 
 

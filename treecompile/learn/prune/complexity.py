@@ -5,15 +5,18 @@ leave the single rule "good" wherever bad cases are rare, however well the tree 
 """
 
 import heapq
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treecompile.errors import log
-from treecompile.ir.head import Floats
+from treecompile.learn.arrays import Floats, Ints
 from treecompile.learn.grow import Grower
-from treecompile.learn.grown import Grown, squared_error, tally
+from treecompile.learn.grown import Grown, tally
 from treecompile.learn.prune.folds import Fold, tested
+
+Amount = TypeVar("Amount", bound=np.number)
 
 READABLE_RULES = 32
 _READABLE_DEPTH = 16
@@ -54,11 +57,11 @@ def prices(grown: Grown, cost: Floats) -> Floats:
     return np.where(result > _NEGLIGIBLE * cost[0], result, 0)
 
 
-def own_prices(grown: Grown, has_classes: bool) -> Floats:
-    return prices(grown, squared_error(grown, grown.stats, has_classes))
+def own_prices(grown: Grown) -> Floats:
+    return prices(grown, grown.loss(grown.stats))
 
 
-def sequence(grown: Grown, price: Floats) -> tuple[Floats, Any]:
+def sequence(grown: Grown, price: Floats) -> tuple[Floats, Ints]:
     """From the root alone to the whole tree: the lowest price for each subtree, and its leaves."""
     floors = np.unique(np.append(price, 0))[::-1]
     return floors, 1 + _sum_above(price, grown.branches - 1, floors)
@@ -85,12 +88,12 @@ def cross_validated(grower: Grower) -> tuple[Grown, list[Fold]]:
     return best.tree, [tested(tree, grower.sample, folds == fold) for fold, tree in trees]
 
 
-def _best_subtree(grower: Grower, folds: Any) -> _Trial:
-    sample, options, count = grower.sample, grower.options, folds.max() + 1
+def _best_subtree(grower: Grower, folds: Ints) -> _Trial:
+    sample, options, count = grower.sample, grower.options, int(folds.max()) + 1
     limit = options.max_rules or max(READABLE_RULES, 3 * sample.classes)
     depth = min(options.max_depth, max(_READABLE_DEPTH, options.max_rules // 2, sample.classes))
     grown = grower.grow(depth)
-    price = own_prices(grown, sample.classes > 0)
+    price = own_prices(grown)
     floors, leaves = sequence(grown, price)
     # The geometric middle of each subtree's range of prices stands for it in the folds.
     typical = np.append(np.inf, np.sqrt(floors[1:]) * np.sqrt(floors[:-1]) * (count - 1) / count)
@@ -99,12 +102,12 @@ def _best_subtree(grower: Grower, folds: Any) -> _Trial:
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         tree = grower.grow(depth, folds != fold)
         held_out = tally(tree, sample, np.flatnonzero(folds == fold))
-        falls = _falls(tree, squared_error(tree, held_out, sample.classes > 0))
-        worth = own_prices(tree, sample.classes > 0)
+        falls = _falls(tree, tree.loss(held_out))
+        worth = own_prices(tree)
         gains[fold] = _sum_above(worth, falls, typical)
         trees.append(tree.cut_at(worth <= typical[allowed][-1]).compacted())
     best = first_as_good(gains[:, allowed])
-    trees = [tree.cut_at(own_prices(tree, sample.classes > 0) <= typical[best]) for tree in trees]
+    trees = [tree.cut_at(own_prices(tree) <= typical[best]) for tree in trees]
     was_capped = first_as_good(gains) > best
     return _Trial(grown.cut_at(price <= floors[best]), gains[:, best], was_capped, trees)
 
@@ -126,7 +129,7 @@ def _falls(grown: Grown, cost: Floats) -> Floats:
     return cost - below[1:]
 
 
-def _sum_above(price: Floats, amounts: Any, floors: Floats) -> Any:
+def _sum_above(price: Floats, amounts: NDArray[Amount], floors: Floats) -> NDArray[Amount]:
     """For each floor, the sum of `amounts` over the splits whose price is above it."""
     order = np.argsort(-price, kind="stable")
     sums = np.append(0, np.cumsum(amounts[order]))

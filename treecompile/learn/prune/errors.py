@@ -1,15 +1,14 @@
 """Pruning by counts of errors: C4.5's estimate from the training rows, or a count on fresh ones."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.ir.head import Floats
 from treecompile.kernels import kernel
+from treecompile.learn.arrays import Floats, Ints, Mask, Stats, ranges
 from treecompile.learn.counts.frontier import EVERY_BRANCH, Frontier, plan_moves, summarised
 from treecompile.learn.grow import Grower
-from treecompile.learn.grown import LEAF, Grown, RowValues, branch_of, child_ranges, tally
-from treecompile.learn.level import heaviest_branches
+from treecompile.learn.grown import LEAF, Grown, RowValues, branch_of, tally
 from treecompile.learn.search.criteria import C45_TIE
 
 _CONFIDENCE = 0.25
@@ -48,27 +47,30 @@ def _cut_where_no_better(grown: Grown, as_leaf: Floats, margin: float, once: boo
     return grown.cut_at(cut)
 
 
-def estimated_errors(stats: Floats) -> Floats:
+def estimated_errors(stats: Stats) -> Floats:
     """For each node as a leaf, the upper confidence bound of its errors."""
     weight = np.maximum(stats.sum(1), 1e-300)
     errors = np.maximum(weight - stats.max(1), 0)
 
-    def bound(count: Any) -> Any:
-        rate = np.minimum(count + 0.5, weight)
-        wilson = rate + _Z**2 / 2 + _Z * np.sqrt(rate * (1 - rate / weight) + _Z**2 / 4)
-        return np.where(
-            count + 0.5 >= weight, np.maximum(weight, count), wilson / (1 + _Z**2 / weight)
-        )
-
     of_none = weight * (1 - _CONFIDENCE ** (1 / weight))
-    estimate = np.where(errors < 1, of_none + errors * (bound(1) - of_none), bound(errors))
+    of_one = _upper_bound(np.ones(len(weight)), weight)
+    estimate = np.where(
+        errors < 1, of_none + errors * (of_one - of_none), _upper_bound(errors, weight)
+    )
     return np.where(weight > C45_TIE, estimate, 0)
+
+
+def _upper_bound(errors: Floats, weight: Floats) -> Floats:
+    rate = np.minimum(errors + 0.5, weight)
+    wilson = rate + _Z**2 / 2 + _Z * np.sqrt(rate * (1 - rate / weight) + _Z**2 / 4)
+    wilson /= 1 + _Z**2 / weight
+    return np.where(errors + 0.5 >= weight, np.maximum(weight, errors), wilson)
 
 
 class _Visit(NamedTuple):
     """Some nodes, none under another, each with the cases that reach it."""
 
-    nodes: Any  # -1 where the cases are no longer followed
+    nodes: Ints  # -1 where the cases are no longer followed
     cases: Frontier
 
 
@@ -76,7 +78,7 @@ class ErrorBased:
     """C4.5's pruning, with subtree raising. All the nodes of a level are handled together."""
 
     def __init__(self, grown: Grown, grower: Grower) -> None:
-        self.grown = Grown(*(array.copy() for array in grown))
+        self.grown = grown.copy()
         self.sample, self.fractional = grower.sample, grower.fractional
         self.values = RowValues.of(grown, self.sample, slice(None))
         self.root = _Visit(np.zeros(1, np.int64), grower.root(None))
@@ -88,7 +90,8 @@ class ErrorBased:
             visit, children_are_done = pending.pop()
             if children_are_done:
                 raised = self._decide(visit)
-                pending += [(_Visit(raised, visit.cases), False)] * bool((raised >= 0).any())
+                if (raised >= 0).any():
+                    pending.append((_Visit(raised, visit.cases), False))
                 continue
             live = visit.nodes >= 0
             grown.stats[visit.nodes[live]] = visit.cases.stats[live]
@@ -97,11 +100,11 @@ class ErrorBased:
                 pending += [(visit, True), (self._descend(visit), False)]
         if not self.fractional:
             return grown
-        heaviest = heaviest_branches(grown, True)
+        heaviest = grown.heaviest_branches()
         return grown._replace(missing=heaviest, unseen=heaviest)
 
-    def _are_splits(self, nodes: Any) -> Any:
-        return (nodes >= 0) & (self.grown.column[nodes] != LEAF)
+    def _are_splits(self, nodes: Ints) -> Mask:
+        return np.asarray((nodes >= 0) & (self.grown.column[nodes] != LEAF))
 
     def _descend(self, visit: _Visit) -> _Visit:
         grown, nodes, cases = self.grown, visit.nodes, visit.cases
@@ -112,23 +115,20 @@ class ErrorBased:
         below = summarised(
             _NO_ENTRIES, moves.starts, rows, moved, self.sample.y, self.sample.classes
         )
-        children = child_ranges(grown.first_child[nodes], branches)
+        children = ranges(grown.first_child[nodes], branches)
         return _Visit(children, below)
 
-    def _decide(self, visit: _Visit) -> Any:
+    def _decide(self, visit: _Visit) -> Ints:
         """Keep each split, make it a leaf, or raise its heaviest branch. Return those raised."""
         grown, slots = self.grown, np.flatnonzero(self._are_splits(visit.nodes))
         nodes = visit.nodes[slots]
         branches = grown.branches[nodes]
-        children, starts = (
-            child_ranges(grown.first_child[nodes], branches),
-            branches.cumsum() - branches,
-        )
+        children = ranges(grown.first_child[nodes], branches)
+        starts = branches.cumsum() - branches
         weight = grown.stats[children].sum(1)
         is_heaviest = weight > np.repeat(np.maximum.reduceat(weight, starts), branches) - C45_TIE
-        heaviest = np.maximum.reduceat(
-            np.where(is_heaviest, children, 0), starts
-        )  # J48 takes the last
+        # Of the branches that tie, J48 takes the last.
+        heaviest = np.maximum.reduceat(np.where(is_heaviest, children, 0), starts)
 
         as_leaf, as_tree = self.errors[nodes], np.add.reduceat(self.errors[children], starts)
         through = np.full(len(visit.nodes), -1)
@@ -157,12 +157,12 @@ class ErrorBased:
 
 @kernel
 def _route(
-    grown: Grown, values: RowValues, nodes: Any, cases: Frontier, fractional: bool, out: Any
+    grown: Grown, values: RowValues, nodes: Ints, cases: Frontier, fractional: bool, out: Ints
 ) -> None:
-    for slot in range(len(nodes)):
-        node = nodes[slot]
-        for case in range(cases.starts[slot], cases.starts[slot + 1] if node >= 0 else 0):
+    for slot, node in enumerate(nodes):
+        if node < 0:
+            continue
+        missing = EVERY_BRANCH if fractional else grown.missing[node]
+        for case in range(cases.starts[slot], cases.starts[slot + 1]):
             branch = branch_of(grown, node, values, np.int64(cases.rows[case]))
-            out[case] = (
-                branch if branch >= 0 else EVERY_BRANCH if fractional else grown.missing[node]
-            )
+            out[case] = missing if branch < 0 else branch

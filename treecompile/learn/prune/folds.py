@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace as changed
 
-from treecompile.ir.head import Floats
 from treecompile.ir.summaries import Scores
+from treecompile.learn.arrays import Mask, Stats, class_shares
 from treecompile.learn.grown import LEAF, Grown, tally
 from treecompile.learn.sample import Sample
 from treecompile.rules.performance import class_scores, number_scores
@@ -17,22 +17,22 @@ from treecompile.rules.performance import class_scores, number_scores
 class Fold(NamedTuple):
     """For each leaf of a fold's tree: the stats that it learned, and those of the held-out rows."""
 
-    learned: Floats
-    fresh: Floats
+    learned: Stats
+    fresh: Stats
 
 
-def counted(grown: Grown, sample: Sample, rows: Any) -> Floats:
+def counted(grown: Grown, sample: Sample, rows: Mask) -> Stats:
     """As `tally`, of real rows. Weights shape a tree, but not its figures."""
     return tally(grown, replace(sample, weights=np.ones(len(sample.y))), np.flatnonzero(rows))
 
 
-def tested(grown: Grown, sample: Sample, rows: Any) -> Fold:
+def tested(grown: Grown, sample: Sample, rows: Mask) -> Fold:
     grown = grown.compacted()
     leaves = grown.column == LEAF
     return Fold(grown.stats[leaves], counted(grown, sample, rows)[leaves])
 
 
-def without(sample: Sample, rows: Any) -> Sample:
+def without(sample: Sample, rows: Mask) -> Sample:
     features = [replace(feature, values=feature.values[~rows]) for feature in sample.features]
     return replace(sample, features=features, y=sample.y[~rows], weights=sample.weights[~rows])
 
@@ -40,7 +40,7 @@ def without(sample: Sample, rows: Any) -> Sample:
 def pooled(folds: Sequence[Fold], sample: Sample) -> Scores:
     learned, fresh = (np.concatenate(parts) for parts in zip(*folds, strict=True))
     if sample.classes:
-        shares = learned / np.maximum(learned.sum(1, keepdims=True), 1e-300)
+        shares = class_shares(learned)
         scores = class_scores(sample.target, shares.argmax(1), fresh.astype(np.int64), shares)
     else:
         scores = number_scores(float(fresh[:, 2].sum()), sample.y)
