@@ -7,6 +7,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 Entries = NDArray[np.uint64]  # each packs a rank, a class and a case
+Records = NDArray[np.void]
 
 # The last axis sums up a set of cases: the weight of each class or, for a numeric target, the
 # total weight and the weighted sums of y and y².
@@ -25,3 +26,8 @@ def ranges(first: Ints, counts: Ints) -> Ints:
     """The ranges from each of `first`, one after another."""
     offsets = np.repeat(first - np.cumsum(counts) + counts, counts)
     return offsets + np.arange(len(offsets))
+
+
+def record_type(fields: type) -> np.dtype[np.void]:
+    """The dtype of an array that holds records with these annotated fields."""
+    return np.dtype(list(fields.__annotations__.items()), align=True)

@@ -145,7 +145,7 @@ def _growers_choice(grower: Grower) -> Iterator[Candidates]:
 
 def _scored(grower: Grower, found: Candidates) -> pd.DataFrame:
     sample, scores = grower.sample, np.empty(len(found.texts))
-    _score(grower.judge, np.ascontiguousarray(found.stats), found.stats[0].sum(0), scores)
+    _score(grower.splitter.judge, np.ascontiguousarray(found.stats), found.stats[0].sum(0), scores)
     weight = found.stats.sum(2) if sample.classes else found.stats[..., 0]
     by_branch = {"rows": weight.astype(int) if sample.options.weights is None else weight}
     if not sample.classes:

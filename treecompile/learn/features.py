@@ -45,7 +45,7 @@ def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> E
         column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first, reading=reading)
         return EncodedFeature(column, "numeric", cells.values)
     levels = _levels(name, cells) if order is None else _stated_levels(name, cells, reading, order)
-    if options.algorithm == "c45" and order is None and not cells.declared:
+    if options.is_c45 and order is None and not cells.declared:
         # J48 breaks ties by the order of levels, which in a plain table is as they first appear.
         levels = [levels[code] for code in pd.unique(cells.codes(levels)) if code >= 0]
     codes = cells.codes(levels)

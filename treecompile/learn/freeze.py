@@ -35,7 +35,7 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
         if options.binning == "width":
             extent = grown.low[pieces[0]], grown.high[pieces[-1]]
             return width_cut(low, high, feature.is_whole, extent, grower.binner.bins(feature))
-        if grower.fractional and not options.bins:  # J48's: the greatest value up to the midpoint
+        if options.is_c45 and not options.bins:  # J48's: the greatest value up to the midpoint
             reach = min(low / 2 + high / 2 + C45_TIE, np.nextafter(high, low))
             return float(seen(column)[np.searchsorted(seen(column), reach, "right") - 1])
         return short_cut(low, high, feature.is_whole)

@@ -6,18 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.kernels import helper, kernel
-from treecompile.learn.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    Stats,
-    class_shares,
-    ranges,
-    weights_of,
-)
+from treecompile.learn.arrays import Floats, Ints, Mask, Stats, class_shares, ranges, weights_of
 from treecompile.learn.sample import Sample
+from treecompile.learn.search.split import LEAF
 
-LEAF = -1
 _OF_SPLITS = ("column", "first_child", "branches", "missing", "unseen", "first_piece", "pieces")
 _OF_NODES = ("stats", "mean", *_OF_SPLITS)
 _OF_PIECES = ("low", "high", "limit", "branch")
@@ -25,7 +17,7 @@ _BATCH_CELLS = 2**19
 
 
 class Grown(NamedTuple):
-    """A split is a list of *pieces*: ranges of values, or single categories, with their branch."""
+    """Its splits are lists of pieces, as in `Split`, with values in place of ranks."""
 
     has_classes: bool
     # For each node.

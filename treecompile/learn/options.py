@@ -60,6 +60,10 @@ class Options:
     cross_validate: bool = False  # even if pruning does not
     seed: int = 0
 
+    @property
+    def is_c45(self) -> bool:
+        return self.algorithm == "c45"
+
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Options":
         given = {name: _checked(name, value) for name, value in given.items() if value is not None}

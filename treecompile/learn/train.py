@@ -55,7 +55,7 @@ def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
 def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
     sample, options = grower.sample, grower.options
     most = options.max_rules
-    is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not grower.fractional
+    is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not options.is_c45
     folds: list[Fold] = []
     if is_searched and options.prune in ("cost-complexity", "none"):
         grown, folds = budget.searched(grower)
@@ -65,12 +65,12 @@ def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
         grown = refitted(with_final_cuts(errors.reduced_error(grower), grower), sample)
     else:
         grown = grower.grow(options.max_depth)
-        if grower.fractional:
+        if options.is_c45:
             grown = errors.collapsed(grown)
         else:  # a split that gains nothing was made only in case its children would
             grown = grown.cut_at(complexity.own_prices(grown) == 0)
         if options.prune == "error-based":
-            grown = errors.ErrorBased(with_final_cuts(grown, grower), grower).pruned()
+            grown = errors.ErrorBased(with_final_cuts(grown, grower), sample).pruned()
     grown = budget.trimmed(grown, most) if most else grown
     return with_final_cuts(grown, grower), folds
 

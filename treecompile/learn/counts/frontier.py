@@ -1,79 +1,83 @@
 """The nodes of one level with their cases, and the step to the next level.
 
 A *case* is a row, or in C4.5 a fraction of one. Each node owns a range of case numbers, and the
-same range of every column's sorted entries.
+same range of every column's sorted entries. A case with NO_BRANCH goes down every branch.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from treecompile.errors import TreecompileError
 from treecompile.kernels import in_parallel, kernel, prefetch
-from treecompile.learn.counts.presort import MAX_CASES, case_of, with_case
+from treecompile.learn.arrays import Entries, Floats, Ints, Stats
+from treecompile.learn.sample import Sample
+from treecompile.learn.search.counts import MAX_CASES, case_of, with_case
 from treecompile.learn.search.criteria import C45_TIE
+from treecompile.learn.search.split import NO_BRANCH
 
-EVERY_BRANCH = -1
 MAX_ENTRIES = 2**30  # cases x columns that fractional cases may grow to
 _AHEAD = 32
 
 
 class Frontier(NamedTuple):
-    entries: Any  # columns x cases
-    starts: Any  # nodes + 1
-    rows: Any  # for each case
-    cases: Any  # cases x (weight, target); a numeric target is centred on its node's mean
-    stats: Any  # for each node
-    means: Any  # for each node
+    starts: Ints  # nodes + 1
+    rows: Ints  # for each case
+    cases: Floats  # as in `Counts`
+    stats: Stats  # for each node
+    means: Floats
+
+    def first_node(self) -> "Frontier":
+        return self._replace(starts=self.starts[:2], stats=self.stats[:1], means=self.means[:1])
 
 
 class Moves(NamedTuple):
     """Where the cases of one level go in the next."""
 
-    branch: Any  # for each case
-    first_child: Any  # nodes + 1
-    starts: Any  # children + 1
-    share: Any  # for each child, its share of the cases that go down every branch
-    moved: Any  # each case's new number; the n-th to go down every branch has -n
+    nodes: Ints  # that split
+    branch: Ints  # for each case
+    first_child: Ints  # nodes + 1
+    starts: Ints  # children + 1
+    share: Floats  # for each child, its share of the cases that go down every branch
+    moved: Ints  # each case's new number; the n-th to go down every branch has -n
 
 
-def summarised(entries: Any, starts: Any, rows: Any, cases: Any, y: Any, classes: int) -> Frontier:
-    nodes = len(starts) - 1
-    frontier = Frontier(
-        entries, starts, rows, cases, np.zeros((nodes, classes or 3)), np.zeros(nodes)
-    )
-    _summarise(frontier, y, classes > 0)
-    return frontier
+def root(sample: Sample) -> Frontier:
+    count = len(sample.y)
+    cases = np.empty((count, 2))
+    cases[:, 0] = sample.weights
+    return _summarised(np.array([0, count]), np.arange(count, dtype=np.int32), cases, sample)
 
 
-def plan_moves(frontier: Frontier, branch: Any, branches: Any) -> tuple[Moves, Any, Any]:
-    """The moves, and the rows and cases of the next level."""
+def step_down(
+    frontier: Frontier, branch: Ints, branches: Ints, sample: Sample, columns: int = 0
+) -> tuple[Frontier, Moves]:
+    """The next level, and the moves to it. There must be room for so many columns of entries."""
     first_child = np.concatenate([[0], np.cumsum(branches)])
     starts, share = np.zeros(first_child[-1] + 1, np.int64), np.zeros(first_child[-1])
-    moves = Moves(branch, first_child, starts, share, np.empty(len(branch), np.int32))
+    moved = np.empty(len(branch), np.int32)
+    moves = Moves(np.flatnonzero(branches), branch, first_child, starts, share, moved)
     _count(frontier, moves)
-    if starts[-1] > max(len(branch), min(MAX_CASES, MAX_ENTRIES // (len(frontier.entries) + 4))):
+    if starts[-1] > max(len(branch), min(MAX_CASES, MAX_ENTRIES // (columns + 4))):
         raise TreecompileError(
             "C4.5 copies a row with a blank into every branch, and here that takes too much "
             "memory. Use binary branching, or exclude the columns with very many categories."
         )
     rows, cases = np.empty(starts[-1], np.int32), np.empty((starts[-1], 2))
     _move(frontier, moves, starts.copy(), rows, cases)
-    return moves, rows, cases
+    return _summarised(starts, rows, cases, sample), moves
 
 
-def partitioned(frontier: Frontier, moves: Moves, in_place: bool) -> Any:
+def partitioned(source: Entries, starts: Ints, moves: Moves, in_place: bool) -> Entries:
     """The next level's entries. Moving them in order keeps every column sorted."""
-    source, size = frontier.entries, moves.starts[-1]
+    size = moves.starts[-1]
     fits = in_place and size <= source.shape[1]
     entries = source if fits else np.empty((len(source), size), np.uint64)
 
     def partition(first: int, last: int) -> None:
         out, cursors = np.empty(size if fits else 0, np.uint64), np.empty_like(moves.starts)
         for column in range(first, last):
-            _partition(
-                source[column], frontier.starts, moves, cursors, out if fits else entries[column]
-            )
+            _partition(source[column], starts, moves, cursors, out if fits else entries[column])
             if fits:
                 entries[column, :size] = out
 
@@ -81,8 +85,17 @@ def partitioned(frontier: Frontier, moves: Moves, in_place: bool) -> Any:
     return entries
 
 
+def _summarised(starts: Ints, rows: Ints, cases: Floats, sample: Sample) -> Frontier:
+    nodes = len(starts) - 1
+    frontier = Frontier(
+        starts, rows, cases, np.zeros((nodes, sample.classes or 3)), np.zeros(nodes)
+    )
+    _summarise(frontier, sample.y, sample.classes > 0)
+    return frontier
+
+
 @kernel
-def _summarise(frontier: Frontier, y: Any, are_classes: bool) -> None:
+def _summarise(frontier: Frontier, y: Floats, are_classes: bool) -> None:
     cases = frontier.cases
     for node in range(len(frontier.means)):
         stats, start, end = frontier.stats[node], frontier.starts[node], frontier.starts[node + 1]
@@ -107,11 +120,11 @@ def _summarise(frontier: Frontier, y: Any, are_classes: bool) -> None:
 @kernel
 def _count(frontier: Frontier, moves: Moves) -> None:
     """Fill in the children's `starts` and `share`."""
-    for node in range(len(frontier.means)):
+    for node in moves.nodes:
         first, end = moves.first_child[node], moves.first_child[node + 1]
         known, copied = 0.0, 0
-        for case in range(frontier.starts[node], frontier.starts[node + 1] if first < end else 0):
-            if moves.branch[case] == EVERY_BRANCH:
+        for case in range(frontier.starts[node], frontier.starts[node + 1]):
+            if moves.branch[case] == NO_BRANCH:
                 copied += 1
             else:
                 moves.starts[first + moves.branch[case] + 1] += 1
@@ -119,19 +132,20 @@ def _count(frontier: Frontier, moves: Moves) -> None:
                 known += frontier.cases[case, 0]
         for child in range(first, end):
             share = moves.share[child] / known if known else 1 / (end - first)
-            moves.share[child] = share if copied and share > C45_TIE else 0
-            moves.starts[child + 1] += moves.starts[child] + copied * (moves.share[child] > 0)
+            takes_copies = copied > 0 and share > C45_TIE
+            moves.share[child] = share if takes_copies else 0
+            moves.starts[child + 1] += moves.starts[child] + (copied if takes_copies else 0)
 
 
 @kernel
-def _move(frontier: Frontier, moves: Moves, cursors: Any, rows: Any, cases: Any) -> None:
+def _move(frontier: Frontier, moves: Moves, cursors: Ints, rows: Ints, cases: Floats) -> None:
     """Copies of a case that goes down every branch fill each child from its end."""
-    for node in range(len(frontier.means)):
+    for node in moves.nodes:
         first, end = moves.first_child[node], moves.first_child[node + 1]
         copied = 0
-        for case in range(frontier.starts[node], frontier.starts[node + 1] if first < end else 0):
+        for case in range(frontier.starts[node], frontier.starts[node + 1]):
             row, weight = frontier.rows[case], frontier.cases[case, 0]
-            if moves.branch[case] == EVERY_BRANCH:
+            if moves.branch[case] == NO_BRANCH:
                 copied += 1
                 moves.moved[case] = -copied
                 for child in range(first, end):
@@ -145,10 +159,10 @@ def _move(frontier: Frontier, moves: Moves, cursors: Any, rows: Any, cases: Any)
 
 
 @kernel
-def _partition(column: Any, starts: Any, moves: Moves, cursors: Any, out: Any) -> None:
-    for node in range(len(starts) - 1):
+def _partition(column: Entries, starts: Ints, moves: Moves, cursors: Ints, out: Entries) -> None:
+    for node in moves.nodes:
         first, end = moves.first_child[node], moves.first_child[node + 1]
-        entries = column[starts[node] : starts[node + 1] if first < end else 0]
+        entries = column[starts[node] : starts[node + 1]]
         if end - first == 2 and moves.starts[end] - moves.starts[first] == len(entries):
             left, middle = moves.starts[first], moves.starts[first + 1]
             right = middle

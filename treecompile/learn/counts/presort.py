@@ -1,50 +1,16 @@
-"""Each column is sorted once, into *entries*: a value's rank, its class and its case in 64 bits.
-
-With the class in the entry, most scans read memory only in order.
-"""
-
-from typing import Any
+"""Each column is sorted once, into entries."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treecompile.kernels import in_parallel, inline, kernel
+from treecompile.kernels import in_parallel, kernel
+from treecompile.learn.arrays import Entries, Floats, Ints
 from treecompile.learn.features import EncodedFeature
+from treecompile.learn.search.counts import LABEL_SHIFT, MISSING, with_rank
 
-MAX_CASES = MISSING = 2**27 - 1  # as a rank, missing comes last
-CASE_MASK, RANK_SHIFT = np.uint64(MAX_CASES), np.uint64(37)
-
-_LABEL_SHIFT, _LABEL_MASK = np.uint64(27), np.uint64(2**10 - 1)
-_BELOW_RANK = np.uint64(2**37 - 1)
 _SIGN, _LAST = np.uint64(2**63), np.uint64(2**64 - 1)
 
 
-@inline
-def rank_of(entry: Any) -> Any:
-    return np.int64(entry >> RANK_SHIFT)
-
-
-@inline
-def label_of(entry: Any) -> Any:
-    return np.int64(entry >> _LABEL_SHIFT & _LABEL_MASK)
-
-
-@inline
-def case_of(entry: Any) -> Any:
-    return np.int64(entry & CASE_MASK)
-
-
-@inline
-def with_rank(entry: Any, rank: Any) -> Any:
-    return np.uint64(rank) << RANK_SHIFT | entry & _BELOW_RANK
-
-
-@inline
-def with_case(entry: Any, case: Any) -> Any:
-    return entry & ~CASE_MASK | np.uint64(case)
-
-
-def presort(features: list[EncodedFeature], labels: NDArray[np.uint16]) -> NDArray[np.uint64]:
+def presort(features: list[EncodedFeature], labels: Ints) -> Entries:
     """Columns x rows of entries, in order of value. Equal values stay in order of row."""
     rows = len(features[0].values)
     entries = np.empty((len(features), rows), np.uint64)
@@ -68,7 +34,7 @@ def presort(features: list[EncodedFeature], labels: NDArray[np.uint16]) -> NDArr
 
 
 @kernel
-def _pack(values: Any, bits: Any, row_mask: Any, out: Any) -> None:
+def _pack(values: Floats, bits: Entries, row_mask: np.uint64, out: Entries) -> None:
     """The leading bits of each value, such that integer order is numeric order, then its row."""
     for row in range(len(values)):
         key = ~bits[row] if bits[row] & _SIGN else bits[row] | _SIGN
@@ -76,7 +42,7 @@ def _pack(values: Any, bits: Any, row_mask: Any, out: Any) -> None:
 
 
 @kernel
-def _mend(values: Any, row_mask: Any, keys: Any) -> bool:
+def _mend(values: Floats, row_mask: np.uint64, keys: Entries) -> bool:
     """Order the values that differ only in the bits that gave way. Give up if they are many."""
     moves = 0
     for end in range(1, len(keys)):
@@ -96,7 +62,9 @@ def _mend(values: Any, row_mask: Any, keys: Any) -> bool:
 
 
 @kernel
-def _rank(values: Any, labels: Any, row_mask: Any, are_codes: bool, keys: Any) -> None:
+def _rank(
+    values: Floats, labels: Ints, row_mask: np.uint64, are_codes: bool, keys: Entries
+) -> None:
     """Turn keys into entries. A value is looked up only where its leading bits do not tell."""
     rank, previous = -1, keys[0] ^ _SIGN
     for place in range(len(keys)):
@@ -106,5 +74,5 @@ def _rank(values: Any, labels: Any, row_mask: Any, are_codes: bool, keys: Any) -
             rank = MISSING
         elif key ^ previous > row_mask or values[row] != values[previous & row_mask]:
             rank = int(values[row]) if are_codes else rank + 1
-        keys[place] = with_rank(np.uint64(labels[row]) << _LABEL_SHIFT | row, rank)
+        keys[place] = with_rank(np.uint64(labels[row]) << LABEL_SHIFT | row, rank)
         previous = key

@@ -14,9 +14,10 @@ from treecompile.errors import log
 from treecompile.kernels import kernel
 from treecompile.learn.arrays import Floats, Ints, Mask
 from treecompile.learn.grow import Grower
-from treecompile.learn.grown import LEAF, Grown, tally
+from treecompile.learn.grown import Grown, tally
 from treecompile.learn.prune import complexity
 from treecompile.learn.prune.folds import Fold, counted
+from treecompile.learn.search.split import LEAF
 
 MOST_RULES_SEARCHED = 64
 _MOST_RULES_EXACT = 256

@@ -6,15 +6,16 @@ import numpy as np
 
 from treecompile.kernels import kernel
 from treecompile.learn.arrays import Floats, Ints, Mask, Stats, ranges
-from treecompile.learn.counts.frontier import EVERY_BRANCH, Frontier, plan_moves, summarised
+from treecompile.learn.counts.frontier import Frontier, root, step_down
 from treecompile.learn.grow import Grower
-from treecompile.learn.grown import LEAF, Grown, RowValues, branch_of, tally
+from treecompile.learn.grown import Grown, RowValues, branch_of, tally
+from treecompile.learn.sample import Sample
 from treecompile.learn.search.criteria import C45_TIE
+from treecompile.learn.search.split import LEAF, NO_BRANCH
 
 _CONFIDENCE = 0.25
 _Z = 0.6744897501960817  # the normal deviate that leaves that share above it
 _LEEWAY = 0.1 + C45_TIE  # errors that a smaller tree may cost
-_NO_ENTRIES = np.empty((0, 0), np.uint64)
 
 
 def collapsed(grown: Grown) -> Grown:
@@ -77,11 +78,11 @@ class _Visit(NamedTuple):
 class ErrorBased:
     """C4.5's pruning, with subtree raising. All the nodes of a level are handled together."""
 
-    def __init__(self, grown: Grown, grower: Grower) -> None:
+    def __init__(self, grown: Grown, sample: Sample) -> None:
         self.grown = grown.copy()
-        self.sample, self.fractional = grower.sample, grower.fractional
+        self.sample, self.fractional = sample, sample.options.is_c45
         self.values = RowValues.of(grown, self.sample, slice(None))
-        self.root = _Visit(np.zeros(1, np.int64), grower.root(None))
+        self.root = _Visit(np.zeros(1, np.int64), root(sample))
         self.errors = np.zeros(len(grown.column))
 
     def pruned(self) -> Grown:
@@ -111,12 +112,8 @@ class ErrorBased:
         branches = np.where(self._are_splits(nodes), grown.branches[nodes], 0)
         branch = np.empty(len(cases.rows), np.int32)
         _route(grown, self.values, np.where(branches, nodes, -1), cases, self.fractional, branch)
-        moves, rows, moved = plan_moves(cases, branch, branches)
-        below = summarised(
-            _NO_ENTRIES, moves.starts, rows, moved, self.sample.y, self.sample.classes
-        )
-        children = ranges(grown.first_child[nodes], branches)
-        return _Visit(children, below)
+        below, _ = step_down(cases, branch, branches, self.sample)
+        return _Visit(ranges(grown.first_child[nodes], branches), below)
 
     def _decide(self, visit: _Visit) -> Ints:
         """Keep each split, make it a leaf, or raise its heaviest branch. Return those raised."""
@@ -162,7 +159,7 @@ def _route(
     for slot, node in enumerate(nodes):
         if node < 0:
             continue
-        missing = EVERY_BRANCH if fractional else grown.missing[node]
+        missing = NO_BRANCH if fractional else grown.missing[node]
         for case in range(cases.starts[slot], cases.starts[slot + 1]):
             branch = branch_of(grown, node, values, np.int64(cases.rows[case]))
             out[case] = missing if branch < 0 else branch

@@ -9,8 +9,9 @@ from msgspec.structs import replace as changed
 
 from treecompile.ir.summaries import Scores
 from treecompile.learn.arrays import Mask, Stats, class_shares
-from treecompile.learn.grown import LEAF, Grown, tally
+from treecompile.learn.grown import Grown, tally
 from treecompile.learn.sample import Sample
+from treecompile.learn.search.split import LEAF
 from treecompile.rules.performance import class_scores, number_scores
 
 

@@ -1,58 +1,108 @@
 """The best cut of one node along one ordered column: a single pass, with running totals.
 
 A cut falls after one of the places from `first` to `last`. `left` has the stats that start on
-the left, and `total` those of the node.
+the left.
 """
 
-from typing import Any
+import math
 
 import numpy as np
 
-from treecompile.kernels import helper, inline
-from treecompile.learn.counts.presort import case_of, label_of, rank_of
+from treecompile.kernels import helper, inline, kernel
+from treecompile.learn.arrays import Entries, Floats, Records, Stats
 from treecompile.learn.search import criteria
-from treecompile.learn.search.criteria import C45_TIE, GINI, GOODNESS, NO_GAIN, SDR, Judge
+from treecompile.learn.search.counts import (
+    ColumnCounts,
+    Counts,
+    Scratch,
+    along,
+    cut_range,
+    label_of,
+    rank_of,
+    read_case,
+    varies,
+)
+from treecompile.learn.search.criteria import C45_TIE, ENTROPY, GINI, GOODNESS, NO_GAIN, SDR, Judge
+from treecompile.learn.search.split import Split, Splits
 
 Cut = tuple[float, int, float]  # its gain, the last place on its left, and the weight there
 
 
-@helper
-def c45_limits(judge: Judge, entries: Any, cases: Any, total: Any) -> tuple[int, int, int]:
-    """The first and last place with the weight that C4.5 asks of both sides, and the cuts there."""
-    tenth = 0.1 * criteria.weight_of(judge, total) / len(total)
-    least = (judge.min_leaf if tenth <= judge.min_leaf else min(tenth, 25.0)) - C45_TIE
-    first, weight = -1, 0.0
-    while weight <= least and first < len(entries) - 1:
-        first += 1
-        weight += cases[case_of(entries[first]), 0]
-    last, weight = len(entries) - 1, 0.0
-    while weight <= least and last >= 0:
-        weight += cases[case_of(entries[last]), 0]
-        last -= 1
-    cuts = 0
-    for place in range(first, last + 1):
-        cuts += _is_cut(entries, place)
-    return first, last, cuts
+@kernel
+def search_cuts(
+    judge: Judge, counts: Counts, tasks: Records, found: Splits, work: Scratch, terms: Stats | None
+) -> None:
+    """Blanks are tried on the right, and then on the left. Without `terms`, scan moments."""
+    for task in tasks:
+        for split in found.records[task.column]:
+            if not varies(counts, task.column, split.node):
+                continue
+            own, least = (
+                along(judge, counts, task.column, split.node, work),
+                judge.min_leaf - C45_TIE,
+            )
+            if judge.fractional:
+                tenth = 0.1 * criteria.weight_of(judge, own.total) / len(own.total)
+                least = max(least, min(tenth, 25.0) - C45_TIE)
+            for blanks_go_left in range(2 if own.blank_rows else 1):
+                criteria.clear(work.left)
+                if blanks_go_left:
+                    criteria.add(work.left, own.blanks, 1.0)
+                    first, last = cut_range(judge, own, least - own.blank_rows, least)
+                else:  # the last cut may then part the blanks from the rest
+                    first, last = cut_range(judge, own, least, least - own.blank_rows)
+                if terms is None:
+                    gain, place, weight = _scan_moments(judge, own, first, last, work.left)
+                else:
+                    gain, place, weight = _scan_classes(judge, own, first, last, work.left, terms)
+                if gain > split.gain + own.tie:
+                    _set_cut(found, split, own, gain, place)
+                    if own.blank_rows:
+                        split.missing = 0 if blanks_go_left else 1
+            if judge.fractional and split.gain > NO_GAIN:
+                _charge_as_c45(judge, split, own, first, last, weight)
 
 
 @inline
-def _is_cut(entries: Any, place: int) -> Any:
-    return rank_of(entries[np.uint64(place)]) != rank_of(entries[np.uint64(place + 1)])
+def _set_cut(found: Splits, split: Split, own: ColumnCounts, gain: float, place: int) -> None:
+    left, right, last = split.first_piece, split.first_piece + 1, own.known - 1
+    found.rank[left], found.branch[left] = rank_of(own.entries[place]), 0
+    found.rank[right], found.branch[right] = rank_of(own.entries[last]), 1
+    split.gain, split.branches, split.pieces = gain, 2, 2 if place < last else 1
 
 
 @helper
-def scan_moments(
-    judge: Judge, entries: Any, first: int, last: int, cases: Any, left: Any, total: Any, tie: float
-) -> Cut:
+def _charge_as_c45(
+    judge: Judge, split: Split, own: ColumnCounts, first: int, last: int, left_weight: float
+) -> None:
+    """The gain pays for the choice among the cuts."""
+    choices = 0
+    for place in range(first, last + 1):
+        if _is_cut(own.entries, place):
+            choices += 1
+    gain = split.gain - math.log2(choices) if judge.criterion == ENTROPY else split.gain
+    split.gain = gain if gain > own.tie else NO_GAIN
+    right_weight = criteria.weight_of(judge, own.total) - left_weight
+    for weight in (left_weight, right_weight, criteria.weight_of(judge, own.blanks)):
+        split.branch_terms += criteria.x_log_x(judge, weight)
+
+
+@inline
+def _is_cut(entries: Entries, place: int) -> bool:
+    return bool(rank_of(entries[np.uint64(place)]) != rank_of(entries[np.uint64(place + 1)]))
+
+
+@helper
+def _scan_moments(judge: Judge, own: ColumnCounts, first: int, last: int, left: Stats) -> Cut:
     """For a numeric target, and for Gini of two classes, which is twice the SSE of 0 and 1."""
-    is_gini = judge.criterion == GINI
+    entries, total = own.entries, own.total
     weight, left_weight = criteria.weight_of(judge, total), criteria.weight_of(judge, left)
     all_sum, left_sum, left_squares = total[1], left[1], left[-1]
     before = criteria.impurity(judge, total)
-    unit = (2 if is_gini else 1) / weight
+    unit = (2 if judge.criterion == GINI else 1) / weight
     best, bar = (NO_GAIN, 0, 0.0), -1.0
     for place in range(last + 1):
-        case_weight, y = criteria.read_case(judge, entries, place, cases)
+        case_weight, y = read_case(judge, entries, place, own.cases)
         left_weight += case_weight
         left_sum += case_weight * y
         right_weight = weight - left_weight
@@ -66,41 +116,32 @@ def scan_moments(
         else:  # the fall in SSE, with its division put off
             numerator = unit * (left_sum * weight - all_sum * left_weight) ** 2
             denominator = left_weight * right_weight
+        # `&` has no branch to mispredict.
         is_better = (numerator > bar * denominator) & _is_cut(entries, place)
         if is_better and place >= first and right_weight > 0:
             best = numerator / denominator, place, left_weight
-            bar = numerator / denominator + tie
+            bar = numerator / denominator + own.tie
     return best
 
 
 @helper
-def scan_classes(
-    judge: Judge,
-    entries: Any,
-    first: int,
-    last: int,
-    cases: Any,
-    left: Any,
-    total: Any,
-    tie: float,
-    terms: Any,
+def _scan_classes(
+    judge: Judge, own: ColumnCounts, first: int, last: int, left: Stats, terms: Floats
 ) -> Cut:
     """Each case updates one class's terms, so the time does not grow with the classes."""
-    left_term, right_term = terms[0], terms[1]
+    entries, total, left_term, right_term = own.entries, own.total, terms[0], terms[1]
     left_terms = right_terms = 0.0
-    for label in range(len(total)):
-        left_term[label] = criteria.class_term(judge, left[label])
-        right_term[label] = criteria.class_term(judge, total[label] - left[label])
-        left_terms += left_term[label]
-        right_terms += right_term[label]
+    for index in range(len(total)):
+        left_term[index] = criteria.class_term(judge, left[index])
+        right_term[index] = criteria.class_term(judge, total[index] - left[index])
+        left_terms += left_term[index]
+        right_terms += right_term[index]
     weight, left_weight = criteria.weight_of(judge, total), criteria.weight_of(judge, left)
     before = criteria.impurity(judge, total)
     best, bar = (NO_GAIN, 0, 0.0), NO_GAIN
     for place in range(last + 1):
-        case_weight, label = (
-            criteria.read_case(judge, entries, place, cases)[0],
-            label_of(entries[place]),
-        )
+        case_weight = read_case(judge, entries, place, own.cases)[0]
+        label = label_of(entries[place])
         left[label] += case_weight
         left_weight += case_weight
         right_weight = weight - left_weight
@@ -125,12 +166,12 @@ def scan_classes(
                 branch_terms += criteria.x_log_x(judge, right_weight)
             gain = criteria.as_gain(judge, fall, weight, branch_terms)
         if gain > bar:
-            best, bar = (gain, place, left_weight), gain + tie
+            best, bar = (gain, place, left_weight), gain + own.tie
     return best
 
 
 @inline
-def _is_within_one_class(entries: Any, place: int) -> Any:
+def _is_within_one_class(entries: Entries, place: int) -> bool:
     """The boundary shortcut: one of the two cuts beside such a cut is always at least as good."""
-    alike = label_of(entries[place]) == label_of(entries[place + 1])
+    alike = bool(label_of(entries[place]) == label_of(entries[place + 1]))
     return alike & _is_cut(entries, place - 1) & _is_cut(entries, place + 1)

@@ -1,61 +1,60 @@
-"""Splits that share out whole categories or bins: summing them up, and multiway branching."""
+"""Splits that share out whole categories or bins: into two subsets, or a branch for each."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
-
-from treecompile.kernels import helper
-from treecompile.learn.counts.presort import rank_of
+from treecompile.kernels import helper, kernel
+from treecompile.learn.arrays import Floats, Ints, Records, Stats
 from treecompile.learn.search import criteria
-from treecompile.learn.search.criteria import C45_TIE, NO_GAIN, Judge
+from treecompile.learn.search.counts import (
+    MISSING,
+    ColumnCounts,
+    Counts,
+    Groups,
+    Scratch,
+    along,
+    gather,
+    varies,
+)
+from treecompile.learn.search.criteria import C45_TIE, Judge
+from treecompile.learn.search.split import Split, Splits
+from treecompile.learn.search.subsets import best_subset
 
 
-class Groups(NamedTuple):
-    """One thread's working memory. A *run* is the cases with one value; a *group* is one run, or
-    all the rare ones."""
-
-    stats: Any
-    size: Any
-    branch: Any
-    key: Any  # to order them by
-    order: Any
-    by_run: Any  # for each run, its group
-    branch_stats: Any
-
-    @classmethod
-    def sized(cls, runs: int, width: int) -> "Groups":
-        runs += 32  # the spare room keeps threads off each other's cache lines
-        stats, branch_stats = np.zeros((2, runs, width))
-        size, key = np.zeros((2, runs))
-        branch, order, by_run = np.zeros((3, runs), np.int64)
-        return cls(stats, size, branch, key, order, by_run, branch_stats)
+@kernel
+def search_groups(
+    judge: Judge,
+    counts: Counts,
+    tasks: Records,
+    found: Splits,
+    scratch: Scratch,
+    groups: Groups,
+    sides: Stats | None,
+    axis: Floats | None,
+) -> None:
+    """`sides` is working memory for binary splits, and `axis` for more than two classes."""
+    for task in tasks:
+        for split in found.records[task.column]:
+            if not varies(counts, task.column, split.node):
+                continue
+            own = along(judge, counts, task.column, split.node, scratch)
+            count, runs, pool = gather(judge, own, task.rare, groups)
+            if sides is not None:
+                best_subset(judge, own, groups, count, sides, axis)
+            elif task.is_nominal:
+                _branch_by_level(judge, groups.size[:count], groups.branch)
+            else:
+                _branch_in_order(judge, groups.size[:count], own.blank_rows > 0, groups.branch)
+            _set_gain(judge, split, own, groups, count)
+            if task.rare:  # take off the gain that so many categories would show on noise
+                split.gain -= criteria.impurity(judge, own.total) * (count - 1) / (own.rows - 1)
+            if pool >= 0:
+                split.unseen = groups.branch[pool]
+            if judge.fractional and task.is_nominal and sides is None:  # even empty levels branch
+                split.first_piece, split.pieces, split.branches = 0, task.levels, task.levels
+            else:
+                _set_pieces(found, split, task.is_nominal, groups, runs)
 
 
 @helper
-def gather(judge: Judge, entries: Any, cases: Any, rare: int, groups: Groups) -> tuple[int, int]:
-    """Sum up the groups. Return their count, and the group of runs under `rare` cases or -1."""
-    runs, count, pool, start = 0, 0, -1, 0
-    while start < len(entries):
-        end = start + 1
-        while end < len(entries) and rank_of(entries[end]) == rank_of(entries[start]):
-            end += 1
-        group = pool if end - start < rare and pool >= 0 else count
-        stats = groups.stats[group]
-        if group == count:
-            count += 1
-            pool = group if end - start < rare else pool
-            criteria.clear(stats)
-            groups.size[group] = 0
-        for place in range(start, end):
-            criteria.add_case(judge, stats, entries, place, cases)
-        groups.size[group] += criteria.weight_of(judge, stats) if judge.fractional else end - start
-        groups.by_run[runs] = group
-        runs, start = runs + 1, end
-    return count, pool
-
-
-@helper
-def branch_by_level(judge: Judge, size: Any, branch: Any) -> None:
+def _branch_by_level(judge: Judge, size: Floats, branch: Ints) -> None:
     """A branch for each group. Except in C4.5, those below the minimum size share one."""
     branches, leftover, smallest = 0, 0.0, -1
     for group in range(len(size)):
@@ -73,7 +72,7 @@ def branch_by_level(judge: Judge, size: Any, branch: Any) -> None:
 
 
 @helper
-def branch_in_order(judge: Judge, size: Any, ends_in_missing: bool, branch: Any) -> None:
+def _branch_in_order(judge: Judge, size: Floats, ends_in_missing: bool, branch: Ints) -> None:
     """A branch for each group. One below the minimum size joins its neighbour."""
     least = judge.min_leaf - C45_TIE
     ordered = len(size) - ends_in_missing
@@ -94,21 +93,35 @@ def branch_in_order(judge: Judge, size: Any, ends_in_missing: bool, branch: Any)
 
 
 @helper
-def judge_branches(
-    judge: Judge, groups: Groups, count: int, total: Any, before: float
-) -> tuple[float, int, float]:
-    """The gain of the groups' branches, their number, and the sum of x log x of their weights."""
-    branches = 0
+def _set_gain(judge: Judge, split: Split, own: ColumnCounts, groups: Groups, count: int) -> None:
     for group in range(count):
         branch = groups.branch[group]
-        while branches <= branch:
-            criteria.clear(groups.branch_stats[branches])
-            branches += 1
+        while split.branches <= branch:
+            criteria.clear(groups.branch_stats[split.branches])
+            split.branches += 1
         criteria.add(groups.branch_stats[branch], groups.stats[group], 1.0)
-    stats = groups.branch_stats[:branches]
-    large, terms = 0 if judge.fractional else branches, 0.0
-    for branch in range(branches if judge.fractional else 0):
-        weight = criteria.weight_of(judge, stats[branch])
-        large += weight > judge.min_leaf - C45_TIE
-        terms += criteria.x_log_x(judge, weight)
-    return criteria.gain_of(judge, stats, total, before) if large > 1 else NO_GAIN, branches, terms
+    stats, large = groups.branch_stats[: split.branches], split.branches
+    if judge.fractional:
+        for branch in range(split.branches):
+            weight = criteria.weight_of(judge, stats[branch])
+            split.branch_terms += criteria.x_log_x(judge, weight)
+            if weight <= judge.min_leaf - C45_TIE:
+                large -= 1
+        split.branch_terms += criteria.x_log_x(judge, criteria.weight_of(judge, own.blanks))
+    if large > 1:
+        split.gain = criteria.gain_of(judge, stats, own.total, criteria.impurity(judge, own.total))
+
+
+@helper
+def _set_pieces(found: Splits, split: Split, is_nominal: bool, groups: Groups, runs: int) -> None:
+    """Each category is a piece. In an ordered column, so are the neighbours with one branch."""
+    last = split.first_piece - 1
+    for run in range(runs):
+        branch = groups.branch[groups.of_run[run]]
+        if groups.rank[run] == MISSING:
+            split.missing = branch
+            break
+        if is_nominal or run == 0 or branch != found.branch[last]:
+            last += 1
+        found.rank[last], found.branch[last] = groups.rank[run], branch
+    split.pieces = last + 1 - split.first_piece

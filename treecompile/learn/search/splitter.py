@@ -1,223 +1,122 @@
-"""The split search: for each node of a level and each column, the best split.
+"""Choosing the splits of a level: the best along each column, and then the best column.
 
-So that a first run compiles only what it uses, each way to split has its own kernel, and an
-argument that is None switches off the code that would need it.
+So that a first run compiles only what it uses, an argument that is None switches off the code
+of a kernel that would need it.
 """
 
-import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
-from treecompile.kernels import helper, kernel
-from treecompile.learn.counts.frontier import EVERY_BRANCH, Frontier
-from treecompile.learn.counts.presort import MISSING, case_of, rank_of
-from treecompile.learn.search import criteria, cuts, groups
-from treecompile.learn.search.criteria import Judge
-from treecompile.learn.search.groups import Groups
-from treecompile.learn.search.subsets import best_subset
+import numpy as np
 
-CUT, IN_ORDER, SUBSET, BY_LEVEL = range(4)  # the last two are for nominal columns
-NO_COLUMN, ANY_COLUMN = -1, -2
-COLUMN, METHOD, LEVELS = range(3)  # of a task, whose last item says what is a rare category
+from treecompile.kernels import in_parallel
+from treecompile.learn.arrays import Floats, Ints, Mask, Records, Stats, weights_of
+from treecompile.learn.options import Options
+from treecompile.learn.search.counts import Counts, Groups, Scratch
+from treecompile.learn.search.criteria import C45_TIE, GINI, NO_GAIN, SSE, Judge
+from treecompile.learn.search.cuts import search_cuts
+from treecompile.learn.search.groups import search_groups
+from treecompile.learn.search.split import LEAF, Splits
 
-
-class Findings(NamedTuple):
-    """A search fills in the first two. If it has a column for each node, it fills in the rest."""
-
-    gain: Any  # columns x nodes
-    branch_terms: Any  # for C4.5: the sum of x log x over the weights of the branches and blanks
-    branch: Any  # for each case
-    branches: Any  # for each node
-    unseen: Any  # for each node, the branch of the rare categories or -1
+_PADDING = 8  # rows around a thread's memory, which keep other threads off its cache lines
 
 
-@kernel
-def search_cuts(
-    judge: Judge,
-    frontier: Frontier,
-    tasks: Any,
-    chosen: Any,
-    work: Any,
-    found: Findings,
-    terms: Any,
-) -> None:
-    """Missing values are tried on the right, and then on the left."""
-    cases, total, left, least = frontier.cases, work[0], work[2], judge.min_leaf
-    for column in tasks[:, COLUMN]:
-        for node in range(len(chosen)):
-            entries = frontier.entries[column, frontier.starts[node] : frontier.starts[node + 1]]
-            if not _is_due(entries, chosen[node], column):
-                continue
-            known, tie = _open(judge, entries, cases, frontier.stats[node], work)
-            blanks = len(entries) - known
-            best, cut, missing_branch = criteria.NO_GAIN, 0, 1
-            for on_left in range(2 if blanks else 1):
-                for index in range(len(left)):
-                    left[index] = on_left * work[1, index]
-                first = least - 1 - on_left * blanks
-                # With the missing values on the right, the last cut parts them from the rest.
-                last = known - 1 - (least if on_left else max(least - blanks, 0))
-                if terms is None:
-                    gain, at, _ = cuts.scan_moments(
-                        judge, entries, first, last, cases, left, total, tie
-                    )
-                else:
-                    gain, at, _ = cuts.scan_classes(
-                        judge, entries, first, last, cases, left, total, tie, terms
-                    )
-                if gain > best + tie:
-                    best, cut, missing_branch = gain, at, 1 - on_left
-            found.gain[column, node] = best
-            if chosen[node] == column:
-                _record_cut(entries, cut, known, missing_branch, found.branch)
-                found.branches[node] = 2
+@dataclass(frozen=True)
+class Splitter:
+    options: Options
+    judge: Judge
+    tasks: Records  # a `Task` for each column
+    classes: int
+    rows: int  # of the whole table
 
+    def splits(self, counts: Counts, pick: int) -> Splits:
+        """For each node, the split of its best column or, with `pick`, of a runner-up."""
+        nodes = np.flatnonzero(self._may_split(counts))
+        found = self.candidates(counts, nodes)
+        column = self._choose(found.records, counts.stats[nodes], pick)
+        is_split = column != LEAF
+        chosen = Splits.empty(len(counts.stats)).records
+        chosen[nodes[is_split]] = found.records[column[is_split], is_split]
+        return found.selected(chosen)
 
-@kernel
-def search_c45_cuts(
-    judge: Judge,
-    frontier: Frontier,
-    tasks: Any,
-    chosen: Any,
-    work: Any,
-    found: Findings,
-    terms: Any,
-) -> None:
-    """Only the known values are cut, and the gain pays for the choice among the cuts."""
-    cases, total, left = frontier.cases, work[0], work[2]
-    for column in tasks[:, COLUMN]:
-        for node in range(len(chosen)):
-            entries = frontier.entries[column, frontier.starts[node] : frontier.starts[node + 1]]
-            if not _is_due(entries, chosen[node], column):
-                continue
-            known, tie = _open(judge, entries, cases, frontier.stats[node], work)
-            first, last, choices = cuts.c45_limits(judge, entries[:known], cases, total)
-            criteria.clear(left)
-            gain, cut, weight = cuts.scan_classes(
-                judge, entries, first, last, cases, left, total, tie, terms
-            )
-            if choices and judge.criterion == criteria.ENTROPY:
-                gain -= math.log2(choices)
-            found.gain[column, node] = gain if gain > tie else criteria.NO_GAIN
-            found.branch_terms[column, node] = (
-                criteria.x_log_x(judge, weight)
-                + criteria.x_log_x(judge, criteria.weight_of(judge, total) - weight)
-                + criteria.x_log_x(judge, criteria.weight_of(judge, work[1]))
-            )
-            if chosen[node] == column:
-                _record_cut(entries, cut, known, EVERY_BRANCH, found.branch)
-                found.branches[node] = 2
+    def candidates(self, counts: Counts, nodes: Ints) -> Splits:
+        """Columns x nodes of the best splits. Where there is none, the gain is NO_GAIN."""
+        judge, sizes = self.judge, np.diff(counts.starts)[nodes]
+        found = self._with_room(nodes, sizes)
+        is_binary = self.options.branching == "binary"
+        is_two_class_gini = self.classes == 2 and judge.criterion == GINI and not judge.fractional
+        by_moments = not self.classes or is_two_class_gini
 
+        def search(first: int, last: int) -> None:
+            tasks, scratch = self.tasks[first:last], Scratch(*self._private_stats(3))
+            if len(cuts := tasks[tasks["is_cut"]]):
+                terms = None if by_moments else self._private_stats(2)
+                search_cuts(judge, counts, cuts, found, scratch, terms)
+            if len(others := tasks[~tasks["is_cut"]]):
+                groups = Groups.sized(others["levels"].max(), counts.stats.shape[1])
+                sides = self._private_stats(2) if is_binary else None
+                axis = scratch.left if is_binary and self.classes > 2 else None
+                search_groups(judge, counts, others, found, scratch, groups, sides, axis)
 
-@kernel
-def search_subsets(
-    judge: Judge,
-    frontier: Frontier,
-    tasks: Any,
-    chosen: Any,
-    work: Any,
-    found: Findings,
-    of: Groups,
-    axis: Any,
-) -> None:
-    for column, _, _, rare in tasks:
-        for node in range(len(chosen)):
-            entries = frontier.entries[column, frontier.starts[node] : frontier.starts[node + 1]]
-            if not _is_due(entries, chosen[node], column):
-                continue
-            known, tie = _open(judge, entries, frontier.cases, frontier.stats[node], work)
-            shared = entries[:known] if judge.fractional else entries
-            count, pool = groups.gather(judge, shared, frontier.cases, rare, of)
-            best_subset(judge, of, count, len(entries), work[0], tie, axis)
-            _report(judge, of, count, pool, rare, entries, work, found, column, node, chosen[node])
+        in_parallel(search, len(self.tasks), work=len(self.tasks) * sizes.sum())
+        return found
 
+    def _may_split(self, counts: Counts) -> Mask:
+        stats, least = counts.stats, max(self.options.min_split, 2 * self.judge.min_leaf)
+        size: Floats | Ints = counts.rows()
+        is_mixed: Mask
+        if self.judge.fractional:
+            size, is_mixed = stats.sum(1) + C45_TIE, stats.sum(1) - stats.max(1) > C45_TIE
+        elif self.classes:
+            is_mixed = np.count_nonzero(stats, axis=1) > 1
+        else:
+            least_errors = stats[:, 0] * (self.options.min_cv * counts.means) ** 2
+            is_mixed = (stats[:, 2] > 0) & (stats[:, 2] >= least_errors)
+        return np.asarray(is_mixed & (size >= least))
 
-@kernel
-def search_multiway(
-    judge: Judge,
-    frontier: Frontier,
-    tasks: Any,
-    chosen: Any,
-    work: Any,
-    found: Findings,
-    of: Groups,
-) -> None:
-    for column, method, levels, rare in tasks:
-        for node in range(len(chosen)):
-            entries = frontier.entries[column, frontier.starts[node] : frontier.starts[node + 1]]
-            if not _is_due(entries, chosen[node], column):
-                continue
-            known, _ = _open(judge, entries, frontier.cases, frontier.stats[node], work)
-            shared = entries[:known] if judge.fractional else entries
-            count, pool = groups.gather(judge, shared, frontier.cases, rare, of)
-            if method == BY_LEVEL:
-                groups.branch_by_level(judge, of.size[:count], of.branch)
-            else:
-                groups.branch_in_order(judge, of.size[:count], len(shared) > known, of.branch)
-            _report(judge, of, count, pool, rare, entries, work, found, column, node, chosen[node])
-            if chosen[node] == column and judge.fractional and method == BY_LEVEL:
-                found.branches[node] = levels  # C4.5 has a branch even for a level with no case
-                for entry in shared:
-                    found.branch[case_of(entry)] = rank_of(entry)
+    def _with_room(self, nodes: Ints, sizes: Ints) -> Splits:
+        """Each split gets its own room for pieces, so that threads can fill them in any order.
 
+        Before them all comes a branch for each level, which any of C4.5's splits can point to.
+        """
+        tasks = self.tasks
+        shared = tasks["levels"].max(where=tasks["is_nominal"], initial=0)
+        most_pieces = np.where(tasks["is_cut"], 2, tasks["levels"])
+        room = np.minimum.outer(most_pieces, sizes)
+        found = Splits.empty(room.shape, shared + room.sum())
+        found.records["node"], found.records["column"] = nodes, tasks["column"][:, None]
+        found.records["first_piece"] = shared + room.cumsum().reshape(room.shape) - room
+        found.rank[:shared] = found.branch[:shared] = np.arange(shared)
+        return found
 
-@helper
-def _is_due(entries: Any, chosen: int, column: int) -> Any:
-    is_asked = (chosen == ANY_COLUMN) | (chosen == column)
-    return is_asked and rank_of(entries[0]) != rank_of(entries[-1])
+    def _private_stats(self, count: int) -> Stats:
+        return np.zeros((count + 2 * _PADDING, self.classes or 3))[_PADDING:-_PADDING]
 
+    def _choose(self, found: Records, stats: Stats, pick: int) -> Ints:
+        """Each node's column, or LEAF. The first wins a tie."""
+        judge = self.judge
+        weight = np.maximum(weights_of(stats, self.classes > 0), 1e-300)
+        tie: Floats | float
+        if judge.criterion == SSE:  # the merit is the textbook's figure
+            merit, tie = found["gain"].copy(), judge.tie * stats[:, 2]
+        elif self.classes:
+            merit, tie = found["gain"] / weight, judge.tie
+        else:
+            merit, tie = found["gain"] / weight, judge.tie * np.sqrt(stats[:, 2] / weight)
+        if judge.fractional and self.options.criterion == "gain_ratio":
+            information = np.log2(weight) - found["branch_terms"] / weight
+            merit = self._c45_ratio(merit, information)
+        for _ in range(pick + 1):
+            top = merit.max(0)
+            column = (merit >= top - tie).argmax(0)
+            merit[column, np.arange(len(column))] = NO_GAIN
+        is_enough = top > (tie if judge.fractional else NO_GAIN)
+        return np.where(is_enough & (top >= self.options.min_gain - tie), column, LEAF)
 
-@helper
-def _open(judge: Judge, entries: Any, cases: Any, total: Any, work: Any) -> tuple[int, float]:
-    """Count the entries that have values, and find the tolerance for ties.
-
-    `work[0]` gets the stats that the split shares out, and `work[1]` those of the blanks.
-    """
-    known, shared, blanks = len(entries), work[0], work[1]
-    criteria.clear(blanks)
-    while rank_of(entries[known - 1]) == MISSING:
-        known -= 1
-        criteria.add_case(judge, blanks, entries, known, cases)
-    for index in range(len(total)):
-        shared[index] = total[index] - judge.fractional * blanks[index]
-    if judge.criterion >= criteria.SDR:
-        return known, criteria.TIE * criteria.spread(judge, total[0], total[1], total[2])
-    tie = criteria.C45_TIE if judge.fractional else criteria.TIE
-    return known, tie * criteria.weight_of(judge, total)
-
-
-@helper
-def _record_cut(entries: Any, cut: int, known: int, missing_branch: int, branch: Any) -> None:
-    for place in range(len(entries)):
-        branch[case_of(entries[place])] = place > cut if place < known else missing_branch
-
-
-@helper
-def _report(
-    judge: Judge,
-    of: Groups,
-    count: int,
-    pool: int,
-    rare: int,
-    entries: Any,
-    work: Any,
-    found: Findings,
-    column: int,
-    node: int,
-    chosen: int,
-) -> None:
-    before = criteria.impurity(judge, work[0])
-    gain, branches, terms = groups.judge_branches(judge, of, count, work[0], before)
-    if rare:  # take off the gain that so many categories would show on noise
-        gain -= before * (count - 1) / (len(entries) - 1)
-    found.gain[column, node] = gain
-    if judge.fractional:
-        blank_weight = criteria.weight_of(judge, work[1])
-        found.branch_terms[column, node] = terms + criteria.x_log_x(judge, blank_weight)
-    if chosen == column:
-        found.branches[node] = branches
-        found.unseen[node] = of.branch[pool] if pool >= 0 else -1
-        run, previous = -1, -1
-        for entry in entries:
-            run, previous = run + (rank_of(entry) != previous), rank_of(entry)
-            is_copied = judge.fractional and previous == MISSING
-            found.branch[case_of(entry)] = EVERY_BRANCH if is_copied else of.branch[of.by_run[run]]
+    def _c45_ratio(self, gain: Floats, information: Floats) -> Floats:
+        """Of columns x nodes: the ratio of the columns whose gain is at least average."""
+        is_wide = self.tasks["is_nominal"] & (self.tasks["levels"] >= 0.3 * self.rows - C45_TIE)
+        counted = (gain > NO_GAIN) & (~is_wide | is_wide.all())[:, None]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            average = gain.sum(0, where=counted) / counted.sum(0)
+            is_fit = (gain >= average - 1e-3) & (information > C45_TIE)
+            return np.where(is_fit, gain / information, NO_GAIN)

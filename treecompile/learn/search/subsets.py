@@ -1,12 +1,12 @@
 """The best way to part a node's categories into two sets."""
 
 import math
-from typing import Any
 
 from treecompile.kernels import helper
+from treecompile.learn.arrays import Floats, Ints, Stats
 from treecompile.learn.search import criteria
+from treecompile.learn.search.counts import ColumnCounts, Groups
 from treecompile.learn.search.criteria import NO_GAIN, SDR, Judge, add, clear
-from treecompile.learn.search.groups import Groups
 
 _MOST_TRIED_IN_FULL = 12  # groups
 _POWER_STEPS = 6
@@ -14,16 +14,13 @@ _POWER_STEPS = 6
 
 @helper
 def best_subset(
-    judge: Judge, groups: Groups, count: int, rows: int, total: Any, tie: float, axis: Any
+    judge: Judge, own: ColumnCounts, groups: Groups, count: int, sides: Stats, axis: Floats | None
 ) -> None:
-    """Set each group's branch. With no admissible split they all get the same one.
-
-    `axis` is working memory if there are more than two classes, and otherwise None.
-    """
-    stats, key = groups.stats[:count], groups.key[:count]
+    """Set each group's branch. With no admissible split they all get the same one."""
+    stats, key, total = groups.stats[:count], groups.key[:count], own.total
     # For these, the best subset is a cut of the groups in order of their mean (Breiman).
     order_is_exact = axis is None and judge.criterion != SDR
-    can_try_all = count <= _MOST_TRIED_IN_FULL and len(total) << count <= 8192 + 128 * rows
+    can_try_all = count <= _MOST_TRIED_IN_FULL and len(total) << count <= 8192 + 128 * own.rows
     in_full = can_try_all and not order_is_exact
     if not in_full:
         if axis is not None:
@@ -32,19 +29,20 @@ def best_subset(
             for group in range(count):
                 key[group] = stats[group, 1] / criteria.weight_of(judge, stats[group])
         _argsort(key, groups.order[:count])
-    while _try_subsets(judge, groups, count, in_full, total, tie) and can_try_all and not in_full:
-        in_full = can_try_all
+    was_blocked = _try_subsets(judge, own, groups, count, sides, in_full)
+    if was_blocked and not in_full and can_try_all:
+        _try_subsets(judge, own, groups, count, sides, can_try_all)
 
 
 @helper
 def _try_subsets(
-    judge: Judge, groups: Groups, count: int, in_full: bool, total: Any, tie: float
+    judge: Judge, own: ColumnCounts, groups: Groups, count: int, sides: Stats, in_full: bool
 ) -> bool:
     """Move one group at a time: through all subsets in Gray code, or else along their order.
 
     Return whether a side that was too small stood in the way of a better gain.
     """
-    sides, branch, order = groups.branch_stats[:2], groups.branch, groups.order
+    total, branch, order = own.total, groups.branch, groups.order
     stay, moved = sides[0], sides[1]
     for index in range(len(total)):
         stay[index], moved[index] = total[index], 0
@@ -55,31 +53,33 @@ def _try_subsets(
     least = judge.min_leaf - criteria.C45_TIE
     best, best_step, best_of_any_size = NO_GAIN, 0, NO_GAIN
     for step in range(1, 1 << (count - 1) if in_full else count):
-        group, sign = 0 if in_full else order[step - 1], 1.0
         if in_full:
+            group = 0
             while not step >> group & 1:
                 group += 1
             sign = 1.0 if (step ^ step >> 1) >> group & 1 else -1.0
+        else:
+            group, sign = order[step - 1], 1.0
         add(stay, groups.stats[group], -sign)
         add(moved, groups.stats[group], sign)
         stay_size -= sign * groups.size[group]
         moved_size += sign * groups.size[group]
         gain = criteria.gain_of(judge, sides, total, before)
         best_of_any_size = max(best_of_any_size, gain)
-        if gain > best + tie and moved_size > least and stay_size > least:
+        if gain > best + own.tie and moved_size > least and stay_size > least:
             best, best_step = gain, step
     for index in range(count):
         if in_full:
             branch[index] = (best_step ^ best_step >> 1) >> index & 1
         else:
-            branch[order[index]] = index < best_step
+            branch[order[index]] = 1 if index < best_step else 0
     for group in range(count - 1, -1, -1):
         branch[group] ^= branch[0]  # the first category goes left
-    return best_of_any_size > best + tie
+    return best_of_any_size > best + own.tie
 
 
 @helper
-def _principal_scores(judge: Judge, stats: Any, total: Any, axis: Any, key: Any) -> None:
+def _principal_scores(judge: Judge, stats: Stats, total: Stats, axis: Floats, key: Floats) -> None:
     """Place the groups along the main axis of their class shares (Coppersmith and others)."""
     weight = criteria.weight_of(judge, total)
     for label in range(len(axis)):
@@ -95,7 +95,7 @@ def _principal_scores(judge: Judge, stats: Any, total: Any, axis: Any, key: Any)
 
 
 @helper
-def _dot(a: Any, b: Any) -> float:
+def _dot(a: Floats, b: Floats) -> float:
     product = 0.0
     for index in range(len(a)):
         product += a[index] * b[index]
@@ -103,12 +103,13 @@ def _dot(a: Any, b: Any) -> float:
 
 
 @helper
-def _argsort(key: Any, order: Any) -> None:
+def _argsort(key: Floats, order: Ints) -> None:
     """Shell sort. numpy's sorts allocate, and take seconds to compile."""
     gap = 1
     for index in range(len(order)):
         order[index] = index
-        gap += (2 * gap + 1) * (9 * gap < index)
+        if 9 * gap < index:
+            gap = 3 * gap + 1
     while gap:
         for end in range(gap, len(order)):
             item, place = order[end], end

@@ -1,0 +1,62 @@
+"""What the search is asked, and what it answers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.learn.arrays import Ints, Records, ranges, record_type
+from treecompile.learn.search.criteria import NO_GAIN
+
+LEAF = -1  # as a column
+NO_BRANCH = -1
+
+
+class Task(NamedTuple):
+    """How to search one column."""
+
+    column: int
+    is_nominal: bool
+    is_cut: bool  # in two, at one place. Otherwise its levels are shared out.
+    levels: int  # or the most bins
+    rare: int  # the categories with fewer rows stay together
+
+
+class Split:
+    """The fields of a record in an array, which a search fills in.
+
+    A split is a list of *pieces*: ranges of ranks, or single categories, each with its branch.
+    """
+
+    node: int  # among those of its level
+    column: int
+    gain: float
+    branch_terms: float  # for C4.5: the sum of x log x over the weights of the branches and blanks
+    branches: int
+    missing: int  # the branch of blanks. NO_BRANCH if it met none, and always in C4.5.
+    unseen: int  # the branch of the rare categories, or NO_BRANCH
+    first_piece: int
+    pieces: int
+
+
+TASK, SPLIT = record_type(Task), record_type(Split)
+
+
+class Splits(NamedTuple):
+    records: Records  # of `Split`
+    # For each piece.
+    rank: Ints  # the highest that it takes
+    branch: Ints
+
+    @classmethod
+    def empty(cls, shape: int | tuple[int, int], pieces: int = 0) -> "Splits":
+        records = np.zeros(shape, SPLIT)
+        records["column"], records["gain"] = LEAF, NO_GAIN
+        records["missing"] = records["unseen"] = NO_BRANCH
+        return cls(records, np.empty(pieces, np.int32), np.empty(pieces, np.int32))
+
+    def selected(self, records: Records) -> "Splits":
+        """Some of these splits, with only their own pieces."""
+        pieces, records = records["pieces"], records.copy()
+        kept = ranges(records["first_piece"], pieces)
+        records["first_piece"] = pieces.cumsum() - pieces
+        return Splits(records, self.rank[kept], self.branch[kept])
