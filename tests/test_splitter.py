@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import treecompile as tc
-from treecompile.learn.counts.presort import presort
+from treecompile.learn.counts.ranks import presort
 from treecompile.learn.features import EncodedFeature
-from treecompile.learn.search.counts import CASE_MASK, RANK_SHIFT
+from treecompile.learn.search.counting import CASE_MASK, RANK_SHIFT
 
 CLASS_CRITERIA = ["gini", "goodness", "entropy", "gain_ratio"]
 LEVELS = list("abcdef")

@@ -58,11 +58,11 @@ def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
 
 def _candidates(grower: Grower) -> Iterator[Candidates]:
     feature, options = grower.sample.features[0], grower.options
-    is_binned = grower.binner.bins(feature) > 0
+    is_binned = grower.ranks.bins(feature) > 0
     if options.branching == "multiway" and (feature.scale != "numeric" or is_binned):
         yield from _growers_choice(grower)
     elif feature.scale != "nominal":
-        yield from _cuts(grower.sample, feature, grower.binner.edges.get(0))
+        yield from _cuts(grower.sample, feature, grower.ranks.edges.get(0))
     else:
         yield from _subsets(grower.sample, feature)
         if len(feature.levels) > _MOST_LEVELS_IN_FULL:

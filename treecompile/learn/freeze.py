@@ -29,12 +29,12 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
         feature, low, high = features[column], float(grown.high[piece]), float(grown.low[piece + 1])
         if feature.column.kind == "date":
             return date_cut(low, high)
-        if (edges := grower.binner.edges.get(column)) is not None:
+        if (edges := grower.ranks.edges.get(column)) is not None:
             inside = edges[(low <= edges) & (edges < high)]
             return float(inside[(len(inside) - 1) // 2])
         if options.binning == "width":
             extent = grown.low[pieces[0]], grown.high[pieces[-1]]
-            return width_cut(low, high, feature.is_whole, extent, grower.binner.bins(feature))
+            return width_cut(low, high, feature.is_whole, extent, grower.ranks.bins(feature))
         if options.is_c45 and not options.bins:  # J48's: the greatest value up to the midpoint
             reach = min(low / 2 + high / 2 + C45_TIE, np.nextafter(high, low))
             return float(seen(column)[np.searchsorted(seen(column), reach, "right") - 1])

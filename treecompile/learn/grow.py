@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from treecompile.learn.arrays import Floats, Mask
-from treecompile.learn.counts.bins import Binner
 from treecompile.learn.counts.memory import MemoryCounter
-from treecompile.learn.counts.presort import presort
+from treecompile.learn.counts.ranks import Ranks
 from treecompile.learn.features import EncodedFeature
-from treecompile.learn.grown import Grown
+from treecompile.learn.grown import FROM_SPLIT, Grown
 from treecompile.learn.sample import Sample
-from treecompile.learn.search.counts import Counts
+from treecompile.learn.search.counting import Counts
 from treecompile.learn.search.criteria import C45_TIE, CRITERIA, ENTROPY, GAIN_RATIO, TIE, Judge
 from treecompile.learn.search.split import NO_BRANCH, TASK, Splits, Task
 from treecompile.learn.search.splitter import Splitter
@@ -28,10 +27,7 @@ _RARE = 10
 
 class Grower:
     def __init__(self, sample: Sample) -> None:
-        self.sample, self.options = sample, sample.options
-        labels = sample.y if sample.classes else np.zeros(len(sample.y))
-        self.entries = presort(sample.features, labels.astype(np.uint16))
-        self.binner = Binner(sample, self.entries)
+        self.sample, self.options, self.ranks = sample, sample.options, Ranks(sample)
         tasks = np.array([self._task(*each) for each in enumerate(sample.features)], TASK)
         self.splitter = Splitter(self.options, _judge(sample), tasks, sample.classes, len(sample.y))
 
@@ -47,7 +43,7 @@ class Grower:
 
     def grow(self, max_depth: int, rows: Mask | None = None, picks: Sequence[int] = ()) -> Grown:
         """Grow on some rows, or on all. At depth d, split on the `picks[d]`-th best column."""
-        counter = MemoryCounter(self.sample, self.entries, self.binner, rows)
+        counter = MemoryCounter(self.ranks, rows)
         counts, levels = counter.counts(), []
         for depth in range(max_depth):
             splits = self.splitter.splits(counts, picks[depth] if depth < len(picks) else 0)
@@ -61,7 +57,7 @@ class Grower:
 
     def _task(self, column: int, feature: EncodedFeature) -> Task:
         options, is_nominal = self.options, feature.scale == "nominal"
-        levels = len(feature.levels) or self.binner.bins(feature)
+        levels = len(feature.levels) or self.ranks.bins(feature)
         is_cut = not is_nominal and (options.branching == "binary" or not levels)
         holds_out = options.prune in ("cost-complexity", "reduced-error")
         pools = is_nominal and holds_out and levels > _MANY_LEVELS and not options.is_c45
@@ -75,22 +71,11 @@ class Grower:
     def _level(self, counts: Counts, splits: Splits, low: Floats, high: Floats) -> Grown:
         """The nodes of one level. Their children are numbered on from the last of them."""
         records, branches = splits.records, splits.records["branches"]
-        return Grown(
-            has_classes=self.sample.classes > 0,
-            stats=counts.stats,
-            mean=counts.means,
-            column=records["column"],
-            first_child=len(records) + branches.cumsum() - branches,
-            branches=branches,
-            missing=records["missing"],
-            unseen=records["unseen"],
-            first_piece=records["first_piece"],
-            pieces=records["pieces"],
-            low=low,
-            high=high,
-            limit=high,
-            branch=splits.branch,
-        )
+        nodes = {name: records[name] for name in FROM_SPLIT}
+        first_child = len(records) + branches.cumsum() - branches
+        nodes |= {"stats": counts.stats, "mean": counts.means, "first_child": first_child}
+        has_classes = self.sample.classes > 0
+        return Grown(has_classes, **nodes, low=low, high=high, limit=high, branch=splits.branch)
 
     def _finished(self, grown: Grown) -> Grown:
         """Cut midway between pieces, and send what a split never met down its heaviest branch."""

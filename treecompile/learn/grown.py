@@ -10,8 +10,8 @@ from treecompile.learn.arrays import Floats, Ints, Mask, Stats, class_shares, ra
 from treecompile.learn.sample import Sample
 from treecompile.learn.search.split import LEAF
 
-_OF_SPLITS = ("column", "first_child", "branches", "missing", "unseen", "first_piece", "pieces")
-_OF_NODES = ("stats", "mean", *_OF_SPLITS)
+FROM_SPLIT = ("column", "branches", "missing", "unseen", "first_piece", "pieces")
+_OF_NODES = ("stats", "mean", "first_child", *FROM_SPLIT)
 _OF_PIECES = ("low", "high", "limit", "branch")
 _BATCH_CELLS = 2**19
 
@@ -91,7 +91,7 @@ class Grown(NamedTuple):
 
     def adopt(self, nodes: Ints | list[int], sources: Ints | list[int]) -> None:
         """Give each node the split, and so the children, of its source."""
-        for name in _OF_SPLITS:
+        for name in ("first_child", *FROM_SPLIT):
             array = getattr(self, name)
             array[nodes] = array[sources]
 
@@ -147,13 +147,10 @@ class RowValues(NamedTuple):
 
     @classmethod
     def of(cls, grown: Grown, sample: Sample, rows: Ints | slice) -> "RowValues":
-        used = np.zeros(len(sample.features), bool)
-        used[grown.column[grown.column != LEAF]] = True
-        matrix = np.empty((used.sum(), len(sample.y[rows])))
-        for out, column in zip(matrix, np.flatnonzero(used), strict=True):
-            out[:] = sample.features[column].values[rows]
+        used = np.unique(grown.column[grown.column != LEAF])
+        matrix = np.array([sample.features[column].values[rows] for column in used], float, ndmin=2)
         nominal = np.array([feature.scale == "nominal" for feature in sample.features])
-        return cls(matrix, np.cumsum(used) - 1, nominal)
+        return cls(matrix, np.searchsorted(used, np.arange(len(nominal))), nominal)
 
 
 @helper

@@ -18,7 +18,7 @@ from treecompile.kernels import map_in_parallel
 from treecompile.learn.features import EncodedFeature, as_feature, is_id
 from treecompile.learn.options import Options
 from treecompile.learn.readings import with_readings
-from treecompile.learn.search.counts import MAX_CASES
+from treecompile.learn.search.counting import MAX_CASES
 from treecompile.learn.target import infer_target, with_event
 from treecompile.rules.holdout import dealt, digest, held_out
 from treecompile.rules.measure import labelled, target_values

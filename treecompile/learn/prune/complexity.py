@@ -5,18 +5,15 @@ leave the single rule "good" wherever bad cases are rare, however well the tree 
 """
 
 import heapq
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treecompile.errors import log
 from treecompile.learn.arrays import Floats, Ints
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
 from treecompile.learn.prune.folds import Fold, tested
-
-Amount = TypeVar("Amount", bound=np.number)
 
 READABLE_RULES = 32
 _READABLE_DEPTH = 16
@@ -64,7 +61,7 @@ def own_prices(grown: Grown) -> Floats:
 def sequence(grown: Grown, price: Floats) -> tuple[Floats, Ints]:
     """From the root alone to the whole tree: the lowest price for each subtree, and its leaves."""
     floors = np.unique(np.append(price, 0))[::-1]
-    return floors, 1 + _sum_above(price, grown.branches - 1, floors)
+    return floors, 1 + _sum_above(price, grown.branches - 1, floors).astype(int)
 
 
 class _Trial(NamedTuple):
@@ -129,7 +126,7 @@ def _falls(grown: Grown, cost: Floats) -> Floats:
     return cost - below[1:]
 
 
-def _sum_above(price: Floats, amounts: NDArray[Amount], floors: Floats) -> NDArray[Amount]:
+def _sum_above(price: Floats, amounts: Floats | Ints, floors: Floats) -> Floats:
     """For each floor, the sum of `amounts` over the splits whose price is above it."""
     order = np.argsort(-price, kind="stable")
     sums = np.append(0, np.cumsum(amounts[order]))

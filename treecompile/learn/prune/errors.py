@@ -6,7 +6,7 @@ import numpy as np
 
 from treecompile.kernels import kernel
 from treecompile.learn.arrays import Floats, Ints, Mask, Stats, ranges
-from treecompile.learn.counts.frontier import Frontier, root, step_down
+from treecompile.learn.counts.memory import Frontier, root, step_down
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, RowValues, branch_of, tally
 from treecompile.learn.sample import Sample

@@ -10,18 +10,8 @@ import numpy as np
 
 from treecompile.kernels import helper, inline, kernel
 from treecompile.learn.arrays import Entries, Floats, Records, Stats
-from treecompile.learn.search import criteria
-from treecompile.learn.search.counts import (
-    ColumnCounts,
-    Counts,
-    Scratch,
-    along,
-    cut_range,
-    label_of,
-    rank_of,
-    read_case,
-    varies,
-)
+from treecompile.learn.search import counting, criteria
+from treecompile.learn.search.counting import ColumnCounts, Counts, Scratch, label_of, rank_of
 from treecompile.learn.search.criteria import C45_TIE, ENTROPY, GINI, GOODNESS, NO_GAIN, SDR, Judge
 from treecompile.learn.search.split import Split, Splits
 
@@ -35,12 +25,9 @@ def search_cuts(
     """Blanks are tried on the right, and then on the left. Without `terms`, scan moments."""
     for task in tasks:
         for split in found.records[task.column]:
-            if not varies(counts, task.column, split.node):
+            if not counting.varies(counts, split):
                 continue
-            own, least = (
-                along(judge, counts, task.column, split.node, work),
-                judge.min_leaf - C45_TIE,
-            )
+            own, least = counting.along(judge, counts, split, work), judge.min_leaf - C45_TIE
             if judge.fractional:
                 tenth = 0.1 * criteria.weight_of(judge, own.total) / len(own.total)
                 least = max(least, min(tenth, 25.0) - C45_TIE)
@@ -48,9 +35,9 @@ def search_cuts(
                 criteria.clear(work.left)
                 if blanks_go_left:
                     criteria.add(work.left, own.blanks, 1.0)
-                    first, last = cut_range(judge, own, least - own.blank_rows, least)
+                    first, last = counting.cut_range(judge, own, least - own.blank_rows, least)
                 else:  # the last cut may then part the blanks from the rest
-                    first, last = cut_range(judge, own, least, least - own.blank_rows)
+                    first, last = counting.cut_range(judge, own, least, least - own.blank_rows)
                 if terms is None:
                     gain, place, weight = _scan_moments(judge, own, first, last, work.left)
                 else:
@@ -68,7 +55,8 @@ def _set_cut(found: Splits, split: Split, own: ColumnCounts, gain: float, place:
     left, right, last = split.first_piece, split.first_piece + 1, own.known - 1
     found.rank[left], found.branch[left] = rank_of(own.entries[place]), 0
     found.rank[right], found.branch[right] = rank_of(own.entries[last]), 1
-    split.gain, split.branches, split.pieces = gain, 2, 2 if place < last else 1
+    split.gain, split.branches = gain, 2
+    split.pieces = 2 if place < last else 1
 
 
 @helper
@@ -102,22 +90,20 @@ def _scan_moments(judge: Judge, own: ColumnCounts, first: int, last: int, left: 
     unit = (2 if judge.criterion == GINI else 1) / weight
     best, bar = (NO_GAIN, 0, 0.0), -1.0
     for place in range(last + 1):
-        case_weight, y = read_case(judge, entries, place, own.cases)
+        case_weight, y = counting.read_case(judge, entries, place, own.cases)
         left_weight += case_weight
         left_sum += case_weight * y
         right_weight = weight - left_weight
         if judge.criterion == SDR:
             left_squares += case_weight * y * y
+            right_sum, right_squares = all_sum - left_sum, total[2] - left_squares
             numerator = before - criteria.spread(judge, left_weight, left_sum, left_squares)
-            numerator -= criteria.spread(
-                judge, right_weight, all_sum - left_sum, total[2] - left_squares
-            )
+            numerator -= criteria.spread(judge, right_weight, right_sum, right_squares)
             denominator = 1.0
         else:  # the fall in SSE, with its division put off
             numerator = unit * (left_sum * weight - all_sum * left_weight) ** 2
             denominator = left_weight * right_weight
-        # `&` has no branch to mispredict.
-        is_better = (numerator > bar * denominator) & _is_cut(entries, place)
+        is_better = (numerator > bar * denominator) & _is_cut(entries, place)  # with no branch
         if is_better and place >= first and right_weight > 0:
             best = numerator / denominator, place, left_weight
             bar = numerator / denominator + own.tie
@@ -140,7 +126,7 @@ def _scan_classes(
     before = criteria.impurity(judge, total)
     best, bar = (NO_GAIN, 0, 0.0), NO_GAIN
     for place in range(last + 1):
-        case_weight = read_case(judge, entries, place, own.cases)[0]
+        case_weight = counting.read_case(judge, entries, place, own.cases)[0]
         label = label_of(entries[place])
         left[label] += case_weight
         left_weight += case_weight

@@ -2,17 +2,8 @@
 
 from treecompile.kernels import helper, kernel
 from treecompile.learn.arrays import Floats, Ints, Records, Stats
-from treecompile.learn.search import criteria
-from treecompile.learn.search.counts import (
-    MISSING,
-    ColumnCounts,
-    Counts,
-    Groups,
-    Scratch,
-    along,
-    gather,
-    varies,
-)
+from treecompile.learn.search import counting, criteria
+from treecompile.learn.search.counting import MISSING, ColumnCounts, Counts, Groups, Scratch
 from treecompile.learn.search.criteria import C45_TIE, Judge
 from treecompile.learn.search.split import Split, Splits
 from treecompile.learn.search.subsets import best_subset
@@ -32,10 +23,10 @@ def search_groups(
     """`sides` is working memory for binary splits, and `axis` for more than two classes."""
     for task in tasks:
         for split in found.records[task.column]:
-            if not varies(counts, task.column, split.node):
+            if not counting.varies(counts, split):
                 continue
-            own = along(judge, counts, task.column, split.node, scratch)
-            count, runs, pool = gather(judge, own, task.rare, groups)
+            own = counting.along(judge, counts, split, scratch)
+            count, runs, pool = counting.gather(judge, own, task.rare, groups)
             if sides is not None:
                 best_subset(judge, own, groups, count, sides, axis)
             elif task.is_nominal:

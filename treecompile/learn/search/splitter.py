@@ -11,7 +11,7 @@ import numpy as np
 from treecompile.kernels import in_parallel
 from treecompile.learn.arrays import Floats, Ints, Mask, Records, Stats, weights_of
 from treecompile.learn.options import Options
-from treecompile.learn.search.counts import Counts, Groups, Scratch
+from treecompile.learn.search.counting import Counts, Groups, Scratch
 from treecompile.learn.search.criteria import C45_TIE, GINI, NO_GAIN, SSE, Judge
 from treecompile.learn.search.cuts import search_cuts
 from treecompile.learn.search.groups import search_groups
@@ -62,7 +62,7 @@ class Splitter:
 
     def _may_split(self, counts: Counts) -> Mask:
         stats, least = counts.stats, max(self.options.min_split, 2 * self.judge.min_leaf)
-        size: Floats | Ints = counts.rows()
+        size: Floats | Ints = np.diff(counts.starts)
         is_mixed: Mask
         if self.judge.fractional:
             size, is_mixed = stats.sum(1) + C45_TIE, stats.sum(1) - stats.max(1) > C45_TIE

@@ -5,7 +5,7 @@ import math
 from treecompile.kernels import helper
 from treecompile.learn.arrays import Floats, Ints, Stats
 from treecompile.learn.search import criteria
-from treecompile.learn.search.counts import ColumnCounts, Groups
+from treecompile.learn.search.counting import ColumnCounts, Groups
 from treecompile.learn.search.criteria import NO_GAIN, SDR, Judge, add, clear
 
 _MOST_TRIED_IN_FULL = 12  # groups

@@ -13,6 +13,7 @@ from treecompile.kernels import helper, inline, prefetch
 from treecompile.learn.arrays import Entries, Floats, Ints, Stats
 from treecompile.learn.search import criteria
 from treecompile.learn.search.criteria import SDR, Judge
+from treecompile.learn.search.split import Split
 
 MAX_CASES = MISSING = 2**27 - 1  # as a rank, missing comes last
 CASE_MASK, LABEL_SHIFT, RANK_SHIFT = np.uint64(MAX_CASES), np.uint64(27), np.uint64(37)
@@ -28,9 +29,6 @@ class Counts(NamedTuple):
     cases: Floats  # cases x (weight, target); a numeric target is centred on its node's mean
     stats: Stats  # for each node
     means: Floats
-
-    def rows(self) -> Ints:
-        return np.diff(self.starts)
 
 
 class ColumnCounts(NamedTuple):
@@ -123,15 +121,19 @@ def add_case(judge: Judge, stats: Stats, entries: Entries, place: int, cases: Fl
 
 
 @inline
-def varies(counts: Counts, column: int, node: int) -> bool:
-    entries = counts.entries[column, counts.starts[node] : counts.starts[node + 1]]
+def varies(counts: Counts, split: Split) -> bool:
+    entries = counts.entries[
+        split.column, counts.starts[split.node] : counts.starts[split.node + 1]
+    ]
     return bool(rank_of(entries[0]) != rank_of(entries[-1]))
 
 
 @helper
-def along(judge: Judge, counts: Counts, column: int, node: int, scratch: Scratch) -> ColumnCounts:
-    entries = counts.entries[column, counts.starts[node] : counts.starts[node + 1]]
-    cases, rows, total = counts.cases, len(entries), counts.stats[node]
+def along(judge: Judge, counts: Counts, split: Split, scratch: Scratch) -> ColumnCounts:
+    entries = counts.entries[
+        split.column, counts.starts[split.node] : counts.starts[split.node + 1]
+    ]
+    cases, rows, total = counts.cases, len(entries), counts.stats[split.node]
     known, blanks = len(entries), scratch.blanks
     criteria.clear(blanks)
     while rank_of(entries[known - 1]) == MISSING:
