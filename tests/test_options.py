@@ -35,7 +35,8 @@ def random_options(chance):
         ),
         "branching": chance.choice(["binary", "multiway"]),
         "prune": chance.choice(
-            ["none", "cost-complexity", "reduced-error"] + ["error-based"] * (not is_regression)
+            ["none", "cost-complexity", "reduced-error"]
+            + ([] if is_regression else ["error-based"])
         ),
         "max_depth": chance.choice([None, 1, 4]),
         "min_leaf": chance.choice([None, 1, 15]),

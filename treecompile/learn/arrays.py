@@ -26,8 +26,3 @@ def ranges(first: Ints, counts: Ints) -> Ints:
     """The ranges from each of `first`, one after another."""
     offsets = np.repeat(first - np.cumsum(counts) + counts, counts)
     return offsets + np.arange(len(offsets))
-
-
-def record_type(fields: type) -> np.dtype[np.void]:
-    """The dtype of an array that holds records with these annotated fields."""
-    return np.dtype(list(fields.__annotations__.items()), align=True)

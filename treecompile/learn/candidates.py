@@ -10,9 +10,9 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, Ranges, with_missing
-from treecompile.ir.head import Floats
 from treecompile.ir.spelling import one_of
 from treecompile.kernels import kernel
+from treecompile.learn.arrays import Floats, Mask, Stats, weights_of
 from treecompile.learn.features import EncodedFeature
 from treecompile.learn.freeze import conditions_of, with_final_cuts
 from treecompile.learn.grow import Grower
@@ -33,14 +33,14 @@ class Candidates(NamedTuple):
     """Splits of one column, all with the same number of branches."""
 
     texts: list[str]
-    stats: Floats  # splits x branches x stats
-    thresholds: Any = np.nan
-    boundary: Any = None
+    stats: Stats  # splits x branches x stats
+    thresholds: Floats | float = np.nan
+    boundary: Mask | bool = False
 
 
 def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
-    for name in given.keys() - OPTIONS:
-        raise TreecompileError(f"splits does not take {name!r}. It takes {', '.join(OPTIONS)}.")
+    if wrong := [name for name in given if name not in OPTIONS]:
+        raise TreecompileError(f"splits does not take {wrong[0]!r}. It takes {', '.join(OPTIONS)}.")
     sample = prepare(data, target, Options.checked({**given, "prune": "none"}))[0]
     frames = []
     for feature in sample.features:
@@ -48,11 +48,10 @@ def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
         frames += [_scored(grower, found) for found in _candidates(grower) if found.texts]
     if not frames:
         raise TreecompileError("No column can be split: each has a single value.")
-    table = pd.concat(frames, ignore_index=True).drop_duplicates(
-        ["column", "split"], ignore_index=True
-    )
-    merit = table["score"].to_numpy() * (-1 if sample.options.criterion == "gini" else 1)
-    table.insert(5, "best", np.isclose(merit, merit.max(), rtol=1e-9, atol=0))
+    table = pd.concat(frames).drop_duplicates(["column", "split"], ignore_index=True)
+    scores = table["score"].to_numpy()
+    best = scores.min() if sample.options.criterion == "gini" else scores.max()
+    table.insert(5, "best", np.isclose(scores, best, rtol=1e-9, atol=0))
     return table
 
 
@@ -69,31 +68,30 @@ def _candidates(grower: Grower) -> Iterator[Candidates]:
             yield from _growers_choice(grower)
 
 
-def _by_value(sample: Sample, feature: EncodedFeature) -> tuple[Any, Any]:
+def _by_value(sample: Sample, feature: EncodedFeature) -> tuple[Floats, Stats]:
     """The distinct values, with NaN last if it occurs, and the stats of each."""
     values, group = np.unique(feature.values, return_inverse=True)
     if sample.classes:
         cells = group * sample.classes + sample.y.astype(int)
         stats = np.bincount(cells, sample.weights, len(values) * sample.classes)
-        return values.astype(np.float64), stats.reshape(len(values), -1)
+        return values.astype(np.float64), stats.reshape(len(values), -1).astype(np.float64)
     errors = sample.y - _mean(sample)
     sums = [np.bincount(group, sample.weights * errors**power) for power in range(3)]
     return values.astype(np.float64), np.column_stack(sums)
 
 
-def _cuts(sample: Sample, feature: EncodedFeature, edges: Any) -> Iterator[Candidates]:
+def _cuts(sample: Sample, feature: EncodedFeature, edges: Floats | None) -> Iterator[Candidates]:
     values, stats = _by_value(sample, feature)
     total, blanks = stats.sum(0), stats[np.isnan(values)]
     known, stats, column = values[~np.isnan(values)], stats[~np.isnan(values)], feature.column
-    places = (
-        np.arange(len(known) - 1) if edges is None else np.searchsorted(known, edges, "right") - 1
-    )
-    cuts = midpoint(known[:-1], known[1:]) if edges is None else edges
+    places, cuts = np.arange(len(known) - 1), midpoint(known[:-1], known[1:])
+    if edges is not None:
+        places, cuts = np.searchsorted(known, edges, "right") - 1, edges
     if column.kind == "date":
         cuts = np.array([*map(date_cut, known[:-1], known[1:])])
     left = stats.cumsum(0)[places]
     classes_beside = np.count_nonzero(stats[places] + stats[places + 1], axis=1)
-    boundary = classes_beside > 1 if sample.classes else None
+    boundary = classes_beside > 1 if sample.classes else False
     thresholds = cuts if feature.scale == "numeric" and column.kind == "number" else np.nan
 
     def lower(cut: float) -> Condition:
@@ -101,9 +99,9 @@ def _cuts(sample: Sample, feature: EncodedFeature, edges: Any) -> Iterator[Candi
             return Ranges.span(column.name, None, cut)
         return one_of(column, list(feature.levels[: int(cut) + 1]))
 
-    for missing in (False, True)[: 1 + len(blanks)]:
+    for missing in (False, True) if len(blanks) else (False,):
         texts = [clause(with_missing(lower(cut), missing), column) for cut in cuts.tolist()]
-        side = left + missing * blanks.sum(0)
+        side = left + blanks[0] if missing else left
         yield Candidates(texts, np.stack([side, total - side], 1), thresholds, boundary)
     if len(blanks) and len(known):
         yield Candidates([f"{column.name} is missing"], np.array([[blanks[0], total - blanks[0]]]))
@@ -146,7 +144,7 @@ def _growers_choice(grower: Grower) -> Iterator[Candidates]:
 def _scored(grower: Grower, found: Candidates) -> pd.DataFrame:
     sample, scores = grower.sample, np.empty(len(found.texts))
     _score(grower.splitter.judge, np.ascontiguousarray(found.stats), found.stats[0].sum(0), scores)
-    weight = found.stats.sum(2) if sample.classes else found.stats[..., 0]
+    weight = weights_of(found.stats, sample.classes > 0)
     by_branch = {"rows": weight.astype(int) if sample.options.weights is None else weight}
     if not sample.classes:
         shift = found.stats[..., 1] / weight
@@ -159,7 +157,7 @@ def _scored(grower: Grower, found: Candidates) -> pd.DataFrame:
             "split": found.texts,
             "threshold": found.thresholds,
             "score": scores,
-            "boundary": np.zeros(len(scores), bool) if found.boundary is None else found.boundary,
+            "boundary": found.boundary,
             **{name: [*map(tuple, figures.tolist())] for name, figures in by_branch.items()},
         }
     )
@@ -170,7 +168,7 @@ def _mean(sample: Sample) -> float:
 
 
 @kernel
-def _score(judge: criteria.Judge, stats: Any, total: Any, out: Any) -> None:
+def _score(judge: criteria.Judge, stats: Stats, total: Stats, out: Floats) -> None:
     before, weight = criteria.impurity(judge, total), criteria.weight_of(judge, total)
     for index in range(len(out)):
         gain = criteria.gain_of(judge, stats[index], total, before)

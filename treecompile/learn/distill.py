@@ -12,6 +12,7 @@ from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Rule
 from treecompile.ir.model import Imitation, RuleSet
+from treecompile.learn.arrays import Mask
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.rules.holdout import held_out
@@ -46,15 +47,14 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     pupil = replace(pupil, imitation=imitation, origin={**pupil.origin, "method": "distilled"})
     if model.target.decisions:  # its shares are of decisions, and no probabilities of classes
         policy = pupil.policy("distill")
-        pupil = replace(
-            pupil, body=replace(policy, rules=tuple(Rule(r.id, r.then) for r in policy.rules))
-        )
+        rules = tuple(Rule(rule.id, rule.then) for rule in policy.rules)
+        pupil = replace(pupil, body=replace(policy, rules=rules))
     columns = {
         name: changed(model.columns[name], blanks=own.blanks) for name, own in pupil.columns.items()
     }
     pupil = replace(pupil, target=model.target, columns=columns, cross_validation=None)
 
-    def part(rows: Any) -> Table:
+    def part(rows: Mask) -> Table:
         return labelled(whole.take(rows), name) if has_target else whole.take(rows)
 
     return measured(pupil, {"development": part(~held), "holdout": part(held)}, has_target)

@@ -66,11 +66,9 @@ def is_id(cells: Cells) -> bool:
         return False
     if cells.kind == "text":
         return len(cells.levels) >= rows and values.min() >= 0 and len(np.unique(values)) == rows
-    if (
-        cells.kind != "number"
-        or values[0] % 1
-        or float(values.max()) - float(values.min()) != rows - 1
-    ):
+    if cells.kind != "number" or values[0] % 1:
+        return False
+    if float(values.max()) - float(values.min()) != rows - 1:
         return False
     return not (values % 1).any() and len(np.unique(values)) == rows
 

@@ -1,14 +1,15 @@
 """From a grown tree to the IR: its final thresholds, its conditions and its rules."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
+from treecompile.ir.schema import Label
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
+from treecompile.learn.arrays import Floats
 from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
@@ -22,7 +23,7 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
     features, options = grower.sample.features, grower.options
 
     @cache
-    def seen(column: int) -> Any:
+    def seen(column: int) -> Floats:
         return np.unique(features[column].values).astype(np.float64)
 
     def cut(column: int, pieces: range, piece: int) -> float:
@@ -43,8 +44,9 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
     limit = grown.limit.copy()
     for node in grown.splits():
         column, pieces = grown.column[node], _pieces(grown, node)
-        for piece in pieces[:-1] if features[column].scale == "numeric" else ():
-            limit[piece] = cut(column, pieces, piece)
+        if features[column].scale == "numeric":
+            for piece in pieces[:-1]:
+                limit[piece] = cut(column, pieces, piece)
     return grown._replace(limit=limit)
 
 
@@ -52,14 +54,14 @@ def freeze(grown: Grown, sample: Sample) -> Policy:
     depths: list[int] = []
     edges: list[Condition] = []
     rules: list[Rule] = []
-    weight = grown.weights()
+    has_cases = grown.weights() > (C45_TIE if sample.options.is_c45 else 0)
     pending: list[tuple[int, int, Condition | None, int]] = [(0, 0, None, 0)]
     while pending:
         node, depth, edge, above = pending.pop()
         depths.append(depth)
         if edge is not None:
             edges.append(edge)
-        speaker = node if weight[node] > C45_TIE * (sample.options.algorithm == "c45") else above
+        speaker = node if has_cases[node] else above
         if children := grown.children(node):
             branches = zip(children, conditions_of(grown, node, sample), strict=True)
             pending += [(child, depth + 1, test, speaker) for child, test in branches][::-1]
@@ -83,24 +85,22 @@ def _pieces(grown: Grown, node: int) -> range:
 
 def conditions_of(grown: Grown, node: int, sample: Sample) -> list[Condition]:
     feature, pieces = sample.features[grown.column[node]], _pieces(grown, node)
-    limits, branches = grown.limit[pieces.start : pieces.stop].tolist(), grown.branches[node]
     conditions: list[Condition]
     if feature.scale == "numeric":
-        name, cuts = feature.column.name, [None, *limits[:-1], None]
-        conditions = [Ranges.span(name, cuts[at], cuts[at + 1]) for at in range(len(limits))]
-        conditions += [Ranges(name, (), False)] * (branches - len(limits))  # for blanks alone
+        name, cuts = feature.column.name, [None, *grown.limit[pieces[:-1]].tolist(), None]
+        conditions = [Ranges.span(name, cuts[at], cuts[at + 1]) for at in range(len(pieces))]
+        if grown.branches[node] > len(pieces):  # a branch for blanks alone
+            conditions.append(Ranges(name, (), False))
     else:
-        members = _members(feature, limits, grown.branch[pieces.start : pieces.stop], branches)
-        conditions = [one_of(feature.column, levels) for levels in members]
+        conditions = [one_of(feature.column, levels) for levels in _members(feature, grown, node)]
         unseen = grown.unseen[node]
         conditions[unseen] = ~union(conditions[:unseen] + conditions[unseen + 1 :])
     return [with_missing(c, bool(at == grown.missing[node])) for at, c in enumerate(conditions)]
 
 
-def _members(
-    feature: EncodedFeature, limits: list[float], branch: Any, branches: int
-) -> list[list[Any]]:
-    members: list[list[Any]] = [[] for _ in range(branches)]
+def _members(feature: EncodedFeature, grown: Grown, node: int) -> list[list[Label]]:
+    limits, branch = grown.limit[_pieces(grown, node)], grown.branch[_pieces(grown, node)]
+    members: list[list[Label]] = [[] for _ in range(grown.branches[node])]
     if feature.scale == "nominal":
         codes = [int(limit) for limit in limits]
     else:

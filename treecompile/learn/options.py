@@ -53,8 +53,8 @@ class Options:
     exclude: Sequence[str] = ()
     categorical: Sequence[str] = ()
     exact: Sequence[str] = ()
-    event: Any = None
-    ordinal: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    event: object = None
+    ordinal: Mapping[str, Sequence[object]] = field(default_factory=dict)
     weights: Any = None  # a column's name, or a number for each row
     holdout: float = 0
     cross_validate: bool = False  # even if pruning does not
@@ -80,27 +80,29 @@ class Options:
         """Fill in what depends on the table, and refuse what does not suit its target."""
         criterion = self.criterion or ("sse" if is_regression else "gini")
         if is_regression:
+            task, other = "regression", "classification"
             unsuited = {
                 f"criterion {criterion}": criterion not in _FOR_NUMBERS,
                 "error-based pruning": self.prune == "error-based",
                 "algorithm c45": self.algorithm == "c45",
             }
         else:
+            task, other = "classification", "regression"
             unsuited = {
                 f"criterion {criterion}": criterion in _FOR_NUMBERS,
                 "algorithm sdr": self.algorithm == "sdr",
                 "min_cv": self.min_cv > 0,
             }
-        task, other = CHOICES["task"][:: -1 if is_regression else 1]
-        for what in (what for what, applies in reversed(unsuited.items()) if applies):
+        if wrong := [what for what, applies in unsuited.items() if applies]:
             raise TreecompileError(
-                f"The task is {task}, but {what} is for {other}. Change it, or set task to {other}."
+                f"The task is {task}, but {wrong[-1]} is for {other}. "
+                f"Change it, or set task to {other}."
             )
         return replace(
             self,
             task=task,
             criterion=criterion,
-            min_leaf=self.min_leaf or int(self.prune != "cost-complexity"),
+            min_leaf=self.min_leaf or (0 if self.prune == "cost-complexity" else 1),
             binning=self.binning or ("width" if self.bins else ""),
         )
 

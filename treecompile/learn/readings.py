@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -12,12 +11,13 @@ from treecompile.data.table import Cells, Table
 from treecompile.errors import log, some
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import Reading
+from treecompile.learn.arrays import Floats, Ints
 
 _QUARTILES = (0.25, 0.5, 0.75)
 
 
 def with_readings(
-    table: Table, names: Collection[str], y: Any, exact: Collection[str]
+    table: Table, names: Collection[str], y: Floats, exact: Collection[str]
 ) -> tuple[Table, dict[str, Reading]]:
     """The table with these columns' categories as they will be read, and how each is read."""
     tidy, readings = dict(table.cells), {}
@@ -41,7 +41,7 @@ def _as_they_stand(cells: Cells, is_stated: bool) -> Reading:
     return cells.reading
 
 
-def _as_codes(y: Any) -> Any:
+def _as_codes(y: Floats) -> Ints:
     values, codes = np.unique(y, return_inverse=True)
     return codes if len(values) <= 20 else np.searchsorted(np.quantile(y, _QUARTILES), y)
 

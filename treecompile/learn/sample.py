@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treecompile.data.categories import learn_labels
 from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Table, Typing
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.head import Floats
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import Target, find_column
 from treecompile.kernels import map_in_parallel
+from treecompile.learn.arrays import Floats, Ints
 from treecompile.learn.features import EncodedFeature, as_feature, is_id
 from treecompile.learn.options import Options
 from treecompile.learn.readings import with_readings
@@ -37,7 +36,7 @@ class Sample:
     def classes(self) -> int:
         return len(self.target.classes)
 
-    def folds(self, count: int) -> NDArray[np.intp]:
+    def folds(self, count: int) -> Ints:
         """A fold for each row, such that the folds are alike in their targets."""
         folds = np.empty(len(self.y), np.intp)
         folds[dealt(self.y, self.options.seed)] = np.arange(len(self.y)) % count
@@ -120,7 +119,8 @@ def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options
         if target in options.categorical and not options.task:
             options = replace(options, task="classification")
         coded = {*options.categorical, *options.ordinal}
-        coded |= {target} if options.task == "classification" else set()
+        if options.task == "classification":
+            coded.add(target)
         wanted: dict[str, Typing] = {
             name: "categories" if name in coded else "apparent"
             for name in source.names

@@ -1,7 +1,5 @@
 """Deciding what a target column is: classes or a number."""
 
-from typing import Any
-
 import numpy as np
 from msgspec.structs import replace
 
@@ -50,7 +48,7 @@ def infer_target(name: str, cells: Cells, task: str) -> Target:
     return Target(name, classes)
 
 
-def with_event(target: Target, event: Any) -> Target:
+def with_event(target: Target, event: object) -> Target:
     if event is None:
         return target
     if not target.classes:

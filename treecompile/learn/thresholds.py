@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from treecompile.ir.conditions import below
+from treecompile.learn.arrays import Floats
 
 _TIME_UNITS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)  # microseconds
 
 
-def midpoint(low: Any, high: Any) -> Any:
+def midpoint(low: Floats, high: Floats) -> Floats:
     """Of arrays. Two neighbouring doubles have nothing between them."""
     middle = low / 2 + high / 2
     return np.where((low <= middle) & (middle < high), middle, low)

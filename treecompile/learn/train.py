@@ -53,8 +53,7 @@ def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
 
 
 def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
-    sample, options = grower.sample, grower.options
-    most = options.max_rules
+    sample, options, most = grower.sample, grower.options, grower.options.max_rules
     is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not options.is_c45
     folds: list[Fold] = []
     if is_searched and options.prune in ("cost-complexity", "none"):

@@ -85,9 +85,9 @@ class MemoryCounter:
         self.entries = source if in_place else np.empty((len(source), size), np.uint64)
 
         def partition(first: int, last: int) -> None:
-            spare, cursors = np.empty(size if in_place else 0, np.uint64), moves.starts.copy()
+            spare = np.empty(size if in_place else 0, np.uint64)
             for old, new in zip(source[first:last], self.entries[first:last], strict=True):
-                _move_entries(old, starts, moves, cursors, spare if in_place else new)
+                _move_entries(old, starts, moves, moves.starts.copy(), spare if in_place else new)
                 if in_place:
                     new[:size] = spare
 
@@ -229,8 +229,6 @@ def _move_entries(column: Entries, starts: Ints, moves: Moves, cursors: Ints, ou
                 out[np.uint64(right if goes_right else left)] = with_case(entries[place], new)
                 left, right = left + 1 - goes_right, right + goes_right
             continue
-        for child in range(first, end):
-            cursors[child] = moves.starts[child]
         for entry in entries:
             new = moves.moved[case_of(entry)]
             if new >= 0:

@@ -56,9 +56,8 @@ class Forest:
 
     def allot(self, most: int, look_ahead: bool) -> Allotment:
         shape = len(self.other) if look_ahead else len(self.trees[0].column), most + 1
-        allotment = Allotment(
-            np.empty(shape), np.zeros(shape, np.int8), np.empty(shape), np.zeros(shape, np.int16)
-        )
+        choice, share = np.zeros(shape, np.int8), np.zeros(shape, np.int16)
+        allotment = Allotment(np.empty(shape), choice, np.empty(shape), share)
         other = self.other if look_ahead else np.full(shape[0], -1)
         _solve(self.grown, other, self.cost, 1e-12 * self.cost[0], allotment)
         return allotment
@@ -102,8 +101,7 @@ def trimmed(grown: Grown, most: int) -> Grown:
 
 def searched(grower: Grower) -> tuple[Grown, list[Fold]]:
     """Cross-validation chooses whether to look ahead and, unless pruning is off, the size."""
-    sample, options = grower.sample, grower.options
-    most = options.max_rules
+    sample, options, most = grower.sample, grower.options, grower.options.max_rules
     depth = min(options.max_depth, most - 1, 2 * most.bit_length())
     is_large = len(sample.y) * len(sample.features) > _LARGE
     widths = (_LARGE_WIDTHS if is_large else _WIDTHS)[:depth]

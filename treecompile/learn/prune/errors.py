@@ -55,9 +55,8 @@ def estimated_errors(stats: Stats) -> Floats:
 
     of_none = weight * (1 - _CONFIDENCE ** (1 / weight))
     of_one = _upper_bound(np.ones(len(weight)), weight)
-    estimate = np.where(
-        errors < 1, of_none + errors * (of_one - of_none), _upper_bound(errors, weight)
-    )
+    of_all = _upper_bound(errors, weight)
+    estimate = np.where(errors < 1, of_none + errors * (of_one - of_none), of_all)
     return np.where(weight > C45_TIE, estimate, 0)
 
 
@@ -82,11 +81,10 @@ class ErrorBased:
         self.grown = grown.copy()
         self.sample, self.fractional = sample, sample.options.is_c45
         self.values = RowValues.of(grown, self.sample, slice(None))
-        self.root = _Visit(np.zeros(1, np.int64), root(sample))
         self.errors = np.zeros(len(grown.column))
 
     def pruned(self) -> Grown:
-        grown, pending = self.grown, [(self.root, False)]
+        grown, pending = self.grown, [(_Visit(np.array([0]), root(self.sample)), False)]
         while pending:
             visit, children_are_done = pending.pop()
             if children_are_done:

@@ -66,7 +66,7 @@ def _branch_by_level(judge: Judge, size: Floats, branch: Ints) -> None:
 def _branch_in_order(judge: Judge, size: Floats, ends_in_missing: bool, branch: Ints) -> None:
     """A branch for each group. One below the minimum size joins its neighbour."""
     least = judge.min_leaf - C45_TIE
-    ordered = len(size) - ends_in_missing
+    ordered = len(size) - 1 if ends_in_missing else len(size)
     remaining, largest = 0.0, 0
     for group in range(ordered):
         remaining += size[group]

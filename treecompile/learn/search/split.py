@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.learn.arrays import Ints, Records, ranges, record_type
+from treecompile.learn.arrays import Ints, Records, ranges
 from treecompile.learn.search.criteria import NO_GAIN
 
 LEAF = -1  # as a column
@@ -38,7 +38,8 @@ class Split:
     pieces: int
 
 
-TASK, SPLIT = record_type(Task), record_type(Split)
+TASK = np.dtype(list(Task.__annotations__.items()), align=True)
+SPLIT = np.dtype(list(Split.__annotations__.items()), align=True)
 
 
 class Splits(NamedTuple):
