@@ -50,8 +50,7 @@ class MemoryCounter:
             branch = (~kept).astype(np.int32)
             both, moves = step_down(self.level, branch, np.array([2]), self.sample)
             self._partition(moves)
-            starts, stats, means = both.starts[:2], both.stats[:1], both.means[:1]
-            self.level = both._replace(starts=starts, stats=stats, means=means)
+            self.level = _summarised(both.starts[:2], both.rows, both.cases, self.sample)
         ranks.regroup(self.entries, self.level.starts, self.level.rows)
 
     def counts(self) -> Counts:
@@ -60,10 +59,9 @@ class MemoryCounter:
 
     def descend(self, splits: Splits, is_last: bool) -> tuple[Floats, Floats]:
         """Go to the next level, and return the lowest and highest value in each piece."""
-        records, branch = splits.records, np.empty(len(self.level.rows), np.int32)
+        branch, branches = np.empty(len(self.level.rows), np.int32), splits.records["branches"]
         first_row, last_row = np.zeros((2, len(splits.rank)), np.int64)
         _route(self.level, self.entries, splits, branch, first_row, last_row)
-        branches = records["branches"]
         below, moves = step_down(self.level, branch, branches, self.sample, len(self.entries))
         if not is_last:  # the last level is not searched, and needs no entries
             self._partition(moves)
@@ -71,7 +69,7 @@ class MemoryCounter:
         self.level = below
 
         low, high = np.array([splits.rank, splits.rank], np.float64)  # a category is its own rank
-        columns = np.repeat(records["column"], records["pieces"])
+        columns = np.repeat(splits.records["column"], splits.records["pieces"])
         for column in np.unique(columns):
             if (feature := self.sample.features[column]).scale != "nominal":
                 own = columns == column

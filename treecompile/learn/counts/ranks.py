@@ -121,7 +121,7 @@ def _mend(values: Floats, row_mask: np.uint64, keys: Entries) -> bool:
 
 
 @kernel
-def _rank(values: Floats, labels: Ints, row_mask: np.uint64, is_code: bool, keys: Entries) -> None:
+def _rank(values: Floats, labels: Ints, row_mask: np.uint64, coded: bool, keys: Entries) -> None:
     """Turn keys into entries. A value is looked up only where its leading bits do not tell."""
     rank, previous = -1, keys[0] ^ _SIGN
     for place in range(len(keys)):
@@ -130,7 +130,7 @@ def _rank(values: Floats, labels: Ints, row_mask: np.uint64, is_code: bool, keys
         if key | row_mask == _LAST:
             rank = MISSING
         elif key ^ previous > row_mask or values[row] != values[previous & row_mask]:
-            rank = int(values[row]) if is_code else rank + 1
+            rank = int(values[row]) if coded else rank + 1
         keys[place] = with_rank(np.uint64(labels[row]) << counting.LABEL_SHIFT | row, rank)
         previous = key
 

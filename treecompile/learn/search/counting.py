@@ -13,7 +13,6 @@ from treecompile.kernels import helper, inline, prefetch
 from treecompile.learn.arrays import Entries, Floats, Ints, Stats
 from treecompile.learn.search import criteria
 from treecompile.learn.search.criteria import SDR, Judge
-from treecompile.learn.search.split import Split
 
 MAX_CASES = MISSING = 2**27 - 1  # as a rank, missing comes last
 CASE_MASK, LABEL_SHIFT, RANK_SHIFT = np.uint64(MAX_CASES), np.uint64(27), np.uint64(37)
@@ -38,6 +37,7 @@ class ColumnCounts(NamedTuple):
     cases: Floats
     total: Stats  # of those entries
     blanks: Stats
+    varies: bool  # if not, there is nothing to split, and blanks are not counted
     rows: int
     known: int  # the entries that have a value. They come first.
     blank_rows: int  # among the entries
@@ -120,23 +120,14 @@ def add_case(judge: Judge, stats: Stats, entries: Entries, place: int, cases: Fl
         stats[2] += weight * y * y
 
 
-@inline
-def varies(counts: Counts, split: Split) -> bool:
-    entries = counts.entries[
-        split.column, counts.starts[split.node] : counts.starts[split.node + 1]
-    ]
-    return bool(rank_of(entries[0]) != rank_of(entries[-1]))
-
-
 @helper
-def along(judge: Judge, counts: Counts, split: Split, scratch: Scratch) -> ColumnCounts:
-    entries = counts.entries[
-        split.column, counts.starts[split.node] : counts.starts[split.node + 1]
-    ]
-    cases, rows, total = counts.cases, len(entries), counts.stats[split.node]
-    known, blanks = len(entries), scratch.blanks
+def along(judge: Judge, counts: Counts, column: int, node: int, work: Scratch) -> ColumnCounts:
+    entries = counts.entries[column, counts.starts[node] : counts.starts[node + 1]]
+    cases, total, blanks = counts.cases, counts.stats[node], work.blanks
+    varies = rank_of(entries[0]) != rank_of(entries[-1])
+    known = rows = len(entries)
     criteria.clear(blanks)
-    while rank_of(entries[known - 1]) == MISSING:
+    while varies and rank_of(entries[known - 1]) == MISSING:
         known -= 1
         add_case(judge, blanks, entries, known, cases)
     if judge.criterion >= SDR:
@@ -145,9 +136,10 @@ def along(judge: Judge, counts: Counts, split: Split, scratch: Scratch) -> Colum
         tie = judge.tie * criteria.weight_of(judge, total)
     if judge.fractional:
         for index in range(len(total)):
-            scratch.total[index] = total[index] - blanks[index]
-        entries, total = entries[:known], scratch.total
-    return ColumnCounts(entries, cases, total, blanks, rows, known, len(entries) - known, tie)
+            work.total[index] = total[index] - blanks[index]
+        entries, total = entries[:known], work.total
+    blank_rows = len(entries) - known
+    return ColumnCounts(entries, cases, total, blanks, varies, rows, known, blank_rows, tie)
 
 
 @helper

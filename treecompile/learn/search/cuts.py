@@ -1,7 +1,6 @@
 """The best cut of one node along one ordered column: a single pass, with running totals.
 
-A cut falls after one of the places from `first` to `last`. `left` has the stats that start on
-the left.
+A cut falls after one of the places from `first` to `last`. `left` has what starts on the left.
 """
 
 import math
@@ -25,9 +24,10 @@ def search_cuts(
     """Blanks are tried on the right, and then on the left. Without `terms`, scan moments."""
     for task in tasks:
         for split in found.records[task.column]:
-            if not counting.varies(counts, split):
+            own = counting.along(judge, counts, task.column, split.node, work)
+            if not own.varies:
                 continue
-            own, least = counting.along(judge, counts, split, work), judge.min_leaf - C45_TIE
+            least = judge.min_leaf - C45_TIE
             if judge.fractional:
                 tenth = 0.1 * criteria.weight_of(judge, own.total) / len(own.total)
                 least = max(least, min(tenth, 25.0) - C45_TIE)

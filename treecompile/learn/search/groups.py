@@ -15,7 +15,7 @@ def search_groups(
     counts: Counts,
     tasks: Records,
     found: Splits,
-    scratch: Scratch,
+    work: Scratch,
     groups: Groups,
     sides: Stats | None,
     axis: Floats | None,
@@ -23,9 +23,9 @@ def search_groups(
     """`sides` is working memory for binary splits, and `axis` for more than two classes."""
     for task in tasks:
         for split in found.records[task.column]:
-            if not counting.varies(counts, split):
+            own = counting.along(judge, counts, task.column, split.node, work)
+            if not own.varies:
                 continue
-            own = counting.along(judge, counts, split, scratch)
             count, runs, pool = counting.gather(judge, own, task.rare, groups)
             if sides is not None:
                 best_subset(judge, own, groups, count, sides, axis)

@@ -47,15 +47,15 @@ class Splitter:
         by_moments = not self.classes or is_two_class_gini
 
         def search(first: int, last: int) -> None:
-            tasks, scratch = self.tasks[first:last], Scratch(*self._private_stats(3))
+            tasks, work = self.tasks[first:last], Scratch(*self._private_stats(3))
             if len(cuts := tasks[tasks["is_cut"]]):
                 terms = None if by_moments else self._private_stats(2)
-                search_cuts(judge, counts, cuts, found, scratch, terms)
+                search_cuts(judge, counts, cuts, found, work, terms)
             if len(others := tasks[~tasks["is_cut"]]):
                 groups = Groups.sized(others["levels"].max(), counts.stats.shape[1])
                 sides = self._private_stats(2) if is_binary else None
-                axis = scratch.left if is_binary and self.classes > 2 else None
-                search_groups(judge, counts, others, found, scratch, groups, sides, axis)
+                axis = work.left if is_binary and self.classes > 2 else None
+                search_groups(judge, counts, others, found, work, groups, sides, axis)
 
         in_parallel(search, len(self.tasks), work=len(self.tasks) * sizes.sum())
         return found
