@@ -4,23 +4,26 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from treecompile.data.categories import learn_labels
 from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
-from treecompile.data.table import Table, Typing
+from treecompile.data.table import Cells, Table, Typing
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import Target, find_column
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.arrays import Floats, Ints
-from treecompile.learn.features import EncodedFeature, as_feature, is_id
+from treecompile.learn.features import EncodedFeature, as_feature, is_id, with_readings
 from treecompile.learn.options import Options
-from treecompile.learn.readings import with_readings
 from treecompile.learn.search.counting import MAX_CASES
-from treecompile.learn.target import infer_target, with_event
+from treecompile.rules.edits import find_label
 from treecompile.rules.holdout import dealt, digest, held_out
 from treecompile.rules.measure import labelled, target_values
+
+MAX_CLASSES = 1_000
+_FEW_NUMBERS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +59,7 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
         table = table.with_cells({target: replace(table.cells[target], reading=EXACT)})
     weights = _weights(table, options)[~table.cells[target].missing]
     table = labelled(table, target)
-    goal = with_event(infer_target(target, table.cells[target], options.task), options.event)
+    goal = _with_event(_infer_target(target, table.cells[target], options.task), options.event)
     y = target_values(table, goal)
     table, readings = with_readings(table, candidates, y, options.exact)
     tables, mark = {"development": table}, digest(y)
@@ -145,3 +148,46 @@ def _weights(table: Table, options: Options) -> Floats:
         row = int(bad.argmax())
         raise TreecompileError(f"The weight of row {row + 1:,} is {weights[row]}: use 0 or more.")
     return weights.astype(np.float64)
+
+
+def _infer_target(name: str, cells: Cells, task: str) -> Target:
+    """`cells` has no missing values."""
+    if cells.kind == "date" or (task == "regression" and cells.kind == "text"):
+        raise TreecompileError(
+            f"The target {name!r} holds {cells.label(cells.values[0])!r} and the like, "
+            f"which cannot be predicted{' as a number' if cells.kind == 'text' else ''}."
+        )
+    number = Target(name, reading=cells.reading if cells.reading.percent else EXACT)
+    if task == "regression":
+        return number
+    distinct = np.unique(cells.values)
+    if len(distinct) < 2:
+        raise TreecompileError(
+            f"The target {name!r} is always {cells.label(distinct[0])!r}: nothing can be learned."
+        )
+    if cells.kind == "number" and not task and not cells.levels:
+        if len(distinct) > _FEW_NUMBERS or (distinct % 1).any():
+            return number
+        log.warning(
+            "The values of %r are taken as classes: %s. To predict a number, set task to "
+            "regression.",
+            name,
+            some([cells.label(value) for value in distinct]),
+        )
+    if cells.kind == "text":
+        classes = cells.levels if cells.declared else tuple(sorted(map(cells.label, distinct)))
+    else:
+        classes = tuple(map(cells.label, cells.levels or distinct))
+    if len(classes) > MAX_CLASSES:
+        raise TreecompileError(
+            f"The target {name!r} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}."
+        )
+    return Target(name, classes)
+
+
+def _with_event(target: Target, event: object) -> Target:
+    if event is None:
+        return target
+    if not target.classes:
+        raise TreecompileError(f"An event is one of the classes, and {target.name!r} is a number.")
+    return changed(target, event=find_label("class", event, target.classes))

@@ -12,13 +12,13 @@ from treecompile.ir.conditions import Categories
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.ir.summaries import Scores
+from treecompile.learn.features import say_readings
 from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
 from treecompile.learn.prune import budget, complexity, errors
 from treecompile.learn.prune.folds import Fold, pooled, tested, without
-from treecompile.learn.readings import say_readings
 from treecompile.learn.sample import Sample, prepare
 from treecompile.rules.measure import MOST_LEVELS_KEPT, measured
 
