@@ -7,8 +7,12 @@ import pandas as pd
 import pytest
 
 import treecompile as tc
+from treecompile.learn.counts.memory import MemoryCounter
 from treecompile.learn.counts.ranks import presort
 from treecompile.learn.features import EncodedFeature
+from treecompile.learn.grow import Grower
+from treecompile.learn.options import Options
+from treecompile.learn.sample import prepare
 from treecompile.learn.search.counting import CASE_MASK, RANK_SHIFT
 
 CLASS_CRITERIA = ["gini", "goodness", "entropy", "gain_ratio"]
@@ -130,6 +134,31 @@ def test_the_table_of_splits_has_the_obvious_scores(criterion):
         scores = 1 - ((np.bincount(y, w) / w.sum()) ** 2).sum() - scores
     distance = np.abs(listed[:, None] - scores * (w.sum() if criterion == "sse" else 1))
     assert max(distance.min(0).max(), distance.min(1).max()) < 1e-6
+
+
+@pytest.mark.parametrize("branching", ["binary", "multiway"])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "gain_ratio"])
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("column", ["tied", "nominal", "ordinal"])
+def test_grouped_counts_give_the_split_that_rows_give(column, classes, criterion, branching):
+    table, y, w = random_table(1, criterion, classes)
+    options = {"criterion": criterion, "branching": branching, "prune": "none", "weights": w}
+    grower = Grower(prepare(table[[column]].assign(y=y), "y", Options.checked(options))[0])
+    by_row = MemoryCounter(grower.ranks, None).counts()
+
+    entries = by_row.entries[0]
+    keys, group = np.unique(entries & ~CASE_MASK, return_inverse=True)  # by value and class
+    cases = np.zeros((len(keys), 2))
+    cases[group] = by_row.cases[entries & CASE_MASK]
+    cases[:, 0] = np.bincount(group, by_row.cases[entries & CASE_MASK, 0])
+    numbered = keys | np.arange(len(keys), dtype=np.uint64)
+    grouped = by_row._replace(entries=numbered[None], starts=np.array([0, len(keys)]), cases=cases)
+
+    expected, found = grower.splitter.splits(by_row, 0), grower.splitter.splits(grouped, 0)
+    assert expected.records["branches"][0] > 1
+    assert found.records[0].tolist() == pytest.approx(expected.records[0].tolist())
+    assert found.rank.tolist() == expected.rank.tolist()
+    assert found.branch.tolist() == expected.branch.tolist()
 
 
 @pytest.mark.parametrize("crowd", [3, 3000])
