@@ -93,9 +93,7 @@ class MemoryCounter:
 
 
 def root(sample: Sample) -> Frontier:
-    count = len(sample.y)
-    cases = np.empty((count, 2))
-    cases[:, 0] = sample.weights
+    count, cases = len(sample.y), np.column_stack([sample.weights, sample.y])
     return _summarised(np.array([0, count]), np.arange(count, dtype=np.int32), cases, sample)
 
 

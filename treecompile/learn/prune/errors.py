@@ -54,8 +54,7 @@ def estimated_errors(stats: Stats) -> Floats:
     errors = np.maximum(weight - stats.max(1), 0)
 
     of_none = weight * (1 - _CONFIDENCE ** (1 / weight))
-    of_one = _upper_bound(np.ones(len(weight)), weight)
-    of_all = _upper_bound(errors, weight)
+    of_one, of_all = _upper_bound(np.ones(len(weight)), weight), _upper_bound(errors, weight)
     estimate = np.where(errors < 1, of_none + errors * (of_one - of_none), of_all)
     return np.where(weight > C45_TIE, estimate, 0)
 

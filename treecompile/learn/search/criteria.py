@@ -22,7 +22,7 @@ C45_TIE = 1e-6  # J48's tolerance, for weights and for gains
 class Judge(NamedTuple):
     criterion: int
     min_leaf: int
-    tie: float
+    tie: float  # TIE or C45_TIE
     fractional: bool  # as in C4.5: a missing value goes down every branch, and sizes are weights
     is_plain: bool  # the target is a class and every weight is 1, so an entry says it all
     x_log_x: Floats  # of the whole numbers, which most weights are

@@ -56,8 +56,7 @@ class Splits(NamedTuple):
         return cls(records, np.empty(pieces, np.int32), np.empty(pieces, np.int32))
 
     def selected(self, records: Records) -> "Splits":
-        """Some of these splits, with only their own pieces."""
-        pieces, records = records["pieces"], records.copy()
-        kept = ranges(records["first_piece"], pieces)
-        records["first_piece"] = pieces.cumsum() - pieces
+        """Copies of some of these records, with only their own pieces, to which they now point."""
+        kept = ranges(records["first_piece"], records["pieces"])
+        records["first_piece"] = records["pieces"].cumsum() - records["pieces"]
         return Splits(records, self.rank[kept], self.branch[kept])

@@ -63,7 +63,6 @@ class Splitter:
     def _may_split(self, counts: Counts) -> Mask:
         stats, least = counts.stats, max(self.options.min_split, 2 * self.judge.min_leaf)
         size: Floats | Ints = np.diff(counts.starts)
-        is_mixed: Mask
         if self.judge.fractional:
             size, is_mixed = stats.sum(1) + C45_TIE, stats.sum(1) - stats.max(1) > C45_TIE
         elif self.classes:
