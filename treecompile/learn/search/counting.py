@@ -2,7 +2,7 @@
 
 A *case* has a weight and a target. An *entry* packs into 64 bits the rank of a value, a class,
 and the number of a case. With the class in the entry, most scans read memory only in order.
-The search takes the cases as they come: one may be a row, or all of a bin's rows in one class.
+A case may sum up many rows, but `along`, `_size_at` and `gather` count an entry as one row.
 """
 
 from typing import NamedTuple

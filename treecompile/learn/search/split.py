@@ -56,7 +56,7 @@ class Splits(NamedTuple):
         return cls(records, np.empty(pieces, np.int32), np.empty(pieces, np.int32))
 
     def selected(self, records: Records) -> "Splits":
-        """Copies of some of these records, with only their own pieces, to which they now point."""
+        """The chosen records with only their own pieces. Their `first_piece` is renumbered."""
         kept = ranges(records["first_piece"], records["pieces"])
         records["first_piece"] = records["pieces"].cumsum() - records["pieces"]
         return Splits(records, self.rank[kept], self.branch[kept])

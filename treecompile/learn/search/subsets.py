@@ -31,7 +31,7 @@ def best_subset(
         _argsort(key, groups.order[:count])
     was_blocked = _try_subsets(judge, own, groups, count, sides, in_full)
     if was_blocked and not in_full and can_try_all:
-        _try_subsets(judge, own, groups, count, sides, can_try_all)
+        _try_subsets(judge, own, groups, count, sides, can_try_all)  # `True` would compile anew
 
 
 @helper
