@@ -80,7 +80,7 @@ class Run:
                 return self.value({**self.program.values, **self.program.constants}[name])
             case nodes.Input(column, is_held):
                 return (self.held if is_held else self.row)[column]
-            case nodes.Check(condition):
+            case nodes.Predicate(condition):
                 return self.row[condition.column] in condition
             case nodes.Choice(arms, otherwise, subject):
                 wanted = True if subject is None else self.value(subject)
@@ -88,7 +88,7 @@ class Run:
                 return self.value(next(met, otherwise))
             case nodes.Decision():
                 return self.result(node)
-            case nodes.Sum():
+            case nodes.TreeSum():
                 return self.total(node)
         return self.operation(node.operator, node.operands)
 

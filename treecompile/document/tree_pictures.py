@@ -17,7 +17,7 @@ _MOST_LINES = 5
 
 
 @dataclass
-class Shape:
+class NodeBox:
     """A node's box, and the branch that leads to it."""
 
     x: float  # of its middle
@@ -95,9 +95,9 @@ class _Drawing:
             rules=[shape.rule for shape in shapes if shape.rule],
         )
 
-    def _shapes(self, part: Part) -> list[Shape]:
+    def _shapes(self, part: Part) -> list[NodeBox]:
         levels, columns, width = part.levels(), part.columns(), _column_width(part)
-        shapes: dict[Vertex, Shape] = {}
+        shapes: dict[Vertex, NodeBox] = {}
         for node in levels:
             notes = sum(1 for shape in shapes.values() if shape.note)
             note = f"{self.numbers.get(part.root, 1)}.{notes + 1}"  # two parts may share a sheet
@@ -116,9 +116,9 @@ class _Drawing:
             y = crossbar + _STEM
         return list(shapes.values())
 
-    def _shape(self, node: Vertex, part: Part, x: float, room: float, note: str) -> Shape:
+    def _shape(self, node: Vertex, part: Part, x: float, room: float, note: str) -> NodeBox:
         figures = [line for text in self._figures(node) for line in wrapped(text, room, _SIZE)]
-        shape = Shape(x, [], "", [], figures)
+        shape = NodeBox(x, [], "", [], figures)
         if node is self.root:
             start = "tree_rest" if self.policy.listed else "tree_all"
             shape.label = wrapped(self.words(start), 2 * room, _SIZE)
@@ -216,5 +216,5 @@ def _column_width(part: Part) -> float:
     return min(_WIDEST_COLUMN, PAGE_WIDTH / _across(part))
 
 
-def _height(shapes: list[Shape]) -> float:
+def _height(shapes: list[NodeBox]) -> float:
     return max(shape.top + shape.height for shape in shapes) + 3

@@ -21,7 +21,7 @@ from treecompile.ir.tree import Tree
 Hints = Mapping[str, Cells]  # the user's data, where there is any
 
 
-class Split(NamedTuple):
+class ForeignSplit(NamedTuple):
     feature: Feature
     condition: Condition  # on the feature's values, for the left child
     left: int
@@ -29,12 +29,12 @@ class Split(NamedTuple):
 
 
 class ForeignTree(NamedTuple):
-    split: Callable[[int], Split | None]  # for a node; None at a leaf. The root is node 0.
+    split: Callable[[int], ForeignSplit | None]  # for a node; None at a leaf. The root is node 0.
     values: Floats  # nodes x scores
     sizes: Floats  # for each node, the training rows or their weight. Zeros if none were saved.
     first_score: int = 0
 
-    def nodes(self) -> Iterator[tuple[int, Split | None]]:
+    def nodes(self) -> Iterator[tuple[int, ForeignSplit | None]]:
         """In preorder, as the rules are. Only for a tree that `assemble` has accepted."""
         pending = [0]
         while pending:

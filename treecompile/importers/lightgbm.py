@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from treecompile.importers.features import Feature, moved_cuts, replacing, set_bits, truncated_to
-from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse, sizes_for
+from treecompile.importers.foreign import (
+    Foreign,
+    ForeignSplit,
+    ForeignTree,
+    Hints,
+    refuse,
+    sizes_for,
+)
 from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
 from treecompile.importers.opening import ModelReader, not_fitted
 from treecompile.importers.pipelines import Matrix, class_name
@@ -144,7 +151,7 @@ def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignT
     left = [child if child >= 0 else splits + ~child for child in integers("left_child")]
     right = [child if child >= 0 else splits + ~child for child in integers("right_child")]
 
-    def split(node: int) -> Split | None:
+    def split(node: int) -> ForeignSplit | None:
         if node >= splits:
             return None
         feature, kind, threshold = features[places[node]], kinds[node], thresholds[node]
@@ -158,7 +165,7 @@ def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignT
                 condition = replacing(None, 0.0)(condition)
             elif kind >> 2 == _ZERO_IS_MISSING:
                 condition = _tiny_to_zero(replacing(0.0, None)(condition))
-        return Split(feature, condition, left[node], right[node])
+        return ForeignSplit(feature, condition, left[node], right[node])
 
     values = np.array([0.0] * splits + leaves)
     sizes = np.array(integers("internal_count") + integers("leaf_count"), float)

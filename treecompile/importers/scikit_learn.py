@@ -9,7 +9,7 @@ import numpy as np
 
 from treecompile.errors import TreecompileError, needs, some
 from treecompile.importers.features import Feature, set_bits, to_float32
-from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse
+from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, Hints, refuse
 from treecompile.importers.opening import ModelReader, not_fitted, open_object
 from treecompile.importers.pipelines import Matrix, class_name, through
 from treecompile.importers.registry import LIBRARIES, SCIKIT_LEARN, library_of
@@ -102,12 +102,12 @@ def _tree(
     left, right, places = tree.children_left, tree.children_right, tree.feature
     thresholds, missing_left = tree.threshold, tree.missing_go_to_left
 
-    def split(node: int) -> Split | None:
+    def split(node: int) -> ForeignSplit | None:
         if left.item(node) < 0:
             return None
         feature, missing = features[places.item(node)], bool(missing_left.item(node))
         condition = Ranges.span(feature.column, None, thresholds.item(node), missing)
-        return Split(feature, condition, left.item(node), right.item(node))
+        return ForeignSplit(feature, condition, left.item(node), right.item(node))
 
     return ForeignTree(split, shrink * tree.value[:, 0], tree.n_node_samples, score)
 
@@ -170,7 +170,7 @@ def _histogram_boosting(model: Any, matrix: Matrix) -> Foreign:
     def tree(predictor: Any, score: int) -> ForeignTree:
         nodes = predictor.nodes
 
-        def split(index: int) -> Split | None:
+        def split(index: int) -> ForeignSplit | None:
             node = nodes[index]
             if node["is_leaf"]:
                 return None
@@ -180,7 +180,7 @@ def _histogram_boosting(model: Any, matrix: Matrix) -> Foreign:
                 condition = Ranges.points(feature.column, codes, missing)
             else:
                 condition = Ranges.span(feature.column, None, float(node["num_threshold"]), missing)
-            return Split(feature, condition, int(node["left"]), int(node["right"]))
+            return ForeignSplit(feature, condition, int(node["left"]), int(node["right"]))
 
         return ForeignTree(split, nodes["value"][:, None], nodes["count"], score)
 

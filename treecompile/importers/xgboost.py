@@ -13,7 +13,14 @@ import pandas as pd
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError, log, needs
 from treecompile.importers.features import Feature, replacing, to_float32, truncated_to
-from treecompile.importers.foreign import Foreign, ForeignTree, Hints, Split, refuse, sizes_for
+from treecompile.importers.foreign import (
+    Foreign,
+    ForeignSplit,
+    ForeignTree,
+    Hints,
+    refuse,
+    sizes_for,
+)
 from treecompile.importers.opening import Doubt, ModelReader, not_fitted
 from treecompile.importers.pipelines import Matrix, class_name
 from treecompile.importers.xgboost_missing import suspected_missing
@@ -251,7 +258,7 @@ def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> Fore
         numbers = np.array(tree["split_conditions"], np.float32).astype(np.float64)
     codes = _category_sets(tree)
 
-    def split(node: int) -> Split | None:
+    def split(node: int) -> ForeignSplit | None:
         left, right = tree["left_children"][node], tree["right_children"][node]
         if left == -1:
             return None
@@ -262,7 +269,7 @@ def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> Fore
         else:
             condition = Ranges.span(feature.column, None, below(numbers.item(node)))
         condition = with_missing(condition, bool(tree["default_left"][node]))
-        return Split(feature, condition, left, right)
+        return ForeignSplit(feature, condition, left, right)
 
     sizes = sizes_for(numbers, np.array(tree.get("sum_hessian", ()), float))
     return ForeignTree(split, numbers[:, None] * float(np.float32(weight)), sizes, score)

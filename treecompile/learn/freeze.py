@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from treecompile.ir.bodies import Policy, Rule
+from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
 from treecompile.ir.schema import Label
 from treecompile.ir.spelling import one_of
-from treecompile.ir.tree import Tree
 from treecompile.learn.arrays import Floats
 from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grow import Grower
@@ -51,23 +51,18 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
 
 
 def freeze(grown: Grown, sample: Sample) -> Policy:
-    depths: list[int] = []
-    edges: list[Condition] = []
-    rules: list[Rule] = []
     has_cases = grown.weights() > (C45_TIE if sample.options.is_c45 else 0)
-    pending: list[tuple[int, int, Condition | None, int]] = [(0, 0, None, 0)]
-    while pending:
-        node, depth, edge, above = pending.pop()
-        depths.append(depth)
-        if edge is not None:
-            edges.append(edge)
-        speaker = node if has_cases[node] else above
-        if children := grown.children(node):
-            branches = zip(children, conditions_of(grown, node, sample), strict=True)
-            pending += [(child, depth + 1, test, speaker) for child, test in branches][::-1]
-        else:
-            rules.append(_rule(f"R{len(rules) + 1}", grown, speaker, sample))
-    return Policy((), Tree(np.array(depths, np.int32), tuple(edges)), tuple(rules))
+    speaker = {0: 0}  # for each node, the nearest one at or above it that has cases
+
+    def branches_of(node: int) -> list[tuple[Condition, int]]:
+        if not (children := grown.children(node)):
+            return []
+        speaker.update({child: child if has_cases[child] else speaker[node] for child in children})
+        return list(zip(conditions_of(grown, node, sample), children, strict=True))
+
+    tree, leaves = build_tree(0, branches_of)
+    rules = (_rule(f"R{n}", grown, speaker[leaf], sample) for n, leaf in enumerate(leaves, 1))
+    return Policy((), tree, tuple(rules))
 
 
 def _rule(name: str, grown: Grown, node: int, sample: Sample) -> Rule:

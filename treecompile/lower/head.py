@@ -11,7 +11,7 @@ from treecompile.lower.program import (
     Constant,
     Decision,
     Expression,
-    Sum,
+    TreeSum,
     Variable,
     apply,
 )
@@ -43,14 +43,14 @@ def lower_ensemble(ensemble: Ensemble, target: Target) -> tuple[Named, Named]:
     return values, {"prediction": prediction, **probabilities}
 
 
-def sum_of(name: str, ensemble: Ensemble) -> Sum:
+def sum_of(name: str, ensemble: Ensemble) -> TreeSum:
     def addend(index: int) -> Addend:
         results = [*map(tuple, ensemble.values[index].tolist())]
         decision = Decision((), Shape.of(ensemble.trees[index]), results)
         return Addend(index + 1, ensemble.first_score[index], decision)
 
     groups = tuple(tuple(map(addend, group)) for group in ensemble.groups)
-    return Sum(name, len(ensemble.base), Constant(ensemble.base), groups, ensemble)
+    return TreeSum(name, len(ensemble.base), Constant(ensemble.base), groups, ensemble)
 
 
 def item(sums: Expression, index: int, width: int) -> Expression:

@@ -41,7 +41,7 @@ class Input(Struct, frozen=True, gc=False):
     is_held: bool = False  # in a variable, since an earlier test read it
 
 
-class Check(Struct, frozen=True, gc=False):
+class Predicate(Struct, frozen=True, gc=False):
     """Whether a row meets a condition."""
 
     condition: Condition
@@ -95,7 +95,7 @@ class Addend(Struct, frozen=True, eq=False):
     decision: Decision
 
 
-class Sum(Struct, frozen=True, eq=False):
+class TreeSum(Struct, frozen=True, eq=False):
     """One score, or `width` of them at once. Each group is added up apart, the first to `start`."""
 
     name: str
@@ -105,7 +105,7 @@ class Sum(Struct, frozen=True, eq=False):
     source: Ensemble  # for passes, which need to know its head and how large its values get
 
 
-Expression = Constant | Variable | Input | Check | Operation | Choice | Decision | Sum
+Expression = Constant | Variable | Input | Predicate | Operation | Choice | Decision | TreeSum
 Rewrite = Callable[[Expression], Expression]
 Pass = Callable[["Program"], "Program"]
 
@@ -143,8 +143,8 @@ class Program:
         for expression in (*self.values.values(), *self.outputs.values()):
             yield from parts(expression)
 
-    def sums(self) -> list[Sum]:
-        return list(dict.fromkeys(part for part in self.parts() if isinstance(part, Sum)))
+    def sums(self) -> list[TreeSum]:
+        return list(dict.fromkeys(part for part in self.parts() if isinstance(part, TreeSum)))
 
     def decisions(self) -> list[Decision]:
         trees = [addend.decision for own in self.sums() for group in own.groups for addend in group]
@@ -171,7 +171,7 @@ class Program:
             return tuple(Addend(each.number, each.first, change(each.decision)) for each in group)
 
         def of_part(part: Expression) -> Expression:
-            if isinstance(part, Sum):
+            if isinstance(part, TreeSum):
                 return changed(part, groups=tuple(map(of_group, part.groups)))
             return change(part) if isinstance(part, Decision) else part
 
@@ -181,11 +181,11 @@ class Program:
         once = cache(change)  # outputs often have the same steps
         return self.with_decisions(lambda each: changed(each, steps=once(each.steps)))
 
-    def with_checks(self, change: Callable[[Check], Expression]) -> Program:
+    def with_predicates(self, change: Callable[[Predicate], Expression]) -> Program:
         once = cache(change)
 
         def of_test(test: Expression) -> Expression:
-            return once(test) if isinstance(test, Check) else with_parts(test, of_test)
+            return once(test) if isinstance(test, Predicate) else with_parts(test, of_test)
 
         def of_step(step: Step) -> Step:
             return step if step.when is None else changed(step, when=of_test(step.when))
@@ -213,7 +213,7 @@ def with_parts(expression: Expression, change: Rewrite) -> Expression:
         subject = None if expression.subject is None else change(expression.subject)
         arms = tuple((change(test), change(value)) for test, value in expression.arms)
         return Choice(arms, change(expression.otherwise), subject)
-    if isinstance(expression, Sum):
+    if isinstance(expression, TreeSum):
         return changed(expression, start=change(expression.start))
     return expression
 
@@ -226,7 +226,7 @@ def parts(expression: Expression) -> list[Expression]:
     elif isinstance(expression, Choice):
         arms = [part for arm in expression.arms for part in arm]
         inner = [expression.subject, *arms, expression.otherwise]
-    elif isinstance(expression, Sum):
+    elif isinstance(expression, TreeSum):
         inner = [expression.start]
     found = [expression]
     for each in inner:

@@ -11,7 +11,7 @@ from treecompile.emit.expressions import ATOM
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import by_outcome
 from treecompile.ir.tree import Tree
-from treecompile.lower.program import Choice, Expression, Program, Sum, apply
+from treecompile.lower.program import Choice, Expression, Program, TreeSum, apply
 from treecompile.score.nodes import flat_model
 
 _WIDTH = 84
@@ -30,7 +30,7 @@ class _NumpyPrinter(PythonPrinter):
     }
 
     def operand(self, expression: Expression) -> tuple[str, int]:
-        if isinstance(expression, Sum):
+        if isinstance(expression, TreeSum):
             return "_block_sums(walk)" if expression.width > 1 else "_block_sums(walk)[0]", ATOM
         if not isinstance(expression, Choice):
             return super().operand(expression)

@@ -20,7 +20,7 @@ from treecompile.lower.program import (
     Input,
     Program,
     Steps,
-    Sum,
+    TreeSum,
     Variable,
     apply,
 )
@@ -80,7 +80,7 @@ class PythonPrinter(Printer):
                 return constant(value), ATOM
             case Variable(name):
                 return name, ATOM
-            case Sum(name):
+            case TreeSum(name):
                 return f"_{name}(row)", ATOM
         raise TypeError(f"{type(expression).__name__} is a statement in Python")
 
@@ -116,7 +116,7 @@ class PythonPrinter(Printer):
             result = result.otherwise
         yield f"return {self.text(result)}"
 
-    def adding(self, whole: Sum) -> Iterator[str]:
+    def adding(self, whole: TreeSum) -> Iterator[str]:
         """The statements that add up the trees, and return the sum or a list of the sums."""
         assert isinstance(whole.start, Constant)
         suffixes = [f"_{at}" for at in range(whole.width)] if whole.width > 1 else [""]

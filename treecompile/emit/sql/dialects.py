@@ -5,8 +5,8 @@ from dataclasses import replace
 from treecompile.emit.sql.dialect import Dialect, Types
 from treecompile.errors import unknown
 from treecompile.ir.reading import Reading
-from treecompile.lower.passes.checks import compare_on_minus, share_checks
 from treecompile.lower.passes.folding import estimate_first
+from treecompile.lower.passes.predicates import compare_on_minus, share_predicates
 from treecompile.lower.passes.votes import stop_settled_votes
 
 _ADD_COLUMN = "ALTER TABLE {table} ADD COLUMN {name} {type} "
@@ -76,7 +76,7 @@ _DIALECTS = (
         all_others="COLUMNS(lambda name: lower(name) NOT IN ({}))",
         # TRY stops a search for repeated terms that takes quadratic time.
         long_sum="COALESCE(TRY({}), error('A column has a type that the rules do not expect'))",
-        passes=(estimate_first, stop_settled_votes, compare_on_minus, share_checks),
+        passes=(estimate_first, stop_settled_votes, compare_on_minus, share_predicates),
         function="CREATE OR REPLACE MACRO {name}({parameters}) AS\n{body}",
         parameter="{name}",
         column="{name} {type} GENERATED ALWAYS AS ({body}) VIRTUAL",  # only in CREATE TABLE

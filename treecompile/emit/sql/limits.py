@@ -13,7 +13,7 @@ from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Ranges
-from treecompile.lower.program import Check, Decision, Expression, Operation, Step, Variable
+from treecompile.lower.program import Decision, Expression, Operation, Predicate, Step, Variable
 
 _NO_NUMBERS = str.maketrans("", "", "0123456789.-")
 
@@ -69,7 +69,7 @@ def _abridged(query: Query) -> Query:
 def _kind(test: Expression | None) -> Hashable:
     if isinstance(test, Operation):
         return test.operator, frozenset(map(_kind, test.operands))
-    if isinstance(test, Check) and isinstance(ranges := test.condition, Ranges):
+    if isinstance(test, Predicate) and isinstance(ranges := test.condition, Ranges):
         shape = ranges.column, len(ranges.cuts), ranges.lowest, ranges.missing
         return shape, test.is_present, test.on_minus
     return test

@@ -1,4 +1,4 @@
-"""A check in one SQL dialect, which means exactly what its condition means."""
+"""A predicate in one SQL dialect, which means exactly what its condition means."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from treecompile.emit.sql.readings import FALSE_WORDS, TRUE_WORDS, glob, is_glob
 from treecompile.ir.conditions import Ranges, Span, above, bounds, spell_cut
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import comparisons, members
-from treecompile.lower.program import Check
+from treecompile.lower.program import Predicate
 
 _FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
 _DOUBLE_WHOLE = 2**53
@@ -19,14 +19,14 @@ _LOADED_OTHERWISE = re.compile(  # by DuckDB: as a boolean, as a number or as a 
 )
 
 
-def alternatives(sql: Literals, operand: Operand, check: Check) -> list[str]:
+def alternatives(sql: Literals, operand: Operand, predicate: Predicate) -> list[str]:
     """Comparisons, of which any one is enough. NULL fails all but a test for it."""
-    dialect, condition, column = sql.dialect, check.condition, operand.column
-    if check.on_minus:
+    dialect, condition, column = sql.dialect, predicate.condition, operand.column
+    if predicate.on_minus:
         assert isinstance(condition, Ranges)
         ((sign, bound),) = bounds((condition.cuts[0], None))
         return [f"{operand.minus} {sign.replace('>', '<')} {_bound(sql, column, -bound)}"]
-    may_be_nan = operand.nan != "absent" and not check.is_present
+    may_be_nan = operand.nan != "absent" and not predicate.is_present
     present = applied(dialect.without_nan, operand.sql) if may_be_nan else operand.sql
     blank = [f"{present} IS NULL"] if condition.missing else []
     if not condition.has_values:

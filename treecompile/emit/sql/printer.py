@@ -9,7 +9,15 @@ from treecompile.emit.sql.comments import comments
 from treecompile.emit.sql.predicates import alternatives
 from treecompile.emit.sql.query import Query
 from treecompile.emit.templates import Templates
-from treecompile.lower.program import Check, Choice, Constant, Decision, Expression, Sum, Variable
+from treecompile.lower.program import (
+    Choice,
+    Constant,
+    Decision,
+    Expression,
+    Predicate,
+    TreeSum,
+    Variable,
+)
 
 MANY_ARMS = 500  # from here on a query is large
 _LONG_SUM = 16
@@ -48,8 +56,8 @@ class SqlPrinter(Printer):
             "and": " AND ",
             "or": " OR ",
         }
-        # Checks and sums come up again and again, and have the same text each time.
-        self.check, self.sum = cache(self._check), cache(self._sum)
+        # Predicates and sums come up again and again, and have the same text each time.
+        self.predicate, self.sum = cache(self._predicate), cache(self._sum)
 
     def statement(self) -> str:
         query, model, dialect = self.query, self.query.program.model, self.dialect
@@ -88,13 +96,13 @@ class SqlPrinter(Printer):
 
     def operand(self, expression: Expression) -> tuple[str, int]:
         match expression:
-            case Check():
-                return self.check(expression)
+            case Predicate():
+                return self.predicate(expression)
             case Constant(value):
                 return self._literal(value), ATOM
             case Variable(name):
                 return _column(name), ATOM
-            case Sum():
+            case TreeSum():
                 return self.sum(expression), ATOM
             case Choice(arms, otherwise, subject):
                 words = ["CASE"] if subject is None else ["CASE", self.text(subject)]
@@ -102,8 +110,8 @@ class SqlPrinter(Printer):
                 return f"{' '.join(words)} ELSE {self.text(otherwise)} END", ATOM
         raise TypeError(f"SQL has no {type(expression).__name__}")
 
-    def _check(self, check: Check) -> tuple[str, int]:
-        tests = alternatives(self.sql, self.query.operands[check.condition.column], check)
+    def _predicate(self, predicate: Predicate) -> tuple[str, int]:
+        tests = alternatives(self.sql, self.query.operands[predicate.condition.column], predicate)
         return " OR ".join(tests), OR if len(tests) > 1 else AND
 
     def _literal(self, value: Any) -> str:
@@ -123,7 +131,7 @@ class SqlPrinter(Printer):
         context = {"arms": arms, "margin": margin, "indent": self.indent}
         return self.templates.render("sql/case.sql.j2", **context).rstrip()
 
-    def _sum(self, whole: Sum) -> str:
+    def _sum(self, whole: TreeSum) -> str:
         margin = self.indent * 2
         groups = [[self._case(each.decision, margin) for each in group] for group in whole.groups]
         groups[0].insert(0, self.text(whole.start))

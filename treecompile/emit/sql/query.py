@@ -10,12 +10,12 @@ from treecompile.emit.sql.operands import Operands, in_subquery, operands_of
 from treecompile.errors import TreecompileError, some
 from treecompile.ir.bodies import Policy
 from treecompile.lower.passes import optimised
-from treecompile.lower.passes.checks import compare_on_minus, share_checks
 from treecompile.lower.passes.folding import estimate_first
 from treecompile.lower.passes.layout import limit_nesting
+from treecompile.lower.passes.predicates import compare_on_minus, share_predicates
 from treecompile.lower.passes.values import drop_clamps, inline_formulas, split_sums
 from treecompile.lower.passes.votes import count_one_class
-from treecompile.lower.program import Backend, Check, Program, variables
+from treecompile.lower.program import Backend, Predicate, Program, variables
 
 _FOR_EVERY_DIALECT = (count_one_class, drop_clamps, split_sums, inline_formulas, limit_nesting)
 _READ_BY_EYE = 50  # rules; a larger model gets the quickest guard against NaN, not the plainest
@@ -61,12 +61,12 @@ def plan(
         # Reading a column takes some of the levels that an engine allows.
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - 4))
     program = optimised(program, backend)
-    checks = [part for part in program.parts_of_tests() if isinstance(part, Check)]
-    checks += [value for value in program.values.values() if isinstance(value, Check)]
-    on_minus = {check.condition.column for check in checks if check.on_minus}
+    predicates = [part for part in program.parts_of_tests() if isinstance(part, Predicate)]
+    predicates += [value for value in program.values.values() if isinstance(value, Predicate)]
+    on_minus = {predicate.condition.column for predicate in predicates if predicate.on_minus}
     helpers: dict[str, str] = {}
     if backend.keeps_values:
-        tested = {check.condition.column for check in checks if not check.on_minus}
+        tested = {predicate.condition.column for predicate in predicates if not predicate.on_minus}
         operands, helpers = in_subquery(logic, operands, sql, tested, on_minus)
     return Query(program, sql, operands, is_flat, select, helpers, _stages(program), bool(on_minus))
 
@@ -77,12 +77,12 @@ def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat:
     is_staged = select is not None and ("*" not in select.keep or bool(dialect.all_but))
     if isinstance(program.model.body, Policy):
         is_staged = is_staged and (dialect.nan == "erratic" or dialect.opaque != "{}")
-        passes.discard(share_checks)
+        passes.discard(share_predicates)
     elif select and is_staged and _sums_gain_from_stages(program, dialect, select):
         passes.discard(compare_on_minus)  # the inputs are cleaned once, for all the trees
     else:
         is_staged = False
-        passes.discard(share_checks)
+        passes.discard(share_predicates)
     if is_flat or program.logic.rule_count <= _READ_BY_EYE:
         passes.discard(compare_on_minus)
     if len(program.outputs) > 1:  # the others need the exact sum in any case
@@ -102,10 +102,10 @@ def _sums_gain_from_stages(program: Program, dialect: Dialect, select: Select) -
 
 def _stages(program: Program) -> dict[str, list[str]]:
     """A value cannot use another of its own subquery."""
-    checks = [name for name, value in program.values.items() if isinstance(value, Check)]
-    stages, current = {"tests_": checks, "scores_": []}, "scores_"
+    predicates = [name for name, value in program.values.items() if isinstance(value, Predicate)]
+    stages, current = {"tests_": predicates, "scores_": []}, "scores_"
     for name, value in program.values.items():
-        if isinstance(value, Check):
+        if isinstance(value, Predicate):
             continue
         if not set(variables(value)).isdisjoint(stages[current]):
             current = f"scores_{len(stages)}_"

@@ -151,7 +151,7 @@ class Predicates:
 
     def _constant(self, node: exp.Expression) -> Any:
         is_real = isinstance(node, exp.Cast) and node.to.is_type("float")
-        if is_real and self.dialect.name == "sqlite":  # its REAL is a double
+        if is_real and self.dialect.types.number == "REAL":  # there it is a double
             node = exp.cast(node.this, "double")
         return constant(node)
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from treecompile.lower.passes.checks import compare_on_minus, share_checks
 from treecompile.lower.passes.comparisons import compare_clean_values, compare_raw_values
 from treecompile.lower.passes.folding import estimate_first
 from treecompile.lower.passes.layout import join_arms, lay_out, limit_nesting
+from treecompile.lower.passes.predicates import compare_on_minus, share_predicates
 from treecompile.lower.passes.reads import read_once
 from treecompile.lower.passes.trees import drop_unreachable, merge_branches, order_branches
 from treecompile.lower.passes.values import (
@@ -33,9 +33,9 @@ PASSES: tuple[Pass, ...] = (
     # Steps
     join_arms,
     limit_nesting,
-    # Checks
+    # Predicates
     compare_on_minus,
-    share_checks,
+    share_predicates,
     compare_clean_values,
     compare_raw_values,
     read_once,

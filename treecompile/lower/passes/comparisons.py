@@ -1,4 +1,4 @@
-"""For a programming language: each check as the comparisons that make it.
+"""For a programming language: each predicate as the comparisons that make it.
 
 A missing number is NaN, which fails every plain comparison. So `not x > 5` takes it in.
 """
@@ -14,12 +14,12 @@ from treecompile.ir.conditions import Categories, Ranges, bounds
 from treecompile.ir.schema import Column, natural, to_moment
 from treecompile.lower.names import plain_name
 from treecompile.lower.program import (
-    Check,
     Constant,
     Expression,
     Input,
     Operation,
     Operator,
+    Predicate,
     Program,
     Variable,
     all_of,
@@ -47,13 +47,13 @@ class _Comparisons:
         self.sets: dict[tuple[Any, ...], str] = {}  # the members of each long set, to its name
 
     def in_program(self) -> Program:
-        program = self.program.with_checks(self.of_check)
+        program = self.program.with_predicates(self.of_predicate)
         return replace(program, constants={name: _set(own) for own, name in self.sets.items()})
 
-    def of_check(self, check: Check) -> Expression:
-        test = check.condition
+    def of_predicate(self, predicate: Predicate) -> Expression:
+        test = predicate.condition
         if isinstance(test, Categories):
-            return self.of_text(test, check.is_present)
+            return self.of_text(test, predicate.is_present)
         return self.of_ranges(test)
 
     def input(self, column: str) -> Expression:
@@ -114,12 +114,12 @@ class _Comparisons:
 
 
 class _RawComparisons(_Comparisons):
-    def of_check(self, check: Check) -> Expression:
-        test, column = super().of_check(check), self.columns[check.condition.column]
-        if check.is_present or column.kind in ("text", "date") or not column.blanks:
+    def of_predicate(self, predicate: Predicate) -> Expression:
+        test, column = super().of_predicate(predicate), self.columns[predicate.condition.column]
+        if predicate.is_present or column.kind in ("text", "date") or not column.blanks:
             return test
         # None is common here, and is quicker to test for than to catch.
-        if check.condition.missing:
+        if predicate.condition.missing:
             return apply("or", apply("is null", self.input(column.name)), test)
         return apply("and", apply("is not null", self.input(column.name)), test)
 

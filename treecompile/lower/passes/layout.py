@@ -12,9 +12,9 @@ from treecompile.ir.bodies import Listed
 from treecompile.ir.conditions import Categories, with_missing
 from treecompile.ir.simplify import Branch, Shape
 from treecompile.lower.program import (
-    Check,
     Decision,
     Expression,
+    Predicate,
     Program,
     Step,
     Steps,
@@ -34,7 +34,7 @@ def lay_out(program: Program) -> Program:
 
 def _listed_steps(listed: Listed) -> Steps:
     return tuple(
-        Step(0, any_of([all_of([*map(Check, box.values())]) for box in boxes]), rule)
+        Step(0, any_of([all_of([*map(Predicate, box.values())]) for box in boxes]), rule)
         for rule, boxes in enumerate(listed)
     )
 
@@ -74,12 +74,14 @@ def tree_steps(shape: Shape) -> Steps:
             if branch is last:
                 continue
             edge, child = branch.when, branch.node
-            check = Check(with_missing(edge, False), True) if is_present else Check(edge)
+            predicate = (
+                Predicate(with_missing(edge, False), True) if is_present else Predicate(edge)
+            )
             if child in leaves:
-                pending.append(Step(depth, check, leaves[child], is_shared or child in shared))
+                pending.append(Step(depth, predicate, leaves[child], is_shared or child in shared))
             else:
                 pending.append((child, depth + 1, present if edge.missing else known, is_shared))
-                pending.append(Step(depth, check, None))
+                pending.append(Step(depth, predicate, None))
     return tuple(steps)
 
 

@@ -16,7 +16,7 @@ from treecompile.lower.program import (
     Expression,
     Operation,
     Program,
-    Sum,
+    TreeSum,
     Variable,
     parts,
     with_parts,
@@ -40,7 +40,7 @@ def drop_clamps(program: Program) -> Program:
 def split_sums(program: Program) -> Program:
     """A sum of many scores becomes several sums, each as wide as the backend can carry."""
     whole = program.values.get(SUMS.name)
-    if not isinstance(whole, Sum) or whole.width == 1:
+    if not isinstance(whole, TreeSum) or whole.width == 1:
         return program
     scores, width = range(whole.width), sum_width(program, whole)
     sums: Named = {}
@@ -60,11 +60,11 @@ def split_sums(program: Program) -> Program:
     return replace(program, values={**sums, **program.values}).only(program.outputs)
 
 
-def sum_width(program: Program, whole: Sum) -> int:
+def sum_width(program: Program, whole: TreeSum) -> int:
     return program.backend.sum_width if whole.source.adds_to_every_score else 1
 
 
-def some_scores(whole: Sum, scores: range, name: str) -> Sum:
+def some_scores(whole: TreeSum, scores: range, name: str) -> TreeSum:
     """The sum for these scores alone, without the trees that add nothing to them."""
 
     def narrowed(addend: Addend) -> Addend | None:
@@ -82,7 +82,7 @@ def some_scores(whole: Sum, scores: range, name: str) -> Sum:
 
     groups = tuple(tuple(filter(None, map(narrowed, group))) for group in whole.groups)
     start = Constant(whole.source.base[scores.start : scores.stop])
-    return Sum(name, len(scores), start, groups, whole.source)
+    return TreeSum(name, len(scores), start, groups, whole.source)
 
 
 def inline_formulas(program: Program) -> Program:
@@ -90,7 +90,7 @@ def inline_formulas(program: Program) -> Program:
     costly = {
         name
         for name, value in program.values.items()
-        if program.backend.keeps_values and any(isinstance(part, Sum) for part in parts(value))
+        if program.backend.keeps_values and any(isinstance(part, TreeSum) for part in parts(value))
     }
     return _inlined(program, program.values.keys() - costly)
 

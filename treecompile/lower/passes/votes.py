@@ -10,7 +10,15 @@ from msgspec.structs import replace as changed
 from treecompile.ir.bodies import Ensemble
 from treecompile.lower.head import SUMS, item, score, second_wins
 from treecompile.lower.passes.values import some_scores, sum_width
-from treecompile.lower.program import Choice, Constant, Expression, Program, Sum, Variable, apply
+from treecompile.lower.program import (
+    Choice,
+    Constant,
+    Expression,
+    Program,
+    TreeSum,
+    Variable,
+    apply,
+)
 
 _VOTES, _EARLY = Variable("votes"), Variable("early")
 _FIRST_COUNT = 0.75  # the share of a forest's trees after which most votes are settled
@@ -39,7 +47,7 @@ def count_one_class(program: Program) -> Program:
 def stop_settled_votes(program: Program) -> Program:
     """Once the first trees have settled the vote, a constant stands for the rest."""
     votes = program.values.get(_VOTES.name)
-    if not isinstance(votes, Sum) or not program.backend.keeps_values:
+    if not isinstance(votes, TreeSum) or not program.backend.keeps_values:
         return program
     ensemble, trees = votes.source, len(votes.source.trees)
     is_averaged = ensemble.head.divisor == trees >= 8 and ensemble.adds_to_every_score
@@ -60,11 +68,11 @@ def stop_settled_votes(program: Program) -> Program:
     return replace(program, values={_EARLY.name: early, _VOTES.name: total})
 
 
-def sum_for_a_class(program: Program) -> Sum | None:
+def sum_for_a_class(program: Program) -> TreeSum | None:
     """The program's sum, if the prediction is the one of two classes that it favours."""
     whole, target = program.values.get(SUMS.name), program.model.target
     is_a_class = "prediction" in program.outputs and len(target.classes) == 2 and not target.bounds
-    return whole if is_a_class and isinstance(whole, Sum) else None
+    return whole if is_a_class and isinstance(whole, TreeSum) else None
 
 
 def unless_in_doubt(
