@@ -10,7 +10,7 @@ RUNS = (
     *(scoring.library, scoring.batch, scoring.python),
     *(databases.compiling, databases.on_duckdb, databases.on_sqlite, databases.on_postgres),
     *(databases.wrong_rows, commands.start_up, commands.files),
-    *(commands.many_rules, commands.proofs, commands.large_forests),
+    *(commands.many_rules, commands.verifying, commands.proofs, commands.large_forests),
     *(monitoring.false_alarms, monitoring.drifts_caught),
 )
 BENCHMARKS = {run.__name__: run for run in RUNS}

@@ -9,6 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 
@@ -103,7 +104,38 @@ def many_rules():
         train = partial(tc.train, x.assign(y=y)[: 8 * rules], "y", prune="none", min_leaf=6)
         model = timed(f"train, about {rules:,} rules", train)
         _every_output(model, ".json .py .sql .html .csv")
-        timed("  verify", model.verify)
+
+
+def verifying():
+    """Each in a process of its own, for its peak memory."""
+    credit, random = pd.read_csv(CREDIT), np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as name:
+        rules, table = Path(name, "rules.json"), Path(name, "rows.parquet")
+
+        def verify(title, model, *data):
+            model.save(rules)
+            command = [sys.executable, "-m", "treecompile", "verify", rules, *data]
+            peak = timed(f"verify, {title}", partial(python, "-c", MEASURED, *command))
+            print(f"  peak memory: {int(peak)} MB")
+
+        x, y = synthetic(400_000, classes=0)
+        verify("50,000 rules", tc.train(x.assign(y=y), "y", prune="none", min_leaf=6))
+        rows = credit.sample(1_000_000, replace=True, random_state=0)
+        model, text = tc.train(CREDIT, "Status"), table.with_suffix(".csv")
+        rows.to_csv(text, index=False)
+        verify("a CSV of 1M rows, drawn from 4,454", model, "--data", text)
+        rows["Amount"] += random.random(len(rows)).round(4)
+        rows.to_csv(text, index=False)
+        verify("a CSV of 1M different rows", model, "--data", text)
+        rows.to_parquet(table)
+        verify("the same in Parquet", model, "--data", table)
+        for size in (40_000, 80_000, 160_000):
+            code, noise = random.integers(0, size // 20, size), random.normal(size=(2, size))
+            is_event = 3 * random.normal(size=size // 20)[code] + noise.sum(0) > 0
+            rows = pd.DataFrame({"zip": [f"z{n}" for n in code], "x": noise[0], "y": is_event})
+            rows.to_parquet(table)
+            model = tc.train(rows, "y", categorical=["zip"], prune="none", max_depth=6)
+            verify(f"{size:,} rows with {size // 20:,} categories", model, "--data", table)
 
 
 def proofs():

@@ -76,22 +76,23 @@ def test_code_that_does_not_run(check):
 @pytest.mark.slow
 def test_a_long_table_with_long_lists_of_categories():
     """DuckDB joins on such a list, and on several threads gave the rows back in another order."""
-    towns = [f"town {number}" for number in range(40_000)]
-    rules = [{"when": [{"column": "t", "in": towns[::2]}], "then": "yes"}, {"then": "no"}]
+    towns = [f"town {number}" for number in range(320_000)]
+    rules = [{"when": [{"column": "t", "in": towns[::8]}], "then": "yes"}, {"then": "no"}]
     model = model_of(header(["no", "yes"], {"t": "text"}) | {"rules": rules})
-    result = model.verify(pd.DataFrame({"t": towns * 8}))
+    result = model.verify(pd.DataFrame({"t": towns}))
     assert (result.ok, result.checks[0].rows) == (True, 320_000 + result.boundary_rows)
 
 
-def test_rows_late_in_a_long_table_are_compared_too(monkeypatch):
+def test_late_and_repeated_rows_of_a_long_table_count(monkeypatch):
     monkeypatch.setattr(verifier, "_BATCH_ROWS", 10)
     monkeypatch.setitem(
         DIALECTS, "sqlite", replace(DIALECTS["sqlite"], exact_text="rtrim({}, '7')")
     )
-    result = MODEL.verify(pd.DataFrame({"x": 3, "t": ["a"] * 44 + ["a7"]}))
-    assert [(check.name, check.example.row) for check in result.checks if not check.ok] == [
-        ("SQLite", 45)
-    ]
+    table = pd.DataFrame({"x": [*range(3, 47), 3, 3, 3], "t": ["a"] * 44 + ["a", "a7", "a7"]})
+    result = MODEL.verify(table)
+    (failed,) = [check for check in result.checks if not check.ok]
+    assert (failed.name, failed.example.row, failed.mismatches) == ("SQLite", 46, 2)
+    assert failed.rows == 47 + result.boundary_rows
 
 
 def test_the_model_is_lowered_once(monkeypatch):

@@ -52,7 +52,7 @@ def build(
     with verifying(scorer_for(model), data) as verifier:
         python = to_python(model, templates=templates, program=verifier.program)
         sql = replace(request, text=write(model, request, verifier.program, Templates(templates)))
-        code = [python_code(verifier, "rules.py", python)]
+        code = [python_code(verifier, "rules.py", lambda: python)]
         if is_run:
             code.append(sql_code(verifier, "rules.sql", sql))
         checks = verifier.run([*code, *every_output(verifier)])

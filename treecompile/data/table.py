@@ -73,9 +73,14 @@ class Cells:
     def objects(self) -> list[Any]:
         """The cells as a program would hold them, with None for missing."""
         if self.kind == "text":
-            return list(np.array([*self.levels, None], object)[self.values])
-        convert: Any = {"number": float, "boolean": bool, "date": to_moment}[self.kind]
-        return [None if value != value else convert(value) for value in self.values.tolist()]  # noqa: PLR0124
+            return list(np.array([*self.levels, None], object)[self.values].tolist())
+        values: list[Any] = self.values.astype(float).tolist()
+        for row in np.flatnonzero(self.missing).tolist():
+            values[row] = None
+        if self.kind == "number":
+            return values
+        convert = bool if self.kind == "boolean" else to_moment
+        return [None if value is None else convert(value) for value in values]
 
 
 @dataclass(frozen=True, eq=False)

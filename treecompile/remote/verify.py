@@ -29,7 +29,7 @@ from treecompile.remote.table import RemoteTable, as_frame
 from treecompile.remote.types import check_types
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
-from treecompile.verify.checks import Check, Code, Outputs, run_checks
+from treecompile.verify.checks import Check, Code, Outputs, Rows, run_checks
 from treecompile.verify.engines import ROW
 from treecompile.verify.expected import oracle
 
@@ -64,10 +64,9 @@ def _on_boundary_rows(scorer: Scorer, database: Database) -> list[Check]:
         room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
         code = Code(Check(f"{database.engine} (boundary rows{words})"), "SQL", run, outputs)
         run_checks(
-            probes,
-            range(probes.rows),
+            Rows.of(probes),
             [code],
-            oracle(scorer),
+            oracle(scorer, outputs),
             max(1, room * probes.rows // (2 * rows_bytes)),
         )
         return code.check
@@ -123,7 +122,7 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
     cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
     code = Code(check, "SQL", lambda _: {name: frame[name] for name in frame.columns}, outputs)
     table = Table(remote.name, len(frame), cells)
-    run_checks(table, range(table.rows), [code], oracle(scorer), _CHECKED_ROWS)
+    run_checks(Rows.of(table), [code], oracle(scorer, outputs), _CHECKED_ROWS)
     return check
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from treecompile.data.table import Table
 from treecompile.errors import log
@@ -83,28 +85,48 @@ class Code:
     worker: Executor | None = None  # runs it beside other code, as it leaves the interpreter free
 
 
+class Rows(NamedTuple):
+    table: Table
+    places: NDArray[np.intp]  # in the table that they came from
+    repeats: NDArray[np.intp]  # how many rows of that each stands for
+
+    @classmethod
+    def of(cls, table: Table) -> "Rows":
+        return cls(table, np.arange(table.rows), np.ones(table.rows, np.intp))
+
+    @classmethod
+    def distinct(cls, table: Table) -> "Rows":
+        """Rows that are alike get the same answer, so only the first is kept."""
+        if not table.cells:
+            return cls.of(table)
+        frame = pd.DataFrame({name: cells.values for name, cells in table.cells.items()})
+        groups = frame.groupby(table.names, dropna=False, sort=False).ngroup().to_numpy()
+        is_first = ~pd.Index(groups).duplicated()
+        return cls(table.take(is_first), np.flatnonzero(is_first), np.bincount(groups))
+
+    def take(self, part: slice) -> "Rows":
+        return Rows(self.table.take(part), self.places[part], self.repeats[part])
+
+
 def run_checks(
-    table: Table,
-    rows: range,
-    code: Sequence[Code],
-    expected_for: Callable[[Table], Outputs],
-    batch_size: int,
+    rows: Rows, code: Sequence[Code], expected_for: Callable[[Table], Outputs], batch_size: int
 ) -> None:
-    for start in rows[::batch_size]:
-        log.info("Running the generated code on %s, from row %s", table.name, f"{start + 1:,}")
-        batch = table.take(slice(start, min(start + batch_size, rows.stop)))
-        expected = expected_for(batch)
+    for start in range(0, rows.table.rows, batch_size):
+        batch = rows.take(slice(start, start + batch_size))
+        first = f"{batch.places[0] + 1:,}"
+        log.info("Running the generated code on %s, from row %s", rows.table.name, first)
+        expected = expected_for(batch.table)
         sound = [each for each in code if each.check.error is None]
-        aside = [c.worker.submit(compare, c, batch, start, expected) for c in sound if c.worker]
+        aside = [c.worker.submit(compare, c, batch, expected) for c in sound if c.worker]
         for each in sound:
             if not each.worker:
-                compare(each, batch, start, expected)
+                compare(each, batch, expected)
         for future in aside:
             future.result()
 
 
-def compare(code: Code, batch: Table, start: int, expected: Mapping[str, Any]) -> None:
-    check = code.check
+def compare(code: Code, rows: Rows, expected: Mapping[str, Any]) -> None:
+    check, batch = code.check, rows.table
     wanted = {name: expected[name] for name in expected if is_among(name, code.outputs)}
     try:
         found = code.run(batch)
@@ -115,20 +137,20 @@ def compare(code: Code, batch: Table, start: int, expected: Mapping[str, Any]) -
     except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever the code raises is a finding)
         check.error = f"{type(error).__name__}: {error}".splitlines()[0]
         return
-    rows = set[int]().union(*wrong.values())
-    check.rows += batch.rows
-    check.mismatches += len(rows)
-    if rows and not check.example:
-        row = min(rows)
+    differing = sorted(set[int]().union(*wrong.values()))
+    check.rows += int(rows.repeats.sum())
+    check.mismatches += int(rows.repeats[differing].sum())
+    if differing and not check.example:
+        row, number = differing[0], int(rows.places[differing[0]]) + 1
         name = next(name for name in wanted if row in wrong[name])
         results = [np.array(each[name], object)[row] for each in (wanted, found)]
-        check.example = Mismatch(batch.name, start + row + 1, batch.row(row), name, *results)
+        check.example = Mismatch(batch.name, number, batch.row(row), name, *results)
 
 
 def look_further(code: Code, rows: Table, expected: Mapping[str, Any]) -> None:
     """Try some rows that only this code gets. They are counted only if they show a fault."""
     counted = code.check.rows
-    compare(code, rows, 0, expected)
+    compare(code, Rows.of(rows), expected)
     if code.check.ok:
         code.check.rows = counted
 

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -21,7 +22,13 @@ from treecompile.verify.statements import Statement
 
 ROW = "treecompile_row"
 LOADED = "treecompile_rows"
-_DUCKDB_TYPES = {"number": "DOUBLE", "text": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
+_MOST_PARAMETERS = 999  # in older SQLite
+_IN_DUCKDB = {  # from the numbers that stand for a column's cells. It has two blanks for a number.
+    "number": f"coalesce({{}}, CASE WHEN {ROW} % 2 = 1 THEN 'NaN'::DOUBLE END)",
+    "text": "(?::TEXT[])[{}::BIGINT + 1]",
+    "boolean": "{}::BOOLEAN",
+    "date": "make_timestamp({}::BIGINT)",
+}
 
 
 class Engine:
@@ -92,10 +99,13 @@ class _SQLite(Engine):
         columns = [*map(_for_sqlite, table.cells.values())]
         names = ", ".join(map(self.sql.name, [ROW, *table.cells]))
         self.connection.execute(f"CREATE TABLE {LOADED} ({names})")
-        self.connection.executemany(
-            f"INSERT INTO {LOADED} VALUES (?{', ?' * len(columns)})",
-            zip(range(table.rows), *columns, strict=True),
-        )
+        values = [*chain.from_iterable(zip(range(table.rows), *columns, strict=True))]
+        width, marks = len(columns) + 1, f"(?{', ?' * len(columns)})"
+        step = width * max(1, _MOST_PARAMETERS // width)  # a statement for each row is far slower
+        for start in range(0, len(values), step):
+            some = values[start : start + step]
+            rows = ", ".join([marks] * (len(some) // width))
+            self.connection.execute(f"INSERT INTO {LOADED} VALUES {rows}", some)
         self.connection.commit()
 
     def _make_schema(self, qualifiers: list[str]) -> None:
@@ -112,9 +122,7 @@ class _SQLite(Engine):
         }
 
 
-def _for_sqlite(cells: Cells) -> Any:
-    if cells.kind == "number":
-        return cells.values.astype(float).tolist()  # it stores NaN as NULL
+def _for_sqlite(cells: Cells) -> list[Any]:
     values = cells.objects()
     return [None if at is None else str(at) for at in values] if cells.kind == "date" else values
 
@@ -122,19 +130,17 @@ def _for_sqlite(cells: Cells) -> Any:
 class _DuckDB(Engine):
     def _load(self, table: Table) -> None:
         frame: dict[str, Any] = {ROW: np.arange(table.rows)}
-        selected = [ROW]
-        for index, (column, cells) in enumerate(table.cells.items()):
-            is_number = cells.kind == "number"
-            values = cells.values.astype(np.float64) if is_number else cells.objects()
-            frame[f"c{index}"] = pd.Series(values, dtype=None if is_number else object)
-            value = f"c{index}::{_DUCKDB_TYPES[cells.kind]}"
-            if is_number:  # DuckDB has two kinds of missing number
-                value = f"coalesce({value}, CASE WHEN {ROW} % 2 = 1 THEN 'NaN'::DOUBLE END)"
-            selected.append(f"{value} AS {self.sql.name(column)}")
+        selected, levels = [ROW], []
+        for index, (name, cells) in enumerate(table.cells.items()):
+            frame[f"c{index}"] = cells.values.astype(np.float64)
+            selected.append(
+                f"{_IN_DUCKDB[cells.kind].format(f'c{index}')} AS {self.sql.name(name)}"
+            )
+            if cells.kind == "text":
+                levels.append(list(cells.levels))
         self.connection.register("frame_", pd.DataFrame(frame))
-        self.connection.execute(
-            f"CREATE TEMPORARY TABLE {LOADED} AS SELECT {', '.join(selected)} FROM frame_"
-        )
+        query = f"CREATE TEMPORARY TABLE {LOADED} AS SELECT {', '.join(selected)} FROM frame_"
+        self.connection.execute(query, levels)
 
     def _make_schema(self, qualifiers: list[str]) -> None:
         names = [*map(self.sql.name, qualifiers)]

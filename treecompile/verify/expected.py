@@ -1,41 +1,43 @@
 """What the model says of some rows, for each output."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treecompile.data.table import Table
-from treecompile.ir.bodies import Ensemble
+from treecompile.ir.bodies import Policy
 from treecompile.rules.table import output_values, probability_names
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Outputs
 
 
-def oracle(scorer: Scorer) -> Callable[[Table], Outputs]:
+def oracle(scorer: Scorer, outputs: Sequence[str]) -> Callable[[Table], Outputs]:
     """It asks the library's evaluator, which shares nothing with the generated code."""
     model = scorer.model
-    if isinstance(model.body, Ensemble):
-        return partial(_of_sums, scorer)
-    by_rule = output_values(model, [each for each in model.outputs if each != "probability"])
-    arrays = {name: np.array(values, object) for name, values in by_rule.items()}
+    figures = [each for each in model.body.figure_outputs(model.target) if each in outputs]
+    by_rule = {name: np.array(own, object) for name, own in output_values(model, figures).items()}
+    is_policy = isinstance(model.body, Policy)
 
-    def of_rules(table: Table) -> Outputs:
-        rules = scorer.rule_indices(table)
-        columns = {name: values[rules] for name, values in arrays.items()} | _shares(scorer, table)
-        return {name: values.tolist() for name, values in columns.items()}
+    def expected(table: Table) -> Outputs:
+        """Lists, but for the arrays of floats that a sum gives."""
+        main, places = scorer.main_outputs(table)
+        columns = {name: values[places] for name, values in (main | by_rule).items()}
+        if "probability" in outputs:
+            names = probability_names(model.target.classes)
+            columns |= dict(zip(names, scorer.probabilities(table).T, strict=True))
+        if is_policy:
+            return {name: as_list(values) for name, values in columns.items()}
+        if model.target.classes:
+            columns["prediction"] = as_list(columns["prediction"])
+        return columns
 
-    return of_rules
+    return expected
 
 
-def _of_sums(scorer: Scorer, table: Table) -> Outputs:
-    predictions = scorer.predict(table)
-    exact = predictions.tolist() if scorer.model.target.classes else predictions
-    return {"prediction": exact, **_shares(scorer, table)}
-
-
-def _shares(scorer: Scorer, table: Table) -> Outputs:
-    if not scorer.model.has_probabilities:
-        return {}
-    names = probability_names(scorer.model.target.classes)
-    return dict(zip(names, scorer.probabilities(table).T, strict=True))
+def as_list(values: NDArray[Any]) -> list[Any]:
+    """In an array of numbers, NaN stands for a gap in the rules."""
+    if values.dtype == float:
+        values = np.where(np.isnan(values), np.array(None), values)
+    return list(values.tolist())

@@ -1,6 +1,7 @@
 """The job of `verify`: which code is run, and where."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +38,8 @@ def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) 
 
 
 def _check_fresh(verifier: Verifier, source: TableSource | None) -> list[Check]:
-    text = to_python(verifier.model, batch=True, program=verifier.program)
-    python = python_code(verifier, "Python", text)
+    source_code = partial(to_python, verifier.model, batch=True, program=verifier.program)
+    python = python_code(verifier, "Python", source_code)
     checks = verifier.run([python, *every_output(verifier)], list(other_paths(verifier)))
     if source and all(check.ok for check in checks):
         select = fresh_select(verifier, "duckdb", verifier.model.body.main_outputs[-1:])

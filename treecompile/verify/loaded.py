@@ -24,7 +24,7 @@ from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.schema import Column, find_column
 from treecompile.rules.measure import read_for
 from treecompile.score.probes import as_cells
-from treecompile.verify.checks import Check, Code, Outputs, compare
+from treecompile.verify.checks import Check, Code, Outputs, Rows, compare
 from treecompile.verify.engines import Engine
 from treecompile.verify.statements import Statement
 from treecompile.verify.verifier import Verifier
@@ -63,7 +63,7 @@ class UserFile:
     ) -> Check:
         check = Check(f"{name}, on the file through {loader},")
         outputs = sql.outputs if sql else [self.output]
-        compare(Code(check, loader, lambda _: run(), outputs), self.table, 0, self.expected)
+        compare(Code(check, loader, lambda _: run(), outputs), Rows.of(self.table), self.expected)
         if check.error is None:
             return check
         cause = check.error.partition(": ")[2].rstrip(".")[:160]

@@ -1,7 +1,8 @@
 """Running generated Python for real, in this process."""
 
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
 from itertools import repeat
 from operator import itemgetter
 from pathlib import Path
@@ -14,6 +15,7 @@ from treecompile.emit.code.python import to_python
 from treecompile.generated import read_text
 from treecompile.rules.table import probability_names
 from treecompile.verify.checks import EXPLAINED, IN_A_BATCH, Check, Code, Outputs
+from treecompile.verify.expected import as_list
 from treecompile.verify.loaded import UserFile
 from treecompile.verify.verifier import Verifier
 
@@ -34,13 +36,16 @@ class _Row(dict[str, Any]):
 def of_file(verifier: Verifier, path: Path) -> Iterator[Code]:
     text = read_text(path)
     fresh = to_python(verifier.model, "def predict_batch" in text, program=verifier.program)
-    yield python_code(verifier, path.name, text, fresh)
+    yield replace(
+        python_code(verifier, path.name, lambda: text, text != fresh), texts=(text, fresh)
+    )
 
 
-def python_code(verifier: Verifier, name: str, text: str, fresh: str | None = None) -> Code:
-    """`fresh` is the text to expect, for a file that may have been changed."""
-    module = cache(partial(_load, text))  # on first use, where a fault is a finding
-    is_altered = fresh not in (None, text)
+def python_code(
+    verifier: Verifier, name: str, source: Callable[[], str], is_altered: bool = False
+) -> Code:
+    """It is loaded on first use. A fault is then a finding, and DuckDB is at work meanwhile."""
+    module = cache(lambda: _load(source()))
     row_type = _Row if is_altered else dict
 
     def on_file(file: UserFile) -> Iterator[Check]:
@@ -58,7 +63,6 @@ def python_code(verifier: Verifier, name: str, text: str, fresh: str | None = No
         verifier.model.outputs,
         None if is_altered else lambda table: _run(module(), table, dict, is_brief=True),
         parses=[column.name for column in verifier.model.inputs if column.reading.takes_text],
-        texts=(text, text if fresh is None else fresh),
         on_file=on_file,
     )
 
@@ -75,8 +79,9 @@ def _run(module: Module, table: Table, row_type: Any, is_brief: bool = False) ->
     rows = [*map(row_type, map(zip, repeat(list(columns)), values))] or [row_type()] * table.rows
     outputs = {"prediction": [*map(module["predict"], rows)]}
     if "predict_batch" in module and columns:
-        together = module["predict_batch"](columns).tolist()
-        outputs[IN_A_BATCH] = [None if x != x else x for x in together]  # noqa: PLR0124
+        arrays = {name: c.values for name, c in table.cells.items() if c.kind == "number"}
+        together = module["predict_batch"](columns | arrays if is_brief else columns)
+        outputs[IN_A_BATCH] = as_list(together)
     if is_brief:
         if "rule_id" in module:
             outputs["rule_id"] = [*map(module["rule_id"], rows)]

@@ -63,7 +63,7 @@ def statement_in(text: str, dialect: str | None) -> Statement:
     stated = _DIALECT.search(text)
     dialect = find_dialect(stated[1] or stated[2] if stated else dialect or "duckdb").name
     if macro := re.search(r"\{% macro (\w+)", text):
-        outputs = tuple(dict.fromkeys(map(_output_of, _macro_columns(text))))
+        outputs = tuple(dict.fromkeys(map(output_of, _macro_columns(text))))
         return Statement(dialect, "dbt-macro", outputs, name=macro[1], text=text)
     output = found[1] if (found := _OUTPUT.search(text)) else "prediction"
     layout = "flat" if _FLAT.search(text) else "nested"
@@ -94,7 +94,7 @@ def _with_select(statement: Statement, text: str) -> Statement:
         raise TreecompileError("it is no longer a SELECT from one table")
     keep, outputs = [], []
     for column in select.expressions:
-        if (output := _output_of(column.alias)) in OUTPUTS:
+        if (output := output_of(column.alias)) in OUTPUTS:
             outputs.append(output)
         else:
             is_named = isinstance(column.unalias(), exp.Column) and not column.is_star
@@ -109,12 +109,12 @@ def _macro_columns(text: str) -> list[str]:
     return [*map(json.loads, re.findall(r'if output == ("(?:[^"\\]|\\.)*")', text))]
 
 
-def _output_of(column: str) -> str:
+def output_of(column: str) -> str:
     return "probability" if column.lower().startswith("probability_") else column.lower()
 
 
 def is_among(column: str, outputs: Sequence[str]) -> bool:
-    return column in outputs or _output_of(column) in outputs
+    return column in outputs or output_of(column) in outputs
 
 
 def _path(sql: str) -> str:

@@ -1,7 +1,7 @@
 """Showing that generated code says what the model says, by running it on the same rows."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -12,9 +12,10 @@ from treecompile.lower.lower import lower, with_rule_beneath
 from treecompile.lower.program import Program
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
-from treecompile.verify.checks import Check, Code, look_further, run_checks
+from treecompile.verify.checks import Check, Code, Outputs, Rows, look_further, run_checks
 from treecompile.verify.engines import Engines, embedded_engines
 from treecompile.verify.expected import oracle
+from treecompile.verify.statements import output_of
 from treecompile.verify.written import as_written, short_rows
 
 _BATCH_ROWS = 100_000
@@ -54,7 +55,10 @@ class Verifier:
         self.scorer, self.model, self.engines, self.dialect = scorer, scorer.model, engines, dialect
         self.data = data.read({c.name: c for c in self.model.inputs}) if data else None
         self.is_long = data is not None and data.rows > _BATCH_ROWS
-        self.expected = oracle(scorer)
+
+    @cached_property
+    def expected(self) -> Callable[[Table], Outputs]:
+        return oracle(self.scorer, self.model.outputs)
 
     @cached_property
     def program(self) -> Program:
@@ -71,11 +75,11 @@ class Verifier:
     def run(self, code: Sequence[Code], on_probes_alone: Sequence[Code] = ()) -> list[Check]:
         """Boundary rows try the figures of every rule, so most of a long table need not."""
         if self.data:
-            first = min(self.data.rows, _BATCH_ROWS)
-            self._run_on(self.data, range(first), code)
-            self._run_on(self.data, range(first, self.data.rows), [*map(self._brief, code)])
+            rows = Rows.distinct(self.data)
+            self._run_on(rows.take(slice(_BATCH_ROWS)), code)
+            self._run_on(rows.take(slice(_BATCH_ROWS, None)), [*map(self._brief, code)])
         code = [*code, *on_probes_alone]
-        self._run_on(self.probes, range(self.probes.rows), code)
+        self._run_on(Rows.of(self.probes), code)
         self._run_on_text([each for each in code if each.parses and each.check.ok])
         return [each.check for each in code]
 
@@ -84,10 +88,12 @@ class Verifier:
             return code
         return replace(code, run=code.run_briefly, outputs=self.model.body.main_outputs)
 
-    def _run_on(self, table: Table, rows: range, code: Sequence[Code]) -> None:
+    def _run_on(self, rows: Rows, code: Sequence[Code]) -> None:
+        asked = {output_of(column) for each in code for column in each.outputs}
+        expected = oracle(self.scorer, [each for each in self.model.outputs if each in asked])
         # An engine plans the SQL again for each batch, so a large model takes larger ones.
         size = self.model.rule_count + self.model.listed_categories
-        run_checks(table, rows, code, self.expected, max(_BATCH_ROWS, 10 * size))
+        run_checks(rows, code, expected, max(_BATCH_ROWS, 10 * size))
 
     def _run_on_text(self, code: Sequence[Code]) -> None:
         if code and (rows := short_rows(self.probes)).rows:
