@@ -168,6 +168,12 @@ def test_a_fault_in_a_shortcut_is_found(kind, monkeypatch):
     }
 
 
+def test_a_file_may_have_an_output_that_is_null_for_this_model(tmp_path):
+    model = tc.train(CREDIT, "Amount", max_rules=4)
+    model.export(tmp_path / "a.sql", table="t", outputs=["prediction", "confidence"])
+    assert model.verify(folder=tmp_path).ok
+
+
 def test_format_1_rules_are_not_built_on_a_file_that_only_its_reader_tidied(tmp_path):
     old, table = tmp_path / "old.json", tmp_path / "t.csv"
     shutil.copy(ROOT / "tests" / "format1" / "tree.json", old)

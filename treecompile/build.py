@@ -10,7 +10,6 @@ from treecompile.emit.code.python import to_python
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.forms import write
-from treecompile.emit.templates import Templates
 from treecompile.errors import log
 from treecompile.files import PathLike
 from treecompile.generated import sealed
@@ -51,7 +50,7 @@ def build(
     is_run = engine.name in EMBEDDED
     with verifying(scorer_for(model), data) as verifier:
         python = to_python(model, templates=templates, program=verifier.program)
-        sql = replace(request, text=write(model, request, verifier.program, Templates(templates)))
+        sql = replace(request, text=write(model, request, verifier.program, templates))
         code = [python_code(verifier, "rules.py", lambda: python)]
         if is_run:
             code.append(sql_code(verifier, "rules.sql", sql))

@@ -1,9 +1,10 @@
 """Printing an expression in any language. The language gives a form for each operator."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from treecompile.lower.program import Expression, Operation, Operator
+from treecompile.lower.program import Constant, Decision, Expression, Operation, Operator
 
 # How tightly a piece of text holds together. One that is too loose for its place gets brackets.
 LOOSE, OR, AND, CHAIN, NOT, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(10)
@@ -39,6 +40,15 @@ USUAL_FORMS: Forms = {
 }
 
 
+class Line(NamedTuple):
+    """A step, as a template sees it."""
+
+    depth: int
+    test: str  # empty for the line that ends a block
+    result: str | None  # None opens a block
+    comment: str = ""
+
+
 class Printer(ABC):
     forms: Forms
 
@@ -55,3 +65,16 @@ class Printer(ABC):
         else:
             text, strength = self.operand(expression)
         return f"({text})" if strength < place else text
+
+    def lines(self, decision: Decision, comments: Sequence[str] = ()) -> list[Line]:
+        """`comments` go with the results, in their order."""
+        lines = []
+        for step in decision.steps:
+            test, at = "" if step.when is None else self.text(step.when), step.result
+            if at is None:
+                lines.append(Line(step.depth, test, None))
+                continue
+            result = self.text(Constant(decision.results[at]))
+            comment = comments[at] if at < len(comments) and not step.is_shared else ""
+            lines.append(Line(step.depth, test, result, comment))
+        return lines

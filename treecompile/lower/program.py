@@ -61,6 +61,11 @@ class Choice(Struct, frozen=True, eq=False):
     otherwise: Expression
     subject: Expression | None = None
 
+    def tested_arms(self) -> Sequence[tuple[Expression, Expression]]:
+        if self.subject is None:
+            return self.arms
+        return [(apply("==", case, self.subject), value) for case, value in self.arms]
+
 
 class Step(Struct, frozen=True, eq=False, gc=False):
     """One line of a decision. A block is a run of tests, and then a step for all other rows."""

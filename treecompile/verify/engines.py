@@ -117,9 +117,8 @@ class _SQLite(Engine):
     def _fetched(self, query: str) -> Outputs:
         cursor = self.connection.execute(query)
         rows = cursor.fetchall()
-        return {
-            name: [*map(itemgetter(at), rows)] for at, (name, *_) in enumerate(cursor.description)
-        }
+        names = [name for name, *_ in cursor.description]
+        return {name: [*map(itemgetter(at), rows)] for at, name in enumerate(names)}
 
 
 def _for_sqlite(cells: Cells) -> list[Any]:
@@ -133,9 +132,8 @@ class _DuckDB(Engine):
         selected, levels = [ROW], []
         for index, (name, cells) in enumerate(table.cells.items()):
             frame[f"c{index}"] = cells.values.astype(np.float64)
-            selected.append(
-                f"{_IN_DUCKDB[cells.kind].format(f'c{index}')} AS {self.sql.name(name)}"
-            )
+            value = _IN_DUCKDB[cells.kind].format(f"c{index}")
+            selected.append(f"{value} AS {self.sql.name(name)}")
             if cells.kind == "text":
                 levels.append(list(cells.levels))
         self.connection.register("frame_", pd.DataFrame(frame))

@@ -26,7 +26,7 @@ _NOT_RUN = "was read back, not run"
 def fresh_read_back(model: RuleSet, dialect: str, program: Program | None = None) -> Check:
     model.policy("Reading SQL back")
     statement = Statement(dialect, "select", ("prediction", "rule_id"), TABLE)
-    text = write(model, statement, program, None)
+    text = write(model, statement, program, is_parsed=False)
     return proved(model, replace(statement, text=text), f"{dialect} SQL")
 
 

@@ -43,7 +43,7 @@ class Statement(Request):
         request = self
         if self.form == "column":  # a part of CREATE TABLE does not name it
             request = replace(self, table=self.table or TABLE)
-        return replace(self, text=write(program.model, request, program, None))
+        return replace(self, text=write(program.model, request, program, is_parsed=False))
 
     def parts(self) -> list["Statement"]:
         """What can be run by itself: for a dbt macro, the expression of each column."""

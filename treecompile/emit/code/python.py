@@ -69,7 +69,7 @@ def _of_rules(program: Program, batch: bool) -> tuple[str, Context]:
     for name, decision in python.program.outputs.items():
         assert isinstance(decision, Decision)
         notes = [rule.id for rule in model.rules] if name == "prediction" else []
-        lines[name] = python.returns(decision, notes)
+        lines[name] = python.lines(decision, notes)
     measured = output_values(model, figure_names(model))
     texts = notation(model, model.alternatives())
     rules = [

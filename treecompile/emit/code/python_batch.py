@@ -11,7 +11,7 @@ from treecompile.emit.expressions import ATOM
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import by_outcome
 from treecompile.ir.tree import Tree
-from treecompile.lower.program import Choice, Expression, Program, TreeSum, apply
+from treecompile.lower.program import Choice, Expression, Program, TreeSum
 from treecompile.score.nodes import flat_model
 
 _WIDTH = 84
@@ -34,11 +34,10 @@ class _NumpyPrinter(PythonPrinter):
             return "_block_sums(walk)" if expression.width > 1 else "_block_sums(walk)[0]", ATOM
         if not isinstance(expression, Choice):
             return super().operand(expression)
-        tests = [test for test, _ in expression.arms]
-        if expression.subject is not None:
-            tests = [apply("==", test, expression.subject) for test in tests]
-        arms = f"[{', '.join(map(self.text, tests))}], {[*range(len(tests))]}, {len(tests)}"
-        return f"_OUTCOMES.take(np.select({arms}))", ATOM
+        tests = ", ".join(self.text(test) for test, _ in expression.tested_arms())
+        labels: list[Any] = [*(label for _, label in expression.arms), expression.otherwise]
+        *places, other = [self.program.model.outcomes.index(label.value) for label in labels]
+        return f"_OUTCOMES.take(np.select([{tests}], {places}, {other}))", ATOM
 
 
 def policy_batch(model: RuleSet) -> dict[str, Any]:
@@ -53,15 +52,8 @@ def ensemble_batch(program: Program) -> dict[str, Any]:
     first_score, base = np.array(ensemble.first_score), np.array(ensemble.base)
     arrays = {"first_score": first_score, "base": base, "adds": adds.ravel()}
     head = [*numpy.assignments(program), f"return {numpy.text(program.outputs['prediction'])}"]
-    tables = _tables(program.logic, _in_order_of_choice(program.outputs["prediction"]), arrays)
+    tables = _tables(program.logic, list(program.model.outcomes), arrays)
     return tables | {"width": len(adds), "group": len(whole.groups[0]), "head": head}
-
-
-def _in_order_of_choice(prediction: Any) -> list[Any]:
-    if not isinstance(prediction, Choice):
-        return []
-    labels: list[Any] = [*(label for _, label in prediction.arms), prediction.otherwise]
-    return [label.value for label in labels]
 
 
 def _tables(model: RuleSet, outcomes: list[Any], more: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from treecompile.emit.code.python_readings import checked_texts, literal
 from treecompile.emit.expressions import ATOM, USUAL_FORMS, Forms, Printer
@@ -15,14 +15,12 @@ from treecompile.lower.program import (
     Addend,
     Choice,
     Constant,
-    Decision,
     Expression,
     Input,
     Program,
     Steps,
     TreeSum,
     Variable,
-    apply,
 )
 
 _LONGEST_ELIF_CHAIN = 200  # Python's compiler recurses over one
@@ -55,15 +53,6 @@ FORMS: Forms = {
 }
 
 
-class Line(NamedTuple):
-    """A step, as the template sees it."""
-
-    depth: int
-    test: str  # empty for the line that ends a block
-    result: str | None  # None opens a block
-    rule: str = ""
-
-
 class PythonPrinter(Printer):
     forms = FORMS
 
@@ -90,27 +79,12 @@ class PythonPrinter(Printer):
         is_date = self.columns[name].kind == "date"
         return f"_moment(row, {literal(name)})" if is_date else f"row[{literal(name)}]"
 
-    def tests(self, steps: Steps) -> list[str]:
-        return ["" if step.when is None else self.text(step.when) for step in steps]
-
-    def returns(self, decision: Decision, notes: Sequence[str] = ()) -> list[Line]:
-        """`notes` has a comment for each result."""
-        lines = []
-        for step, test in zip(decision.steps, self.tests(decision.steps), strict=True):
-            if step.result is None:
-                lines.append(Line(step.depth, test, None))
-            else:
-                note = notes[step.result] if notes and not step.is_shared else ""
-                lines.append(Line(step.depth, test, constant(decision.results[step.result]), note))
-        return lines
-
     def assignments(self, program: Program) -> list[str]:
         return [f"{name} = {self.text(value)}" for name, value in program.values.items()]
 
     def returning(self, result: Expression) -> Iterator[str]:
         if isinstance(result, Choice):
-            for test, value in result.arms:
-                test = test if result.subject is None else apply("==", test, result.subject)
+            for test, value in result.tested_arms():
                 yield f"if {self.text(test)}:"
                 yield f"{_INDENT}return {self.text(value)}"
             result = result.otherwise
@@ -150,7 +124,8 @@ class PythonPrinter(Printer):
         is_long, is_first = _longest_chain(steps) > _LONGEST_ELIF_CHAIN, True
         if is_long:
             yield "while True:"
-        for step, test in zip(steps, self.tests(steps), strict=True):
+        for step in steps:
+            test = "" if step.when is None else self.text(step.when)
             indent, lines = _INDENT * step.depth, adds(step.result)
             if is_long:
                 indent, lines = indent + _INDENT, [*lines, "break"] if lines else []

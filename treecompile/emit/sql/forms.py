@@ -59,36 +59,41 @@ def to_sql(
     form = form or ("select" if table else "expression")
     asked = _names(outputs) or ("prediction",)
     request = Request(dialect, form, asked, table, _names(keep), name, layout, fold_names)
-    return write(model, request, None, Templates(templates))
+    return write(model, request, templates=templates)
 
 
 def write(
-    model: RuleSet, request: Request, program: Program | None, templates: Templates | None
+    model: RuleSet,
+    request: Request,
+    program: Program | None = None,
+    templates: PathLike | None = None,
+    is_parsed: bool = True,
 ) -> str:
-    """`program` is the model lowered, if it has been.
-
-    With no `templates` the text is not parsed, as it is about to be run or read back.
-    """
+    """`program` is the model lowered, if it has been. SQL that will be run need not be parsed."""
     _check(model, request)
-    sql = Literals(find_dialect(request.dialect), request.fold_names)
-    is_flat = request.layout == "flat"
-    if program is None or is_flat or sql.dialect.empty_is_null:
-        program = lower(model, request.outputs, logic_in(model, sql), is_flat)
-    program = program.only(column_names(model, request.outputs))
-    select, parameters = None, _parameters(model, sql) if request.form == "function" else {}
-    if request.form in ("select", "view"):
-        select = Select(sql.table(request.table or ""), request.keep, request.form == "view")
-    names = {column: declared.split()[0] for column, declared in parameters.items()}
-    query = plan(program, sql, select, is_flat, names)
+    own_templates, query = Templates(templates), _query(model, request, program)
     if request.form.startswith("dbt"):
-        text = _for_dbt(query, request, templates or Templates(None))
+        text = _for_dbt(query, request, own_templates)
         query = replace(query, select=Select("source_"))  # so that every column is parsed
     else:
-        in_form = partial(_in_form, request, ", ".join(parameters.values()))
-        text = fitted(query, templates or Templates(None), in_form)
-    if templates:
-        check_syntax(query, templates)
+        text = fitted(query, own_templates, partial(_in_form, request))
+    if is_parsed:
+        check_syntax(query, own_templates)
     return text
+
+
+def _query(model: RuleSet, request: Request, program: Program | None) -> Query:
+    sql = Literals(find_dialect(request.dialect), request.fold_names)
+    columns, is_flat = column_names(model, request.outputs), request.layout == "flat"
+    has_own_logic = is_flat or sql.dialect.empty_is_null
+    if program is None or has_own_logic or not set(columns) <= program.outputs.keys():
+        program = lower(model, request.outputs, logic_in(model, sql), is_flat)
+    select, parameters = None, None
+    if request.form in ("select", "view"):
+        select = Select(sql.table(request.table or ""), request.keep, request.form == "view")
+    elif request.form == "function":
+        parameters = {name: text.split()[0] for name, text in _parameters(model, sql).items()}
+    return plan(program.only(columns), sql, select, is_flat, parameters)
 
 
 def expressions(model: RuleSet, sql: Literals, outputs: Sequence[str]) -> dict[str, str]:
@@ -117,11 +122,12 @@ def _names(names: Sequence[str] | None) -> tuple[str, ...]:
 
 def _check(model: RuleSet, request: Request) -> None:
     form, table, outputs = request.form, request.table, request.outputs
-    asked: list[tuple[str, str, Sequence[str]]] = [("form", form, FORMS)]
-    asked += [("layout", request.layout, LAYOUTS), *(("output", o, OUTPUTS) for o in outputs)]
-    for what, value, choices in asked:
-        if value not in choices:
-            raise unknown(what, value, choices)
+    if form not in FORMS:
+        raise unknown("form", form, FORMS)
+    if request.layout not in LAYOUTS:
+        raise unknown("layout", request.layout, LAYOUTS)
+    if strangers := [output for output in outputs if output not in OUTPUTS]:
+        raise unknown("output", strangers[0], OUTPUTS)
     if not model.target.classes and "probability" in outputs:
         raise TreecompileError("A model that predicts a number has no probabilities.")
     if "event_rate" in outputs and model.target.event is None:
@@ -148,7 +154,7 @@ def _parameters(model: RuleSet, sql: Literals) -> dict[str, str]:
     }
 
 
-def _in_form(request: Request, parameters: str, printer: SqlPrinter) -> str:
+def _in_form(request: Request, printer: SqlPrinter) -> str:
     sql, form, table, body = printer.sql, request.form, request.table, printer.statement()
     if form == "select":
         return body
@@ -161,6 +167,7 @@ def _in_form(request: Request, parameters: str, printer: SqlPrinter) -> str:
     kind = _result_type(printer.query)
     if form == "function":
         name = sql.table(request.name or "policy")
+        parameters = ", ".join(_parameters(printer.query.program.model, sql).values())
         return sql.dialect.function.format(name=name, parameters=parameters, type=kind, body=body)
     name = sql.name(request.name or request.outputs[0])
     return sql.dialect.column.format(table=sql.table(table or ""), name=name, type=kind, body=body)

@@ -24,15 +24,6 @@ _LONG_SUM = 16
 _ON_MINUS = "-x < -5 means x > 5, and is false if x is NaN."
 
 
-class Arm(NamedTuple):
-    """A step, as the template sees it."""
-
-    depth: int
-    test: str  # empty for the ELSE that ends a CASE
-    result: str | None  # None opens a CASE
-    comment: str
-
-
 class Stage(NamedTuple):
     """A subquery, which works out columns that the next one uses more than once."""
 
@@ -120,15 +111,7 @@ class SqlPrinter(Printer):
         return self.sql.double(*value) if len(value) == 1 else self.dialect.pair.format(*value)
 
     def _case(self, decision: Decision, margin: str, notes: Sequence[str] = ()) -> str:
-        arms = []
-        for step in decision.steps:
-            test, at = "" if step.when is None else self.text(step.when), step.result
-            if at is None:
-                arms.append(Arm(step.depth, test, None, ""))
-            else:
-                note = notes[at] if at < len(notes) and not step.is_shared else ""
-                arms.append(Arm(step.depth, test, self._literal(decision.results[at]), note))
-        context = {"arms": arms, "margin": margin, "indent": self.indent}
+        context = {"arms": self.lines(decision, notes), "margin": margin, "indent": self.indent}
         return self.templates.render("sql/case.sql.j2", **context).rstrip()
 
     def _sum(self, whole: TreeSum) -> str:
