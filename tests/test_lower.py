@@ -3,7 +3,6 @@
 import math
 import operator
 from datetime import datetime
-from functools import reduce
 
 import pytest
 from strategies import (
@@ -35,7 +34,8 @@ def plus(a, b):
 
 OPERATORS = {
     **COMPARISONS,
-    "+": lambda *terms: reduce(plus, terms),
+    "+": plus,
+    "total": lambda *terms: sum(terms),
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,

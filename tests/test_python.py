@@ -99,6 +99,15 @@ def test_long_sets_of_categories_are_named():
     assert (module["_T_1"], module["predict"]({"t": levels[3]})) == (set(levels), 1)
 
 
+def test_thousands_of_classes():
+    classes = list(range(4_000))
+    trees = [{"score": 7, "tree": [{"depth": 0, "add": [1]}]}]
+    ensemble = {"link": "softmax", "base": [0] * len(classes), "trees": trees}
+    module = run_module(model_of(header(classes, {}) | {"ensemble": ensemble}).to_python())
+    assert module["predict"]({}) == 7
+    assert module["predict_proba"]({})[7] == pytest.approx(math.e / (3_999 + math.e))
+
+
 def test_a_long_set_of_dates():
     days = [f"2024-01-{day:02}" for day in range(1, 9)]
     rules = [{"when": [{"column": "day", "in": days}], "then": 1}, {"then": 0}]

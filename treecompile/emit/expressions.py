@@ -18,7 +18,7 @@ _STRENGTHS: dict[str, tuple[int, int]] = {  # an operation's own, and the least 
     "not": (NOT, NOT),
     **dict.fromkeys(["<", "<=", ">", ">=", "==", "!=", "in", "not in"], (COMPARISON, SUM)),
     **dict.fromkeys(["is null", "is not null"], (COMPARISON, SUM)),
-    **dict.fromkeys(["+", "-"], (SUM, PRODUCT)),
+    **dict.fromkeys(["+", "-", "total"], (SUM, PRODUCT)),
     **dict.fromkeys(["*", "/"], (PRODUCT, SIGN)),
     "negate": (SIGN, ATOM),
     **dict.fromkeys(["item", "to float"], (ATOM, ATOM)),

@@ -90,7 +90,7 @@ def _linked(head: Head, scores: list[Expression], values: Named) -> list[Express
         return [apply("/", _ONE, apply("+", _ONE, _exp(apply("negate", s)))) for s in scores]
     if head.link == "softmax":
         odds = _named(values, "odds", [_exp(apply("-", each, TOP)) for each in scores])
-        (total,) = _named(values, "all_odds", [apply("+", *odds)])
+        (total,) = _named(values, "all_odds", [apply("total", *odds)])
         return [apply("/", each, total) for each in odds]
     if head.link == "square":
         return [apply("*", each, apply("abs", each)) for each in scores]

@@ -16,8 +16,8 @@ from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import Shape
 
 Operator = Literal[
-    # Of numbers. A sum of several is added up from the left.
-    "+", "-", "*", "/", "negate", "abs", "exp", "max", "clamp", "item",
+    # Of numbers. "total" and "max" take any number of them.
+    "+", "-", "*", "/", "negate", "abs", "exp", "total", "max", "clamp", "item",
     # Comparisons, of which NaN passes only "!=" and "not in". `< <=` is `a < b <= c`.
     "<", "<=", ">", ">=", "==", "!=", "< <", "< <=", "<= <", "<= <=", "in", "not in", "set",
     "and", "or", "not", "is nan", "is null", "is not null",

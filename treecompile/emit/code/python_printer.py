@@ -30,6 +30,7 @@ FORMS: Forms = {
     **USUAL_FORMS,
     "abs": "abs({0})",
     "exp": "math.exp({0})",
+    "total": "sum([{all}])",  # its compiler would recurse over thousands of plus signs
     "max": "max({all})",
     "clamp": "max({1}, min({2}, {0}))",
     "==": " == ",

@@ -41,6 +41,7 @@ class SqlPrinter(Printer):
             **USUAL_FORMS,
             "abs": "ABS({0})",
             "exp": "EXP({0})",
+            "total": " + ",
             "max": greatest + "({all})",
             "clamp": greatest + "(" + least + "({0}, {2}), {1})",
             "<= <=": "{1} BETWEEN {0} AND {2}",
