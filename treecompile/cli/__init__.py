@@ -1,6 +1,7 @@
 """The command line: arguments, a library call, printing and an exit code.
 
-Commands import the library only when they run, so that `--help` is instant.
+Commands import the library only when they run, so that `--help` is instant. The names of the
+package itself, such as `tc.load`, are imported on first use.
 """
 
 import atexit
@@ -14,7 +15,6 @@ from treecompile.cli import (  # noqa: F401 (each registers its commands, in the
     inspecting,
     making,
     measuring,
-    monitoring,
     reviewing,
     running,
 )

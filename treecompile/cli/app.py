@@ -12,7 +12,8 @@ import typer
 
 from treecompile.errors import TreecompileError, log, visible
 
-FINDING, BAD_INPUT = 1, 2
+_FINDING, _BAD_INPUT = 1, 2
+_spinner = ExitStack()  # holds the one that is turning, if any
 
 app = typer.Typer(
     add_completion=False,
@@ -56,7 +57,7 @@ def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None
                 raise  # the reader has what it wanted
             except (TreecompileError, MemoryError, OSError) as error:
                 print(f"Error: {visible(str(error) or 'Out of memory.')}", file=sys.stderr)
-                raise typer.Exit(BAD_INPUT) from None
+                raise typer.Exit(_BAD_INPUT) from None
 
         own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
         shared = [
@@ -71,13 +72,18 @@ def command(name: str, **groups: dict[str, Any]) -> Callable[[Callable[..., None
     return register
 
 
+def fail_unless(is_sound: bool) -> None:
+    """A command that has printed a finding exits with 1."""
+    if not is_sound:
+        raise typer.Exit(_FINDING)
+
+
 class _Reporter(logging.Handler):
     """Notes go to stderr, each once. On a terminal, progress is a spinner."""
 
     def __init__(self) -> None:
         super().__init__()
         self.said: set[str] = set()
-        self.spinner = ExitStack()
 
     def emit(self, record: logging.LogRecord) -> None:
         message = visible(record.getMessage())
@@ -88,14 +94,12 @@ class _Reporter(logging.Handler):
             from rich.console import Console
             from rich.text import Text
 
-            self.spinner.close()
-            self.spinner.enter_context(Console(stderr=True).status(Text(message)))
+            end_progress()
+            _spinner.enter_context(Console(stderr=True).status(Text(message)))
 
 
 def end_progress() -> None:
-    for handler in log.handlers:
-        if isinstance(handler, _Reporter):
-            handler.spinner.close()
+    _spinner.close()
 
 
 @contextmanager

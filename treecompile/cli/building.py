@@ -4,18 +4,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
-from treecompile.cli.app import FINDING, command
-from treecompile.cli.importing import (
-    NewDecision,
-    imported,
-    refuse_model_options,
-    say_sheet,
-    sheet_summary,
-)
-from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
+from treecompile.cli.app import command, fail_unless
+from treecompile.cli.importing import imported, refuse_model_options, say_sheet, sheet_summary
+from treecompile.cli.options import IMPORTING, READING, TRAINING, argument, flag, takes
 from treecompile.cli.paths import protect, protect_code, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.errors import TreecompileError
@@ -23,29 +16,26 @@ from treecompile.files import write_all
 from treecompile.generated import fingerprint_in
 from treecompile.importers.registry import DECISION_TABLE, head_of, is_json, owner_of
 
+_SUFFIXES = ".py, .sql, .html, .md, .docx, .pdf, .xlsx, .csv or .json"
+
 
 @command("build", training=TRAINING, importing=IMPORTING, folding=shared.FOLDING, reading=READING)
 def build(
     source: Annotated[
-        str,
-        typer.Argument(
-            metavar="SOURCE", help="A table, a rules or model file, or an exported .xlsx."
-        ),
+        str, argument("SOURCE", "A table, a rules or model file, or an exported .xlsx.")
     ],
     training: dict[str, Any],
     importing: dict[str, Any],
     folding: dict[str, Any],
     reading: dict[str, Any],
     target: shared.OptionalTarget = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("out"),
+    output: Annotated[Path, takes("DIR", None, *shared.OUTPUT)] = Path("out"),
     data: shared.OptionalData = None,
     dialect: shared.Dialect = "duckdb",
-    table: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The table that the SQL reads.")
-    ] = None,
+    table: Annotated[str | None, takes("NAME", "The table that the SQL reads.")] = None,
     lang: shared.Language = "en",
     templates: shared.Templates = None,
-    new_decision: NewDecision = False,
+    new_decision: shared.NewDecision = False,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
@@ -57,9 +47,7 @@ def build(
     from treecompile.build import build
     from treecompile.data.sources import open_file
     from treecompile.emit.sql.dialects import find_dialect
-    from treecompile.ir.load import load
     from treecompile.learn.train import train
-    from treecompile.model import Model
 
     find_dialect(dialect)
     is_in_place = (output / "rules.json").resolve() == Path(source).resolve()
@@ -74,7 +62,7 @@ def build(
         raise TreecompileError("To build from a table, name its --target column, and no --data.")
     if training and not is_table:
         raise TreecompileError(f"{source} is already a model, so it takes no training options.")
-    file = table_file(source if is_table else data, reading)
+    file = shared.table_file(source if is_table else data, reading)
     with open_file(file) if file else nullcontext() as opened:  # a pipe can be read only once
         found, rows = None, None
         if importer:
@@ -83,12 +71,12 @@ def build(
             rules, rows = found.model, found.rows
         elif is_rules:
             refuse_model_options(source, importing)
-            rules = load(source)
+            rules = tc.load(source).ruleset
         else:
-            options = training_options(training) | {"cross_validate": True}
+            options = shared.training_options(training) | {"cross_validate": True}
             rules, rows = train(opened, target or "", options)
         if opened and not rows:
-            rows = Model(rules).read(opened)
+            rows = tc.Model(rules).read(opened)
         name = rows.name if rows else next((each.source for each in rules.evidence.values()), "")
         table = table or _table_name(name)
         result = build(rules, rows, opened, output, dialect, table, lang, bool(folding), templates)
@@ -110,8 +98,7 @@ def build(
         say_sheet(found)
         say(f"\n{result.verification}")
         say(f"Wrote {', '.join(map(str, files))}." if files else "Nothing was written.")
-    if not is_sound:
-        raise typer.Exit(FINDING)
+    fail_unless(is_sound)
 
 
 def _table_name(source: str) -> str:
@@ -124,38 +111,27 @@ def _table_name(source: str) -> str:
 def export(
     rules: shared.Rules,
     sql: dict[str, Any],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help=".py, .sql, .html, .md, .docx, .pdf, .xlsx, .csv or .json",
-        ),
-    ],
+    output: Annotated[Path, takes("FILE", _SUFFIXES, *shared.OUTPUT)],
     dialect: shared.Dialect = "duckdb",
     lang: shared.Language = "en",
     merge: shared.Merge = False,
-    batch: Annotated[bool, typer.Option("--batch", help="Python: add predict_batch.")] = False,
+    batch: Annotated[bool, flag("--batch", "Python: add predict_batch.")] = False,
     templates: shared.Templates = None,
-    check: Annotated[
-        bool, typer.Option("--check", help="Write nothing. Exit 1 if FILE would change.")
-    ] = False,
+    check: Annotated[bool, flag("--check", "Write nothing. Exit 1 if FILE would change.")] = False,
     force: shared.Force = False,
 ) -> None:
     """Write one output of a rules file. The suffix picks the format."""
-    from treecompile import api
-
     protect([output], rules)
     lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
     options = {"dialect": dialect, "lang": lang, "templates": templates, **sql, **lists}
     options |= {"merge": merge or None, "batch": batch or None}
-    model = api.load(rules)
+    model = tc.load(rules)
     if not check:
         model.export(output, force=force, **options)
         say(f"Wrote {output}.")
-    elif model.is_exported(output, **options):
+        return
+    if is_current := model.is_exported(output, **options):
         say(f"{output} is up to date.")
     else:
         say(f"{output} is not what export would write. To write it, leave out --check.")
-        raise typer.Exit(FINDING)
+    fail_unless(is_current)

@@ -1,18 +1,14 @@
 """The command that edits a rules file."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
 from treecompile.cli.locking import Revision
-from treecompile.cli.options import READING, option, pair, table_file
+from treecompile.cli.options import READING, option, pair, table_file, takes
 from treecompile.cli.printing import say, say_json
 from treecompile.errors import TreecompileError
-
-if TYPE_CHECKING:
-    from treecompile.model import Model
 
 EDITS = {
     "decide": option(list[str], "OUTCOME=RATE", "An outcome from this rate of the --event up."),
@@ -73,16 +69,12 @@ def edit(
     words: dict[str, Any],
     reading: dict[str, Any],
     data: shared.OptionalData = None,
-    notes: Annotated[
-        list[str] | None, typer.Option("--note", metavar="TEXT", help="Why, for the record.")
-    ] = None,
+    notes: Annotated[list[str] | None, takes("TEXT", "Why, for the record.", "--note")] = None,
     output: shared.EditedOutput = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Decide by bands, move a cut-off, override, set a reading, refresh or label."""
-    from treecompile import api
-
     edits, words, note = _once(edits), _once(words), "; ".join(notes or ())
     if not edits.keys() - {"new_decision"} and not words:
         raise TreecompileError("Name an edit. treecompile edit --help lists them.")
@@ -92,7 +84,7 @@ def edit(
         raise TreecompileError("--reason needs --override, or a single --outcome.")
     if "refresh" in edits and not data:
         raise TreecompileError("--refresh needs --data.")
-    revision, old = Revision(rules, output, data, force), api.load(rules)
+    revision, old = Revision(rules, output, data, force), tc.load(rules)
     described = _described(old, words, "decide" in edits or "target" in edits)
     new = _edited(described, edits, words.get("event"), table_file(data, reading), note)
     revision.save(new.ruleset)
@@ -115,24 +107,20 @@ def edit(
 
 
 def _once(given: dict[str, Any]) -> dict[str, Any]:
-    if repeated := [name for name in _SINGLE if len(set(given.get(name, ()))) > 1]:
-        raise TreecompileError(
-            f"--{repeated[0]} is given twice. Give it once in each edit command."
-        )
+    if twice := [name for name in _SINGLE if len(set(given.get(name, ()))) > 1]:
+        raise TreecompileError(f"--{twice[0]} is given twice. Give it once in each edit command.")
     return {name: value[0] if name in _SINGLE else value for name, value in given.items()}
 
 
 def _pairs(entries: list[str] | None) -> dict[str, str]:
     found: dict[str, str] = {}
     for name, value in map(pair, entries or ()):
-        if found.setdefault(name, value) != value:
-            raise TreecompileError(
-                f"{name!r} is given both {found[name]!r} and {value!r}. Choose one."
-            )
+        if (first := found.setdefault(name, value)) != value:
+            raise TreecompileError(f"{name!r} is given both {first!r} and {value!r}. Choose one.")
     return found
 
 
-def _described(model: "Model", words: dict[str, Any], event_comes_later: bool) -> "Model":
+def _described(model: "tc.Model", words: dict[str, Any], event_comes_later: bool) -> "tc.Model":
     given = {name: value if name in _SINGLE else _pairs(value) for name, value in words.items()}
     values: dict[str, dict[str, str]] = {}
     for key, name in given.pop("values", {}).items():
@@ -144,8 +132,8 @@ def _described(model: "Model", words: dict[str, Any], event_comes_later: bool) -
 
 
 def _edited(
-    model: "Model", edits: dict[str, Any], event: str | None, data: Any, note: str
-) -> "Model":
+    model: "tc.Model", edits: dict[str, Any], event: str | None, data: Any, note: str
+) -> "tc.Model":
     record: dict[str, Any] = {"data": data, "note": note}
     naming: dict[str, Any] = record | {"new_decision": "new_decision" in edits}
     outcomes = _pairs(edits.get("outcome"))
@@ -176,7 +164,7 @@ def _edited(
     return model
 
 
-def _moves(model: "Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
+def _moves(model: "tc.Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
     from treecompile.ir.schema import find_column
 
     moves: list[tuple[str, Any, Any]] = []
@@ -195,7 +183,7 @@ def _moves(model: "Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
     return moves
 
 
-def _settled(model: "Model", released: list[str], outcomes: dict[str, str]) -> dict[str, Any]:
+def _settled(model: "tc.Model", released: list[str], outcomes: dict[str, str]) -> dict[str, Any]:
     """What this command does with the outcomes that were set by hand, as deciding must know."""
     from treecompile.rules.by_hand import set_by_hand
 

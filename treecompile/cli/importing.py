@@ -1,18 +1,11 @@
 """What `import` and `build` share: reading a source, and what they say of a decision table."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from treecompile.cli.options import split_commas
 from treecompile.cli.printing import say
 from treecompile.errors import TreecompileError, log
 from treecompile.importers.registry import Imported, Importer, Library, Stated
-
-NewDecision = Annotated[
-    bool,
-    typer.Option("--new-decision", help="Excel: take an outcome that looks mistyped as a new one."),
-]
 
 
 def imported(

@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
-from treecompile.cli.options import READING, SPLITTING, table_file, training_options
+from treecompile.cli.options import READING, SPLITTING, table_file, takes, training_options
 from treecompile.cli.printing import figure, say_json, say_model, say_rules, say_table, summary
 from treecompile.errors import log
 
@@ -19,10 +18,9 @@ def show(
     as_json: shared.AsJson = False,
 ) -> None:
     """Print the rules with their figures."""
-    from treecompile import api
     from treecompile.rules.table import merged_records, records
 
-    model = api.load(rules).ruleset
+    model = tc.load(rules).ruleset
     if as_json:
         say_json(summary(model) | {"rules": (merged_records if merge else records)(model)})
     elif merge:
@@ -37,13 +35,11 @@ def splits(
     target: shared.Target,
     splitting: dict[str, Any],
     reading: dict[str, Any],
-    limit: Annotated[int, typer.Option(metavar="N", min=1, help="The most for each column.")] = 12,
+    limit: Annotated[int, takes("N", "The most for each column.", least=1)] = 12,
     as_json: shared.AsJson = False,
 ) -> None:
     """Score every split that the root could take."""
-    from treecompile import api
-
-    table = api.splits(table_file(data, reading), target, **training_options(splitting))
+    table = tc.splits(table_file(data, reading), target, **training_options(splitting))
     if as_json:
         say_json(table.to_dict("records"))
         return

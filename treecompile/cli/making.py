@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
-from treecompile.cli.app import FINDING, command
-from treecompile.cli.importing import NewDecision, imported, say_sheet, sheet_summary
-from treecompile.cli.options import IMPORTING, READING, TRAINING, table_file, training_options
+from treecompile.cli.app import command, fail_unless
+from treecompile.cli.importing import imported, say_sheet, sheet_summary
+from treecompile.cli.options import READING, TRAINING, argument, table_file, takes, training_options
 from treecompile.cli.paths import protect, protect_rules
 from treecompile.cli.printing import say, say_json, say_model, summary
 from treecompile.files import write_all
@@ -25,38 +24,30 @@ def train(
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.DataOrNone = None,
-    sample: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Rows to draw from --db.")
-    ] = None,
+    sample: Annotated[int | None, takes("N", "Rows to draw from --db.", least=1)] = None,
     output: shared.RulesOutput = Path("rules.json"),
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a tree from a table, and save its rules file."""
-    from treecompile import api
-
     protect([output], data)
     protect_rules(output, force)
-    model = api.train(
-        table_file(data, reading), target, sample=sample, **database, **training_options(training)
-    )
+    file, options = table_file(data, reading), training_options(training)
+    model = tc.train(file, target, sample=sample, **database, **options)
     _save_and_show(model.ruleset, output, as_json)
 
 
-@command("import", importing=IMPORTING, reading=READING)
+@command("import", importing=shared.IMPORTING, reading=READING)
 def import_model(
     model: Annotated[
-        str,
-        typer.Argument(
-            metavar="MODEL", help=f"{', '.join(MODEL_FILES)}, .sql, or an exported .xlsx."
-        ),
+        str, argument("MODEL", f"{', '.join(MODEL_FILES)}, .sql, or an exported .xlsx.")
     ],
     importing: dict[str, Any],
     reading: dict[str, Any],
     data: shared.OptionalData = None,
     target: shared.OptionalTarget = None,
     dialect: shared.Dialect = "postgres",
-    new_decision: NewDecision = False,
+    new_decision: shared.NewDecision = False,
     output: shared.RulesOutput = Path("rules.json"),
     force: shared.Force = False,
     as_json: shared.AsJson = False,
@@ -67,8 +58,7 @@ def import_model(
     options = importing | {"dialect": dialect, "new_decision": new_decision}
     result = imported(importer_for(model), model, table_file(data, reading), target, options)
     _save_and_show(result.model, output, as_json, result)
-    if result.problems:
-        raise typer.Exit(FINDING)
+    fail_unless(not result.problems)
 
 
 @command("distill", training=TRAINING, reading=READING)
@@ -82,11 +72,9 @@ def distill(
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a small tree that imitates an ensemble, for reviewers."""
-    from treecompile import api
-
     protect([output], rules, data)
     protect_rules(output, force)
-    small = api.load(rules).distill(table_file(data, reading), **training_options(training))
+    small = tc.load(rules).distill(table_file(data, reading), **training_options(training))
     _save_and_show(small.ruleset, output, as_json)
 
 

@@ -1,19 +1,16 @@
-"""The commands that measure a model on labelled rows."""
+"""The commands that measure a model on rows: how well it does, and whether they have drifted."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
-from treecompile.cli.app import command
+from treecompile.cli.app import command, fail_unless
 from treecompile.cli.locking import Revision
-from treecompile.cli.options import READING, table_file
+from treecompile.cli.options import OUTPUT, READING, flag, table_file, takes
+from treecompile.cli.paths import protect
 from treecompile.cli.printing import figure, say, say_json, say_rules, say_table
 from treecompile.errors import TreecompileError
-
-if TYPE_CHECKING:
-    from treecompile.ir.model import RuleSet
-    from treecompile.ir.summaries import Grouping
 
 _SCORE_NAMES = {"accuracy": "Accuracy", "gini": "Gini", "r2": "R²"}
 
@@ -24,22 +21,19 @@ def evaluate(
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.DataOrNone = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also measure each of its groups.")
-    ] = None,
+    by: Annotated[str | None, takes("COLUMN", "Also measure each of its groups.")] = None,
     save: Annotated[
-        bool, typer.Option("--save", help="With --by: keep the groups in RULES, for the document.")
+        bool, flag("--save", "With --by: keep the groups in RULES, for the document.")
     ] = False,
     limit: shared.Limit = 200,
     as_json: shared.AsJson = False,
 ) -> None:
     """Measure the model, each rule and each group on a labelled table."""
-    from treecompile import api
     from treecompile.rules.samples import with_grouping
 
     if save and by is None:
         raise TreecompileError("--save needs --by. To keep a sample's figures, use validate.")
-    revision, model = Revision(rules, output=None, data=None, force=False), api.load(rules)
+    revision, model = Revision(rules, output=None, data=None, force=False), tc.load(rules)
     result = model.evaluate(table_file(data, reading), by=by, **database)
     if save and result.grouping:
         revision.save(with_grouping(model.ruleset, result.grouping))
@@ -52,7 +46,13 @@ def evaluate(
     ]
     say(f"{result.rows:,} rows: {', '.join(scores)}\n")
     if result.grouping:
-        _say_groups(model.ruleset, result.grouping)
+        from treecompile.document.groups import group_grid, group_notes
+        from treecompile.document.wording import Wording
+
+        words = Wording(model.ruleset)
+        grid = group_grid(words, result.grouping)
+        say_table(grid.header, grid.rows)
+        say("\n" + "\n".join(group_notes(words)))
         if save:
             say(f"Wrote {rules}.")
         return
@@ -65,38 +65,25 @@ def evaluate(
         say_rules(model.ruleset, result.to_dict()["rules"], limit)
 
 
-def _say_groups(model: "RuleSet", grouping: "Grouping") -> None:
-    from treecompile.document.groups import group_grid, group_notes
-    from treecompile.document.wording import Wording
-
-    words = Wording(model)
-    grid = group_grid(words, grouping)
-    say_table(grid.header, grid.rows)
-    say("\n" + "\n".join(group_notes(words)))
-
-
 @command("validate", reading=READING, database=shared.DATABASE)
 def validate(
     rules: shared.Rules,
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.DataOrNone = None,
-    name: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The sample's name. Default: the file's.")
-    ] = None,
+    name: Annotated[str | None, takes("TEXT", "The sample's name. Default: the file's.")] = None,
     target: shared.OptionalTarget = None,
     output: shared.EditedOutput = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Add a sample of rows that the model was not built on, for the document to lead with."""
-    from treecompile import api
     from treecompile.document.performance import results_grid
     from treecompile.document.wording import Wording
     from treecompile.rules.results import results
 
     revision, file = Revision(rules, output, data, force), table_file(data, reading)
-    model = api.load(rules).validate(file, name, target=target, **database).ruleset
+    model = tc.load(rules).validate(file, name, target=target, **database).ruleset
     revision.save(model)
     if as_json:
         scores = {result.sample or "cross-validation": result.scores for result in results(model)}
@@ -105,3 +92,44 @@ def validate(
     grid = results_grid(Wording(model))
     say_table(grid.header, grid.rows)
     say(f"\nWrote {revision.path}.")
+
+
+@command("monitor", reading=READING, database=shared.DATABASE)
+def monitor(
+    rules: shared.Rules,
+    reading: dict[str, Any],
+    database: dict[str, Any],
+    data: shared.DataOrNone = None,
+    output: Annotated[
+        Path | None, takes("FILE", "An HTML page with charts to write.", *OUTPUT)
+    ] = None,
+    lang: shared.Language = "en",
+    templates: shared.Templates = None,
+    force: shared.Force = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Compare new rows with the figures in the rules file."""
+    from treecompile.document.wording import Wording
+    from treecompile.monitor.page import check_output
+    from treecompile.monitor.words import headlines
+
+    if output:
+        protect([output], rules, data)
+        check_output(output, force)
+    drift = tc.load(rules).monitor(table_file(data, reading), **database)
+    if output:
+        drift.export(output, lang, templates, force)
+    if as_json:
+        say_json(drift.to_dict())
+    else:
+        stability = "" if drift.psi is None else f", stability index {drift.psi:.3f}"
+        outcomes = "with" if drift.has_outcomes else "without"
+        alerts = len(drift.alerts) or "none"
+        say(f"{drift.rows:,} rows {outcomes} outcomes{stability}. Alerts: {alerts}.")
+        for line in headlines(drift.alerts, Wording(drift.model)):
+            say(f"- {line}")
+        for line in drift.limits:
+            say(line)
+        if output:
+            say(f"Wrote {output}.")
+    fail_unless(drift.ok)

@@ -1,48 +1,53 @@
 """The arguments and options that several commands take."""
 
+import csv
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import treecompile as tc
 from treecompile.errors import TreecompileError
 
-Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file.")]
-Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet or Excel; - for standard input.")
-]
-DataOrNone = Annotated[
-    str | None, typer.Argument(metavar="[DATA]", help="A table, unless it is in --db.")
-]
-OptionalData = Annotated[str | None, typer.Option("--data", metavar="FILE", help="A table to use.")]
-Target = Annotated[
-    str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
-]
-OptionalTarget = Annotated[
-    str | None, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
-]
-RulesOutput = Annotated[
-    Path, typer.Option("--output", "-o", metavar="FILE", help="The rules file to write.")
-]
-EditedOutput = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: RULES itself.")
-]
-Force = Annotated[
-    bool, typer.Option("--force", help="Write over edits, or over a file that is not ours.")
-]
-Merge = Annotated[bool, typer.Option("--merge", help="Merge the rules into a shorter list.")]
-Language = Annotated[str, typer.Option(metavar="CODE", help="Of documents: en or vi.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Limit = Annotated[int, typer.Option(metavar="N", min=1, help="The most rules to show.")]
-Dialect = Annotated[str, typer.Option(metavar="NAME", help="The SQL dialect.")]
-Templates = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Templates that shadow the built-in ones.")
-]
+
+def argument(metavar: str, text: str | None = None) -> Any:
+    return typer.Argument(metavar=metavar, help=text)
+
+
+def flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def takes(metavar: str | None, text: str | None, *names: str, least: int | None = None) -> Any:
+    """An option with a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=text, min=least)
 
 
 def option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
-    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text)]
+    """One of a group. It is None unless it is given."""
+    return Annotated[kind | None, takes(metavar, text, *names)]
 
+
+OUTPUT = ("--output", "-o")
+
+Rules = Annotated[Path, argument("RULES", "A rules file.")]
+Data = Annotated[str, argument("DATA", "CSV, TSV, Parquet or Excel; - for standard input.")]
+DataOrNone = Annotated[str | None, argument("[DATA]", "A table, unless it is in --db.")]
+OptionalData = Annotated[str | None, takes("FILE", "A table to use.", "--data")]
+Target = Annotated[str, takes("COLUMN", "The column to predict.", "--target", "-t")]
+OptionalTarget = Annotated[str | None, takes("COLUMN", "The column to predict.", "--target", "-t")]
+RulesOutput = Annotated[Path, takes("FILE", "The rules file to write.", *OUTPUT)]
+EditedOutput = Annotated[Path | None, takes("FILE", "Default: RULES itself.", *OUTPUT)]
+Force = Annotated[bool, flag("--force", "Write over edits, or over a file that is not ours.")]
+Merge = Annotated[bool, flag("--merge", "Merge the rules into a shorter list.")]
+Language = Annotated[str, takes("CODE", "Of documents: en or vi.")]
+AsJson = Annotated[bool, flag("--json", "Print the result as JSON.")]
+Limit = Annotated[int, takes("N", "The most rules to show.", least=1)]
+Dialect = Annotated[str, takes("NAME", "The SQL dialect.")]
+Templates = Annotated[Path | None, takes("DIR", "Templates that shadow the built-in ones.")]
+NewDecision = Annotated[
+    bool, flag("--new-decision", "Excel: take an outcome that looks mistyped as a new one.")
+]
 
 READING = {
     "sheet": option(str, "NAME", "The sheet of a workbook."),
@@ -112,20 +117,15 @@ TRAINING = {
     "rebin": option(bool, None, "Make the bins again at every node.", "--rebin"),
 }
 
-
 _LISTS = ("exclude", "categorical", "exact")
 
 
 def table_file(path: str | None, reading: dict[str, Any]) -> Any:
-    from treecompile.data.sources import File
-
-    return File(path, **reading) if path else None
+    return tc.File(path, **reading) if path else None
 
 
 def split_commas(values: list[str] | None) -> list[str]:
     """An option may be repeated, or hold a list. Double quotes protect a comma."""
-    import csv
-
     rows = csv.reader(values or [], skipinitialspace=True)
     return [item for row in rows for item in row]
 

@@ -2,34 +2,28 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
-from treecompile.cli.app import FINDING, command
-from treecompile.cli.options import READING, table_file
+from treecompile.cli.app import command, fail_unless
+from treecompile.cli.options import READING, argument, table_file, takes
 from treecompile.cli.printing import figure, say, say_json, say_table
 from treecompile.errors import TreecompileError
-
-if TYPE_CHECKING:
-    from treecompile.ir.model import RuleSet
 
 _SWAPS_SHOWN = 30
 
 
 @command("diff", reading=READING)
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="OLD")],
-    new: Annotated[Path, typer.Argument(metavar="NEW")],
+    old: Annotated[Path, argument("OLD")],
+    new: Annotated[Path, argument("NEW")],
     reading: dict[str, Any],
     data: shared.OptionalData = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Prove that two rules files decide alike, or show where not."""
-    from treecompile import api
-
-    result = api.diff(api.load(old), api.load(new), table_file(data, reading))
+    result = tc.diff(tc.load(old), tc.load(new), table_file(data, reading))
     if as_json:
         say_json(result.to_dict())
     elif result.equivalent:
@@ -45,8 +39,7 @@ def diff(
         if swaps:
             rows = [[figure(str(name), value) for name, value in swap.items()] for swap in swaps]
             say_table([str(name).replace("_", " ").capitalize() for name in swaps[0]], rows, 2)
-    if not result.equivalent:
-        raise typer.Exit(FINDING)
+    fail_unless(result.equivalent is True)
 
 
 def _row(values: dict[str, Any]) -> str:
@@ -59,16 +52,13 @@ def check(
     rules: shared.Rules,
     reading: dict[str, Any],
     data: shared.OptionalData = None,
-    min_rows: Annotated[
-        int, typer.Option(metavar="N", help="A rule with fewer rows is thin.")
-    ] = 30,
+    min_rows: Annotated[int, takes("N", "A rule with fewer rows is thin.")] = 30,
     as_json: shared.AsJson = False,
 ) -> None:
     """Look for gaps, loopholes and weak rules."""
-    from treecompile import api
     from treecompile.document.wording import Wording
 
-    model = api.load(rules)
+    model = tc.load(rules)
     found, words = model.check(table_file(data, reading), min_rows), Wording(model.ruleset)
     limits = [unranked] if (unranked := words.unranked()) else []
     if not data and not model.ruleset.evidence:
@@ -82,26 +72,24 @@ def check(
         say("\n".join(["The checks that could be made found nothing.", *limits]))
     else:
         say("No findings.")
-    if found:
-        raise typer.Exit(FINDING)
+    fail_unless(not found)
 
 
 @command("explain", reading=READING)
 def explain(
     rules: shared.Rules,
     reading: dict[str, Any],
-    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="A table of cases.")] = None,
-    row: Annotated[int, typer.Option(metavar="N", min=1, help="Its row, counted from 1.")] = 1,
+    data: Annotated[str | None, argument("[DATA]", "A table of cases.")] = None,
+    row: Annotated[int, takes("N", "Its row, counted from 1.", least=1)] = 1,
     values: Annotated[
-        list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A case, typed here.")
+        list[str] | None, takes("COLUMN=VALUE", "A case, typed here.", "--set")
     ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Show the rule for one case, and the reasons for its outcome."""
-    from treecompile import api
     from treecompile.data.typed import typed_row
 
-    model = api.load(rules)
+    model = tc.load(rules)
     if bool(data) == bool(values):
         raise TreecompileError("Give either a table, or a case with --set COLUMN=VALUE.")
     if data:
@@ -118,16 +106,16 @@ def explain(
         return
     say(f"{found['prediction']}, by rule {found['rule_id']}")
     say(f"  Case: {_row(case.row(0))}\n  Rule: {found['rule']}")
-    say(f"  {_figures(model.ruleset, found)}")
+    say(f"  {_figures(model, found)}")
     for rank, reason in enumerate(found["reasons"], 1):
         say(f"  Reason {rank}: {reason}")
 
 
-def _figures(model: "RuleSet", found: dict[Any, Any]) -> str:
+def _figures(model: "tc.Model", found: dict[Any, Any]) -> str:
     from treecompile.rules.rates import goes_by_rate
 
-    if "event_rate" in found and goes_by_rate(model):
-        return f"Rate of {model.target.event!r} {figure('event_rate', found['event_rate'])}"
+    if "event_rate" in found and goes_by_rate(model.ruleset):
+        return f"Rate of {model.ruleset.target.event!r} {figure('event_rate', found['event_rate'])}"
     support, confidence = (figure(name, found[name]) for name in ("support", "confidence"))
     of_class = "" if found.get("confidence_in") is None else f" in {found['confidence_in']!r}"
     return f"Support {support}, confidence {confidence}{of_class}"

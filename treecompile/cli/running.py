@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+import treecompile as tc
 from treecompile.cli import options as shared
-from treecompile.cli.app import FINDING, command
-from treecompile.cli.options import READING, table_file
+from treecompile.cli.app import command, fail_unless
+from treecompile.cli.options import OUTPUT, READING, argument, table_file, takes
 from treecompile.cli.paths import protect
 from treecompile.cli.printing import say, say_json
 from treecompile.generated import has_content, not_ours
@@ -19,38 +18,29 @@ def predict(
     data: shared.Data,
     reading: dict[str, Any],
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="CSV, TSV or Parquet. Default: stdout."
-        ),
+        Path | None, takes("FILE", "CSV, TSV or Parquet. Default: stdout.", *OUTPUT)
     ] = None,
     force: shared.Force = False,
 ) -> None:
     """Add the columns prediction and rule_id to a table."""
-    from treecompile import api
     from treecompile.data.scored import is_scored
     from treecompile.score.files import score_file
 
     protect([output] if output else [], rules, data)
     if output and has_content(output) and not force and not is_scored(output):
         raise not_ours(output, "a table that predict wrote")
-    rows = score_file(api.load(rules).scorer, table_file(data, reading), output)
+    rows = score_file(tc.load(rules).scorer, table_file(data, reading), output)
     if output:
         say(f"Wrote {rows:,} rows to {output}.")
 
 
 @command("verify", reading=READING, database=shared.DATABASE)
 def verify(
-    path: Annotated[
-        Path,
-        typer.Argument(metavar="DIR|RULES", help="A folder that has rules.json, or a rules file."),
-    ],
+    path: Annotated[Path, argument("DIR|RULES", "A folder that has rules.json, or a rules file.")],
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.OptionalData = None,
-    dialect: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Also read this dialect's SQL back.")
-    ] = None,
+    dialect: Annotated[str | None, takes("NAME", "Also read this dialect's SQL back.")] = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Run the generated code, and compare it with the model.
@@ -58,11 +48,10 @@ def verify(
     Given a folder, it runs the files there, as they are. Given a rules file, it runs fresh code in
     every form, and no file from disk; one beside it that is out of date is a finding.
     """
-    from treecompile import api
     from treecompile.verify.shipped import stale_files
 
     folder = path if path.is_dir() else None
-    model = api.load(path / "rules.json" if folder else path)
+    model = tc.load(path / "rules.json" if folder else path)
     result = model.verify(table_file(data, reading), dialect=dialect, folder=folder, **database)
     if not folder:
         result.checks.extend(stale_files(model.ruleset, path))
@@ -70,5 +59,4 @@ def verify(
         say_json(result.to_dict())
     else:
         say(result)
-    if not result.ok:
-        raise typer.Exit(FINDING)
+    fail_unless(result.ok)
