@@ -1,33 +1,30 @@
 """What a document is made of. All text is plain, and final: a writer only escapes it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 PAGE_WIDTH = 720  # in a picture's units
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     text: str
     level: int = 1
     kind: str = "heading"
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     text: str
     is_notice: bool = False
     kind: str = "paragraph"
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     items: Sequence[str]
     kind: str = "bullets"
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     """A table. A cell may have several lines, and an empty one is for a person to fill in."""
 
     header: Sequence[str]
@@ -38,8 +35,7 @@ class Grid:
     kind: str = "grid"
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(Struct, frozen=True):
     svg: str
     caption: str
     outline: Sequence[tuple[int, str]] = ()  # the same, as an indented list
@@ -51,8 +47,7 @@ class Picture:
     narrow_svg: str = ""  # the same, drawn for a phone
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     id: str
     title: str
     colour: str
@@ -66,8 +61,7 @@ class Card:
 Block = Heading | Paragraph | Bullets | Grid | Picture | Card
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     title: str
     lang: str
     footer: str

@@ -12,7 +12,6 @@ from treecompile.document.links import Links
 from treecompile.document.measures import Measures, rule_measures
 from treecompile.document.performance import MOST_RULES_DRAWN, evidence_section
 from treecompile.document.pictures import bar_picture
-from treecompile.document.readings import reading_section
 from treecompile.document.summary import open_findings, shares_alone, summary
 from treecompile.document.tree_pictures import tree_pictures
 from treecompile.document.wording import Wording
@@ -41,12 +40,9 @@ class PolicyOutline:
     def what_it_does(self) -> str:
         words, model = self.words, self.words.model
         key = "summary_class" if model.target.classes else "summary_number"
-        return words(
-            "summary_decision" if model.target.decisions else key,
-            rules=model.rule_count,
-            target=words.field(model.target),
-            fields=words.joined([*map(words.field, model.inputs)]) or words("no_field"),
-        )
+        key = "summary_decision" if model.target.decisions else key
+        fields = words.joined([*map(words.field, model.inputs)]) or words("no_field")
+        return words(key, rules=model.rule_count, target=words.field(model.target), fields=fields)
 
     def sections(self, merge: bool) -> Iterator[Block]:
         words, model, measures, policy = self.words, self.words.model, self.measures, self.policy
@@ -95,7 +91,7 @@ class SumOutline:
         if found := order_findings(model):
             yield from open_findings(words, found, is_complete=True)
         yield Paragraph(words("sum_distill"), True)
-        yield from reading_section(words)
+        yield from rules.reading_section(words)
         if drivers := influence(model, self.ensemble)[:_MOST_DRIVERS]:
             caption = words("drivers_caption" if model.evidence else "drivers_caption_plain")
             yield Heading(words("drivers"))

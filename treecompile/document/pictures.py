@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
 import numpy as np
+from msgspec.structs import replace
 
 from treecompile.document.blocks import PAGE_WIDTH, Picture
 from treecompile.document.lettering import shortened, width_of, wrapped

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph
 from treecompile.document.measures import Measures
-from treecompile.document.readings import reading_section
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.boxes import Box
@@ -51,6 +50,34 @@ def table_sections(words: Wording, measures: Measures) -> Iterator[Block]:
         yield Heading(words("unsaid"), 2)
         yield Paragraph(words("unsaid_lead"))
         yield Grid([*map(words, ("field", "unsaid_value", "unsaid_rules"))], unsaid_rows, [3, 5, 6])
+
+
+def reading_section(words: Wording) -> Iterator[Block]:
+    """How each field is read, where that is not as it stands."""
+    rows = [[words.field(c), " ".join(_how_read(words, c))] for c in words.model.inputs]
+    if rows := [[field, how] for field, how in rows if how]:
+        yield Heading(words("reading"), 2)
+        yield Grid([words("field"), words("reading_how")], rows, [1, 3])
+
+
+def _how_read(words: Wording, column: Column) -> Iterator[str]:
+    reading, quoted = column.reading, words.quoted
+    if reading.trim:
+        yield words(f"read_trim_{reading.trim}")
+    if reading.ignore:
+        yield words("read_case" if reading.ignore == "case" else "read_accents")
+    if reading.codes:
+        yield words("read_codes")
+    for text, level in reading.spellings.items():
+        yield words("read_spelling", text=quoted(text), value=quoted(level))
+    if blanks := [quoted(text) for text in reading.blanks if text.strip()]:
+        yield words("read_blanks", values=words.joined(blanks, "or"))
+    if reading.percent:
+        yield words(f"read_{reading.percent}")
+    if units := [quoted(symbol) for symbol in reading.symbols if symbol not in "%.,()− "]:
+        yield words("read_symbols", symbols=words.joined(units))
+    if "(" in reading.symbols:
+        yield words("read_brackets")
 
 
 def _unsaid_rows(words: Wording) -> list[list[str]]:

@@ -68,22 +68,15 @@ class _Drawing:
         self.most_across = max(_FEWEST_ACROSS, min(_MOST_ACROSS, int(PAGE_WIDTH / widest)))
 
     def fits(self, part: Part) -> bool:
-        if _across(part) > self.most_across:
-            return False
-        return _height(self._shapes(part)) <= _TALLEST
+        return _across(part) <= self.most_across and _height(self._shapes(part)) <= _TALLEST
 
     def picture(self, part: Part, source: int | None) -> Picture:
         shapes, column = self._shapes(part), _column_width(part)
         width = round(column * _across(part))
+        number = self.numbers[part.root]
+        sizes = {"width": width, "height": _height(shapes), "box": round(column - _GAP)}
         svg = self.words.templates.render(
-            "document/tree.svg.j2",
-            number=self.numbers[part.root],
-            shapes=shapes,
-            width=width,
-            height=_height(shapes),
-            box=round(column - _GAP),
-            size=_SIZE,
-            line=_LINE,
+            "document/tree.svg.j2", number=number, shapes=shapes, size=_SIZE, line=_LINE, **sizes
         )
         return Picture(
             svg,

@@ -1,6 +1,6 @@
 """The widths of a table's columns on paper: as the table asks, but with room for every word."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from treecompile.document.blocks import Block, Card, Document, Grid
 from treecompile.document.lettering import width_of

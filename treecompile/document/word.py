@@ -18,14 +18,7 @@ from treecompile.ir.model import RuleSet
 _PAGE_EMS = 46  # with room to spare, as a computer without Calibri puts a wider font for it
 _LEFT, _CENTRE, _RIGHT = 0, 1, 2
 _INK, _NAVY = "1B1F23", "17324D"
-_SIZES = {
-    "Normal": 10,
-    "Title": 22,
-    "Heading 1": 15,
-    "Heading 2": 12,
-    "Heading 3": 11,
-    "Caption": 9,
-}
+_NAVY_SIZES = {"Title": 22, "Heading 1": 15, "Heading 2": 12, "Heading 3": 11, "Caption": 9}
 
 
 def to_word(
@@ -68,10 +61,9 @@ class _Writer:
             page.page_width, page.page_height = self.units.Mm(210), self.units.Mm(297)
             margin = self.units.Mm(20)
             page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = margin
-            for name, size in _SIZES.items():
-                font, colour = self.file.styles[name].font, _INK if name == "Normal" else _NAVY
-                font.name, font.size = "Calibri", self.units.Pt(size)
-                font.color.rgb = self.units.RGBColor.from_string(colour)
+            self._style("Normal", 10, _INK)
+            for name, size in _NAVY_SIZES.items():
+                self._style(name, size, _NAVY)
         self.width = page.page_width - page.left_margin - page.right_margin
 
     def add(self, block: blocks.Block, leads_in: bool) -> None:
@@ -104,6 +96,11 @@ class _Writer:
             for footer in footers:
                 if not at or not footer.is_linked_to_previous:
                     self._sign(footer.add_paragraph(), text)
+
+    def _style(self, name: str, size: int, colour: str) -> None:
+        font = self.file.styles[name].font
+        font.name, font.size = "Calibri", self.units.Pt(size)
+        font.color.rgb = self.units.RGBColor.from_string(colour)
 
     def _sign(self, paragraph: Any, text: str) -> None:
         for before, counter in ((f"{text} · ", "PAGE"), (" / ", "NUMPAGES")):
@@ -167,20 +164,15 @@ class _Writer:
         elif grid.role == "form" and grid.header:
             row.height = self.units.Mm(12)
         for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
-            self._cell(cell, text, is_header, place >= grid.text_columns, keep_whole)
+            paragraph = cell.paragraphs[0]
+            run, layout = paragraph.add_run(text), paragraph.paragraph_format
+            run.bold, run.font.size = is_header, self.units.Pt(9)
+            layout.space_before = layout.space_after = self.units.Pt(2)
+            layout.keep_with_next = keep_whole or is_header
+            layout.alignment = _LEFT if place < grid.text_columns else _RIGHT
+            if is_header:
+                cell._tc.get_or_add_tcPr().append(self._element("shd", val="clear", fill="EEF2F6"))
         return row._tr
-
-    def _cell(
-        self, cell: Any, text: str, is_header: bool, is_figure: bool, keep_whole: bool
-    ) -> None:
-        paragraph = cell.paragraphs[0]
-        run, layout = paragraph.add_run(text), paragraph.paragraph_format
-        run.bold, run.font.size = is_header, self.units.Pt(9)
-        layout.space_before = layout.space_after = self.units.Pt(2)
-        layout.keep_with_next = keep_whole or is_header
-        layout.alignment = _RIGHT if is_figure else _LEFT
-        if is_header:
-            cell._tc.get_or_add_tcPr().append(self._element("shd", val="clear", fill="EEF2F6"))
 
     def _element(self, tag: str, **attributes: str) -> Any:
         qualified = {self._tag(name): value for name, value in attributes.items()}

@@ -219,13 +219,9 @@ class Wording:
             kind = f"{'direction' if self.model.target.classes else 'estimate'}_{column.direction}"
         elif kind == "blank" and not is_ranked(self.model):
             kind = "blank_neutral"
-        text = self(
-            f"finding_{kind}",
-            rules=self.ids(finding.rules),
-            field=self.field(column) if column else None,
-            example=example,
-            target=self.field(self.model.target),
-        )
+        field = self.field(column) if column else None
+        names = {"rules": self.ids(finding.rules), "target": self.field(self.model.target)}
+        text = self(f"finding_{kind}", field=field, example=example, **names)
         if finding.rows is None:
             return text
         return f"{text} {self(f'counted_{finding.kind}', rows=finding.rows)}"
