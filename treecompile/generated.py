@@ -17,10 +17,7 @@ _MARK = re.compile(
 )
 _FOOTER = rb"[^<]*\b([0-9a-f]{16})\b"
 _MARKS = {
-    ".py": _MARK,
-    ".sql": _MARK,
-    ".md": _MARK,
-    ".pdf": _MARK,
+    **dict.fromkeys((".py", ".sql", ".md", ".pdf"), _MARK),
     ".html": re.compile(_MARK.pattern + rb"|<footer>" + _FOOTER + rb"</footer>"),
     ".json": re.compile(rb'\A\{"fingerprint": "([0-9a-f]{16})"'),
     ".docx": re.compile(rb"<w:t\b[^>]*>" + _FOOTER),

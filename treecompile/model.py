@@ -12,12 +12,14 @@ from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike, read_bytes, write_all
+from treecompile.formats import content
 from treecompile.generated import holds_other_data, protect_table
 from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
 from treecompile.rules import edits
 from treecompile.rules.bands import decide
+from treecompile.rules.findings import Finding, findings
 from treecompile.rules.labels import described
 
 if TYPE_CHECKING:
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
     from treecompile.data.table import Table
     from treecompile.monitor.drift import Drift
     from treecompile.rules.evaluation import Evaluation
-    from treecompile.rules.findings import Finding
     from treecompile.score.scorer import Scorer
     from treecompile.verify.verifier import Verification
 
@@ -132,8 +133,6 @@ class Model:
 
     def check(self, data: Any = None, min_rows: int = 30) -> list[Finding]:
         """Gaps, loopholes and weak rules. Labelled `data` is judged beside the holdout."""
-        from treecompile.rules.findings import findings
-
         if data is None:
             return findings(self.ruleset, min_rows)
         from treecompile.review.check import findings_on
@@ -321,16 +320,12 @@ class Model:
 
         A table that it did not write itself is replaced only with `force`.
         """
-        from treecompile.formats import content
-
         if not force:
             protect_table(Path(path))
         write_all({Path(path): content(self.ruleset, path, **options)})
 
     def is_exported(self, path: PathLike, **options: Any) -> bool:
         """Whether the file holds just what `export` would write, given the same options."""
-        from treecompile.formats import content
-
         expected = content(self.ruleset, path, **options)
         expected = expected.encode() if isinstance(expected, str) else expected
         return Path(path).is_file() and read_bytes(path) == expected

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -84,7 +84,7 @@ class Options:
             unsuited = {
                 f"criterion {criterion}": criterion not in _FOR_NUMBERS,
                 "error-based pruning": self.prune == "error-based",
-                "algorithm c45": self.algorithm == "c45",
+                "algorithm c45": self.is_c45,
             }
         else:
             task, other = "classification", "regression"
@@ -94,10 +94,8 @@ class Options:
                 "min_cv": self.min_cv > 0,
             }
         if wrong := [what for what, applies in unsuited.items() if applies]:
-            raise TreecompileError(
-                f"The task is {task}, but {wrong[-1]} is for {other}. "
-                f"Change it, or set task to {other}."
-            )
+            advice = f"Change it, or set task to {other}."
+            raise TreecompileError(f"The task is {task}, but {wrong[-1]} is for {other}. {advice}")
         return replace(
             self,
             task=task,
@@ -109,12 +107,8 @@ class Options:
     def summary(self) -> dict[str, Any]:
         """The settings in force, for the rules file."""
         usual = Options(algorithm="")
-        settings = {
-            each.name: getattr(self, each.name)
-            for each in fields(self)
-            if each.name not in ("weights", "cross_validate")
-            and getattr(self, each.name) != getattr(usual, each.name)
-        }
+        own = {n: v for n, v in vars(self).items() if n not in ("weights", "cross_validate")}
+        settings = {name: value for name, value in own.items() if value != getattr(usual, name)}
         if self.event is not None:
             settings["event"] = str(self.event)
         if self.ordinal:

@@ -1,6 +1,7 @@
 """From a user's table to the rows, target and features that a tree is grown on."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -102,10 +103,7 @@ def _candidates(table: Table, target: str, options: Options) -> list[str]:
 def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options]:
     """Read the columns in play, and respell the options' names as the table does."""
     with open_table(data) as source:
-
-        def spelled(name: object) -> str:
-            return find_column(name, source.names)
-
+        spelled = partial(find_column, names=source.names)
         target = spelled(target)
         options = replace(
             options,
@@ -168,12 +166,9 @@ def _infer_target(name: str, cells: Cells, task: str) -> Target:
     if cells.kind == "number" and not task and not cells.levels:
         if len(distinct) > _FEW_NUMBERS or (distinct % 1).any():
             return number
-        log.warning(
-            "The values of %r are taken as classes: %s. To predict a number, set task to "
-            "regression.",
-            name,
-            some([cells.label(value) for value in distinct]),
-        )
+        labels = some([cells.label(value) for value in distinct])
+        advice = "To predict a number, set task to regression."
+        log.warning("The values of %r are taken as classes: %s. %s", name, labels, advice)
     if cells.kind == "text":
         classes = cells.levels if cells.declared else tuple(sorted(map(cells.label, distinct)))
     else:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from treecompile.data.table import Table
 from treecompile.errors import log
 from treecompile.ir.bodies import Policy
-from treecompile.ir.conditions import Categories
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.ir.summaries import Scores
@@ -76,18 +75,15 @@ def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
 
 def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
     """Only what words or reads the rules is kept. Long or unused lists may be people's names."""
-    tested: dict[str, set[str]] = {}
-    for edge in policy.tree.edges:
-        levels = tested.setdefault(edge.column, set())
-        if isinstance(edge, Categories):
-            levels |= edge.levels
+    model = RuleSet(sample.target, {f.column.name: f.column for f in sample.features}, policy)
+    inputs = {column.name for column in model.inputs}
     columns = {}
-    for column in (feature.column for feature in sample.features):
-        if column.name not in tested or len(column.levels) > MOST_LEVELS_KEPT:
+    for name, column in model.columns.items():
+        if name not in inputs or len(column.levels) > MOST_LEVELS_KEPT:
             column = replace(column, levels=())
         if spellings := column.reading.spellings:
-            known = {*column.levels, *tested.get(column.name, ())}
+            known = {*column.levels, *model.tested_levels.get(name, ())}
             spellings = {text: level for text, level in spellings.items() if level in known}
             column = replace(column, reading=replace(column.reading, spellings=spellings))
-        columns[column.name] = column
+        columns[name] = column
     return columns
