@@ -76,9 +76,8 @@ class Policy:
         classes, decisions = target.classes, target.decisions
         given = self.given_outcomes(target)
         uses_classes = not decisions or given & (set(classes) - set(decisions))
-        return tuple(
-            dict.fromkeys([*(classes if uses_classes else ()), *decisions, *given & {None}])
-        )
+        labels = [*classes, *decisions] if uses_classes else decisions
+        return tuple(dict.fromkeys([*labels, *given & {None}]))
 
     def has_probabilities(self) -> bool:
         return bool(self.rules[-1].probabilities)

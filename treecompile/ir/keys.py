@@ -6,21 +6,18 @@ from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Column
 
 
 def on_keys(model: RuleSet) -> RuleSet:
     """What is left of reading a text column is `Reading.key`."""
     if not model.readers:
         return model
-    columns = {name: _with_keys(model.columns[name]) for name in model.readers}
-    return replace(model.with_conditions(model.keyed), columns={**model.columns, **columns})
-
-
-def _with_keys(column: Column) -> Column:
-    reading = column.reading
-    levels = tuple(reading.key(str(level)) for level in column.levels)
-    return changed(column, levels=levels, reading=changed(reading, spellings={}))
+    columns = dict(model.columns)
+    for name in model.readers:
+        column, reading = columns[name], columns[name].reading
+        levels = tuple(reading.key(str(level)) for level in column.levels)
+        columns[name] = changed(column, levels=levels, reading=changed(reading, spellings={}))
+    return replace(model.with_conditions(model.keyed), columns=columns)
 
 
 def check_spellings(model: RuleSet) -> None:

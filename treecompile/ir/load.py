@@ -56,12 +56,9 @@ def holds_edits(path: PathLike) -> bool:
     has_words |= any(column.direction for column in file.columns)
     has_words |= str(file.target.event) != file.origin.get("event", "None")  # not from training
     has_words |= any(rule.reason for rule in (*file.rules, *file.tree))
-    return (
-        has_words
-        or bool(file.history or file.groups or file.data.keys() - {"development", "holdout"})
-        or file.control != Control()
-        or file.fingerprint != model.fingerprint
-    )
+    has_additions = file.history or file.groups or file.data.keys() - {"development", "holdout"}
+    is_changed = file.control != Control() or file.fingerprint != model.fingerprint
+    return has_words or bool(has_additions) or is_changed
 
 
 def loads(content: bytes) -> RuleSet:
@@ -71,14 +68,13 @@ def loads(content: bytes) -> RuleSet:
 def _model(file: stored.RulesFile) -> RuleSet:
     columns = {column.name: column for column in file.columns}
     _no_repeats([column.name for column in file.columns], "$.columns")
-    _check_target(file.target, is_sum=file.ensemble is not None)
+    target = file.target
+    _check_target(target, is_sum=file.ensemble is not None)
     if (file.ensemble is None) != bool(file.rules or file.tree):
         raise _fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
     total, history = file.ensemble, tuple(file.history)
-    body, leaves = _ensemble(total, file.target, columns) if total else _policy(file, columns)
-    model = RuleSet(
-        file.target, columns, body, {}, file.origin, file.imitates, file.control, history
-    )
+    body, leaves = _ensemble(total, target, columns) if total else _policy(file, columns)
+    model = RuleSet(target, columns, body, {}, file.origin, file.imitates, file.control, history)
     if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
         raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
     check_spellings(model)
@@ -184,9 +180,8 @@ def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
     for (place, _), boxes in zip(leaves, listed, strict=False):
         if not all(boxes):
             raise _fault("only the last rule may have no conditions", place)
-    rules = tuple(
-        _rule(leaf, number, file.target, place) for number, (place, leaf) in enumerate(leaves, 1)
-    )
+    numbered = enumerate(leaves, 1)
+    rules = tuple(_rule(leaf, number, file.target, place) for number, (place, leaf) in numbered)
     _no_repeats([rule.id for rule in rules], "id")
     if not any(rule.probabilities for rule in rules):
         rules = certain(rules, file.target)
@@ -261,11 +256,7 @@ def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:
     if sum(figures.rows for figures in found) % source.rows:
         raise _fault("the rules' rows do not add up to this", f"$.data.{sample}.rows")
     has_moments = not classes and any(figures.mean is not None for figures in found)
-    return Evidence(
-        source.name,
-        source.rows,
-        np.array([figures.rows for figures in found], np.int64),
-        np.array([figures.classes for figures in found], np.int64) if by_class else None,
-        np.array([(f.mean, f.sd) for f in found], np.float64) if has_moments else None,
-        source.scores,
-    )
+    covered = np.array([figures.rows for figures in found], np.int64)
+    class_counts = np.array([f.classes for f in found], np.int64) if by_class else None
+    moments = np.array([(f.mean, f.sd) for f in found], np.float64) if has_moments else None
+    return Evidence(source.name, source.rows, covered, class_counts, moments, source.scores)

@@ -86,15 +86,12 @@ class RuleSet:
         """What every output of a distilled tree must say."""
         if not (of := self.imitation):
             return ""
-        match = (
-            f"agrees on {of.agreement:.1%} of"
-            if self.target.classes
-            else f"has an R2 of {of.agreement:.3f} on"
-        )
-        return (
-            f"This tree only imitates the {of.trees:,}-tree model {of.fingerprint}: "
-            f"it {match} {of.rows:,} held-out rows."
-        )
+        if self.target.classes:
+            match = f"agrees on {of.agreement:.1%} of"
+        else:
+            match = f"has an R2 of {of.agreement:.3f} on"
+        original = f"the {of.trees:,}-tree model {of.fingerprint}"
+        return f"This tree only imitates {original}: it {match} {of.rows:,} held-out rows."
 
     def policy(self, purpose: str) -> Policy:
         """The body, for a purpose that needs every row to have exactly one rule."""
@@ -255,12 +252,10 @@ class RuleSet:
 
 def certain(rules: tuple[Rule, ...], target: Target) -> tuple[Rule, ...]:
     """Rules that nobody trained are certain of their classes, if classes are all that they give."""
-    if not all(rule.then in target.classes for rule in rules):
+    classes = target.classes
+    if not all(rule.then in classes for rule in rules):
         return rules
-    shares = {
-        then: tuple(1.0 if label == then else 0.0 for label in target.classes)
-        for then in target.classes
-    }
+    shares = {then: tuple(1.0 if label == then else 0.0 for label in classes) for then in classes}
     return tuple(Rule(r.id, r.then, shares[r.then], r.reason) for r in rules if r.then is not None)
 
 

@@ -1,7 +1,6 @@
 """Writing a rules file: one column, rule or node to a line, and equal bytes for equal models."""
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -104,15 +103,11 @@ def _tree(model: RuleSet, tree: Tree, conclusions: Iterator[Entry]) -> str:
 
 def _figures(model: RuleSet) -> Iterator[Entry]:
     """For each rule, its figures in every sample."""
-    if not model.evidence:
-        return repeat({})
-    samples = zip(*map(_sample, model.evidence.values()), strict=True)
-    return (_by_sample(dict(zip(model.evidence, figures, strict=True))) for figures in samples)
-
-
-def _by_sample(figures: dict[str, Entry]) -> Entry:
-    entry: Entry = {key: figures.pop(key) for key in ("development", "holdout") if key in figures}
-    return entry | {"samples": figures} if figures else entry
+    samples = {name: _sample(evidence) for name, evidence in model.evidence.items()}
+    for _ in range(model.rule_count):
+        own = {name: next(sample) for name, sample in samples.items()}
+        entry: Entry = {name: own.pop(name) for name in ("development", "holdout") if name in own}
+        yield entry | {"samples": own} if own else entry
 
 
 def _sample(evidence: Evidence) -> Iterator[Entry]:

@@ -1,6 +1,5 @@
 """Conditions to and from the way that the rules file spells them."""
 
-from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -84,16 +83,12 @@ def to_number(column: Column, value: Label) -> float:
 
 
 def _span(span: Span, column: Column, missing: bool) -> Ranges:
-    low = _cut(column, span.above, span.at_least, max)
-    high = _cut(column, span.at_most, span.below, min)
+    low = max(_cuts(column, span.above, span.at_least), default=None)
+    high = min(_cuts(column, span.at_most, span.below), default=None)
     return Ranges.span(column.name, low, high, missing)
 
 
-def _cut(
-    column: Column, on: Label | None, under: Label | None, tighter: Callable[[float, float], float]
-) -> float | None:
-    """One end of a span, which may be spelled as a cut `on` a value, or just `under` one."""
-    if under is None:
-        return None if on is None else to_number(column, on)
-    cut = below(to_number(column, under))
-    return cut if on is None else tighter(cut, to_number(column, on))
+def _cuts(column: Column, on: Label | None, under: Label | None) -> list[float]:
+    """One end of a span may be spelled as a cut `on` a value, or just `under` one, or both."""
+    cuts = [] if under is None else [below(to_number(column, under))]
+    return cuts if on is None else [*cuts, to_number(column, on)]
