@@ -26,19 +26,19 @@ def check_inputs(watch: Watch, seen: Seen, noticed: Noticed) -> None:
     unprofiled = []
     for name, bins in watch.inputs.items():
         column, new = watch.model.columns[name], seen.inputs[name]
-        noticed.alerts += _blanks(watch, column, bins, new, risk)
-        noticed.alerts += _strangers(watch, column, bins, new, risk)
+        rows = sum(bins.counts) or watch.baseline.rows  # that the stored figures are of
+        noticed.alerts += _blanks(column, bins, rows, new, risk)
+        noticed.alerts += _strangers(column, bins, rows, new, risk)
         if not bins.cuts and not bins.levels:
             unprofiled.append(name)
             continue
         old, parts = np.array(bins.counts), conditions(bins, column)
         usual = slice(1, -2) if bins.cuts else slice(0, -2)  # the rest have checks of their own
+        before, now = (old / old.sum()).tolist(), (new / new.sum()).tolist()
         if (moved := moved_bin(old[usual], new[usual], risk)) is not None:
             at = moved + usual.start
-            shares = old[at] / old.sum(), new[at] / new.sum()
-            noticed.alerts.append(Alert("distribution", name, *shares, part=parts[at]))
+            noticed.alerts.append(Alert("distribution", name, before[at], now[at], part=parts[at]))
         psi = chance.stability(*chance.pooled(old, new))
-        before, now = (old / old.sum()).tolist(), (new / new.sum()).tolist()
         noticed.charts.append(Chart("input", name, [*parts], before, now, psi))
     if unprofiled:
         noticed.unwatched["unnamed" if watch.baseline.profile else "inputs"] = unprofiled
@@ -62,11 +62,11 @@ def moved_bin(old: Rows, new: Rows, risk: float) -> int | None:
     return None
 
 
-def _blanks(watch: Watch, column: Column, bins: Histogram, new: Rows, risk: float) -> list[Alert]:
+def _blanks(column: Column, bins: Histogram, rows: int, new: Rows, risk: float) -> list[Alert]:
     if bins.counts:
-        old = Rate(bins.counts[-1], sum(bins.counts))
+        old = Rate(bins.counts[-1], rows)
     elif column.blanks is not None:
-        old = Rate(column.blanks * watch.baseline.rows, watch.baseline.rows)
+        old = Rate(column.blanks * rows, rows)
     else:
         return []
     now = Rate(new[-1], new.sum())
@@ -77,11 +77,8 @@ def _blanks(watch: Watch, column: Column, bins: Histogram, new: Rows, risk: floa
     return []
 
 
-def _strangers(
-    watch: Watch, column: Column, bins: Histogram, new: Rows, risk: float
-) -> list[Alert]:
+def _strangers(column: Column, bins: Histogram, rows: int, new: Rows, risk: float) -> list[Alert]:
     """No value is new to its own sample, but a few are `due` in the next one of that size."""
-    rows = sum(bins.counts) or watch.baseline.rows
     if bins.cuts:
         kind, had, found, due = "range", bins.counts[0] + bins.counts[-2], new[0] + new[-2], 2
     elif bins.counts:

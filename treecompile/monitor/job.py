@@ -67,8 +67,19 @@ class EnsembleWatch(Watch):
 
 
 def monitor(scorer: Scorer, table: Table) -> Drift:
-    watch = watch_for(scorer.model)
-    return drift(watch, counted(watch, scorer, table))
+    model, watch = scorer.model, watch_for(scorer.model)
+    if not table.rows:
+        raise TreecompileError(f"The table ({table.name}) has no rows.")
+    cells, name = as_read(model, table).cells, model.target.name
+    inputs = {n: count(bins, model.columns[n], cells[n]) for n, bins in watch.inputs.items()}
+    leaves = {}
+    if watch.trees:
+        covered = coverage(scorer, table).covered
+        leaves = {tree: covered[span] for tree, span in watch.trees.items()}
+    has_outcomes = name in table.cells and not table.cells[name].missing.all()
+    known = labelled(table, name) if has_outcomes else None
+    seen = Seen(table.name, table.rows, inputs, leaves, [], None)
+    return drift(watch, watch.count(seen, scorer, table, known))
 
 
 def watch_for(model: RuleSet) -> Watch:
@@ -111,21 +122,6 @@ def _finished(alert: Alert, words: Wording) -> Alert:
     return replace(alert, message=message(alert, words))
 
 
-def counted(watch: Watch, scorer: Scorer, table: Table) -> Seen:
-    if not table.rows:
-        raise TreecompileError(f"The table ({table.name}) has no rows.")
-    model, name = watch.model, watch.model.target.name
-    cells = as_read(model, table).cells
-    inputs = {n: count(bins, model.columns[n], cells[n]) for n, bins in watch.inputs.items()}
-    leaves = {}
-    if watch.trees:
-        covered = coverage(scorer, table).covered
-        leaves = {tree: covered[span] for tree, span in watch.trees.items()}
-    has_outcomes = name in table.cells and not table.cells[name].missing.all()
-    known = labelled(table, name) if has_outcomes else None
-    return watch.count(Seen(table.name, table.rows, inputs, leaves, [], None), scorer, table, known)
-
-
 def _scored(gauge: Gauge, scores: Floats, y: Floats, classes: int) -> Scored:
     """`y` is NaN where the outcome is not known."""
     places, size = np.searchsorted(gauge.stored.cuts, scores, "right"), len(gauge.stored.cuts) + 1
@@ -140,4 +136,4 @@ def _scored(gauge: Gauge, scores: Floats, y: Floats, classes: int) -> Scored:
         return Scored(rows, mean, Evidence("", len(y), counts.sum(1), counts))
     origin = gauge.stored.mean
     sums = [np.bincount(places, (y - origin) ** power, size) for power in range(3)]
-    return Scored(rows, mean, from_sums("", sums[0], sums[1], sums[2], origin))
+    return Scored(rows, mean, from_sums(sums[0], sums[1], sums[2], origin))

@@ -12,7 +12,7 @@ from treecompile.monitor import chance
 from treecompile.monitor.drift import Alert, Noticed
 from treecompile.monitor.scores import rule_scores, scoring_sample
 from treecompile.monitor.watch import MOST_TREES, Gauge, Scored, Watch, mean_of, overall, part_of
-from treecompile.rules.performance import ranking
+from treecompile.rules.performance import auc_and_ks
 from treecompile.rules.profiles import MOST_CLASSES_FOLLOWED, followed
 
 KEPT = 0.8  # of the figure on unseen rows
@@ -123,8 +123,7 @@ def _skill(scores: Floats, sample: Evidence, of_class: int | None) -> Skill | No
         events = totals.sum()
         if min(events, rows - events) < _FEWEST:
             return None
-        counts = np.column_stack([sample.covered - totals, totals])
-        auc = ranking(np.column_stack([-scores, scores]), counts)[0] or 0.0
+        auc = auc_and_ks(scores, totals, sample.covered)[0]
         return Skill(2 * auc - 1, math.sqrt((rows + 1) / (3 * events * (rows - events))))
     target, centred = mean_of(sample), scores - sample.covered @ scores / rows
     if rows < 2 * _FEWEST or not target.sd:

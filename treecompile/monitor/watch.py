@@ -120,9 +120,9 @@ def mean_of(sample: Evidence) -> Mean:
     return Mean(mean, float(np.sqrt(shares @ (sds**2 + (means - mean) ** 2))), sample.rows)
 
 
-def from_sums(source: str, rows: Any, sums: Any, squares: Any, origin: float) -> Evidence:
+def from_sums(rows: Any, sums: Any, squares: Any, origin: float) -> Evidence:
     """Groups of numbers, from the sums of their distances from `origin` and of their squares."""
     means = sums / np.maximum(rows, 1)
     sds = np.sqrt(np.maximum(squares / np.maximum(rows, 1) - means**2, 0))
     moments = np.column_stack([origin + means, sds])
-    return Evidence(source, int(rows.sum()), rows.astype(np.int64), moments=moments)
+    return Evidence("", int(rows.sum()), rows.astype(np.int64), moments=moments)

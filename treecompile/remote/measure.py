@@ -1,6 +1,6 @@
 """Measuring a model where the data lives. No row leaves there."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,9 +15,9 @@ from treecompile.emit.sql.limits import within_limit
 from treecompile.emit.sql.literals import Literals
 from treecompile.emit.sql.readings import as_read
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.bodies import Listed, Policy, Rule
+from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition
-from treecompile.ir.model import Counts, Evidence, RuleSet
+from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Target
 from treecompile.ir.spelling import one_of
@@ -29,7 +29,6 @@ from treecompile.rules import evaluation
 _NONE_MET = -1
 _SUMS = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
 _AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
-
 
 Measured = tuple[Evidence | None, evaluation.Evaluation]
 
@@ -73,11 +72,11 @@ def sums_there(
     columns = {"by_": "grouped_by_"} if by else {}
     columns["group_"] = grouped.sql
     if classes := model.target.classes:
-        columns["label_"] = class_index(model.target, sql)
+        columns["label_"] = target_value(model.target, sql)
         keys, sums, condition = ", ".join(columns), [], f"label_ <> {len(classes)}"
     else:
         keys, sums, condition = ", ".join(columns), _SUMS, "y_ IS NOT NULL"
-        columns |= {"y_": as_number(target, sql), "p_": _prediction(model, sql)}
+        columns |= {"y_": target_value(model.target, sql), "p_": _prediction(model, sql)}
 
     extra = [f"source_.{remote.column(by)} AS grouped_by_"] if by else []
     source = remote.renamed([*model.inputs, target], extra)
@@ -90,38 +89,30 @@ def sums_there(
     return [*map(tuple, found)]
 
 
-def as_number(column: Column, sql: Literals) -> str:
-    """A numeric column as the model reads it, with NULL for NaN."""
-    value = as_read(sql, column, sql.name(column.name), ())
-    return applied(sql.dialect.without_nan, sql.dialect.as_double.format(value))
-
-
 def _prediction(model: RuleSet, sql: Literals) -> str:
     return expressions(model, sql, ["prediction"])["prediction"]
 
 
-def class_index(target: Target, sql: Literals) -> str:
-    """SQL for the index of a row's true class. A blank has the next one, and a stranger -1."""
+def target_value(target: Target, sql: Literals) -> str:
+    """SQL for a row's true number, with NULL for NaN, or else for the index of its true class.
+
+    A blank has the index after the last class, and a stranger -1.
+    """
     column = target.as_column()
+    if not target.classes:
+        value = as_read(sql, column, sql.name(column.name), ())
+        return applied(sql.dialect.without_nan, sql.dialect.as_double.format(value))
     if column.kind == "text" and is_plain(map(str, target.classes)):
         column = changed(column, reading=_AS_TYPED)
     tests = [one_of(column, [label]) for label in target.classes]
     return first_met(column, [*tests, one_of(column, [], missing=True)], sql)
 
 
-def refuse_strangers(target: Target, table: str, labels: Any, counts: Any) -> None:
-    """`labels` are values of `class_index`, and `counts` their rows."""
-    if strangers := counts[labels == _NONE_MET].sum():
-        raise TreecompileError(
-            f"In {strangers:,} rows of {table}, {target.name!r} has a label that the rules "
-            f"do not know. They know {some(target.classes)}."
-        )
-
-
 def first_met(column: Column, tests: list[Condition], sql: Literals) -> str:
     """The index of the first test that a column meets, as the model reads it, or else -1."""
     listed = tuple(({column.name: test},) for test in tests)
-    return _index({column.name: column}, listed, Tree.single_leaf(), sql, last=_NONE_MET)
+    body = Policy(listed, Tree.single_leaf(), _rules_giving([*range(len(tests)), _NONE_MET]))
+    return _prediction(RuleSet(Target(""), {column.name: column}, body), sql)
 
 
 def grouping_for(model: RuleSet, sql: Literals) -> Grouped:
@@ -138,26 +129,18 @@ def grouping_for(model: RuleSet, sql: Literals) -> Grouped:
 
 def leaf_index(model: RuleSet, tree: int, sql: Literals) -> str:
     """The index of the rule that a row reaches, among the listed ones and a tree's leaves."""
-    return _index(model.columns, model.body.listed, model.body.trees[tree], sql)
+    listed, own = model.body.listed, model.body.trees[tree]
+    body = Policy(listed, own, _rules_giving(range(len(listed) + len(own.leaves))))
+    return _prediction(RuleSet(Target(""), model.columns, body), sql)
 
 
-def _index(
-    columns: Mapping[str, Column],
-    listed: Listed,
-    tree: Tree,
-    sql: Literals,
-    last: int | None = None,
-) -> str:
-    places = [*range(len(listed) + len(tree.leaves))]
-    places[-1] = places[-1] if last is None else last
-    rules = tuple(Rule(f"R{number}", place) for number, place in enumerate(places, 1))
-    return _prediction(RuleSet(Target(""), columns, Policy(listed, tree, rules)), sql)
+def _rules_giving(places: Sequence[int]) -> tuple[Rule, ...]:
+    return tuple(Rule(f"R{number}", place) for number, place in enumerate(places, 1))
 
 
 def _of_policy(model: RuleSet, name: str, found: Any) -> Measured:
     if model.target.classes:
-        counts = _class_counts(model, name, found, model.rule_count)
-        evidence = Evidence(name, int(counts.sum()), counts.sum(1), counts)
+        evidence = by_class(model.target, name, found, model.rule_count)
         return evidence, evaluation.of_rules(model, evidence)
     group, count, errors, squares, distance, _, _ = np.array(found, float).T
     # Sums of distances from each rule's own outcome lose fewer digits.
@@ -174,16 +157,21 @@ def _of_policy(model: RuleSet, name: str, found: Any) -> Measured:
 
 def _of_ensemble(model: RuleSet, name: str, found: Any) -> Measured:
     if model.target.classes:
-        counts = _class_counts(model, name, found, len(model.outcomes))
+        counts = by_class(model.target, name, found, len(model.outcomes)).totals()
         return None, evaluation.of_classes(model, None, np.arange(len(counts)), counts, None)
     _, rows, _, squares, distance, total, raw_squares = map(float, found[0])
     spread = raw_squares - total**2 / rows
     return None, evaluation.of_numbers(model, None, int(rows), squares, distance, spread)
 
 
-def _class_counts(model: RuleSet, name: str, found: Any, groups: int) -> Counts:
+def by_class(target: Target, table: str, found: Any, groups: int) -> Evidence:
+    """Each row of `found` has a group, a `target_value` other than a blank, and a count."""
     group, label, count = np.array(found, np.int64).T
-    refuse_strangers(model.target, name, label, count)
-    counts = np.zeros((groups, len(model.target.classes)), np.int64)
+    if strangers := count[label == _NONE_MET].sum():
+        raise TreecompileError(
+            f"In {strangers:,} rows of {table}, {target.name!r} has a label that the rules "
+            f"do not know. They know {some(target.classes)}."
+        )
+    counts = np.zeros((groups, len(target.classes)), np.int64)
     counts[group, label] = count
-    return counts
+    return Evidence(table, int(counts.sum()), counts.sum(1), counts)

@@ -9,20 +9,13 @@ from treecompile.data.database import open_database
 from treecompile.emit.sql.forms import expressions
 from treecompile.emit.sql.limits import within_limit
 from treecompile.errors import TreecompileError
-from treecompile.ir.model import Evidence, RuleSet
+from treecompile.ir.model import RuleSet
 from treecompile.ir.profile import Histogram
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.monitor.drift import Drift
 from treecompile.monitor.job import drift, watch_for
 from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of
-from treecompile.remote.measure import (
-    as_number,
-    class_index,
-    first_met,
-    leaf_index,
-    measure_there,
-    refuse_strangers,
-)
+from treecompile.remote.measure import by_class, first_met, leaf_index, measure_there, target_value
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
 from treecompile.rules.histograms import conditions
@@ -41,16 +34,19 @@ def _counted(watch: Watch, remote: RemoteTable) -> Seen:
     if not remote.has_row("1 = 1"):
         raise TreecompileError(f"The table ({remote.name}) has no rows.")
     inputs = {n: _in_bins(remote, model.columns[n], bins) for n, bins in watch.inputs.items()}
-    leaves = {tree: _in_leaves(remote, model, tree) for tree in watch.trees}
-    has_outcomes = has_column(name, remote.names) and remote.has_values(name)
+    leaves = {}
+    for tree, span in watch.trees.items():
+        place = leaf_index(model, tree, remote.literals)
+        leaves[tree] = _tally(remote, model.inputs, place, span.stop - span.start)
+    has_target = has_column(name, remote.names)
+    has_outcomes = has_target and remote.has_row(f"{remote.column(name)} IS NOT NULL")
     if not watch.gauges:
         outcomes = measure_there(model, remote)[0] if has_outcomes else None
         return Seen(remote.name, int(leaves[0].sum()), inputs, leaves, [], outcomes)
     target = model.target if has_outcomes else None
     scores = [_scored(remote, gauge, target) for gauge in watch.gauges]
-    return Seen(
-        remote.name, int(scores[0].counts.sum()), inputs, leaves, scores, scores[0].outcomes
-    )
+    rows = int(scores[0].counts.sum())
+    return Seen(remote.name, rows, inputs, leaves, scores, scores[0].outcomes)
 
 
 def _tally(remote: RemoteTable, columns: list[Column], place: str, size: int) -> Any:
@@ -70,13 +66,6 @@ def _in_bins(remote: RemoteTable, column: Column, bins: Histogram) -> Any:
     counts = np.zeros(bins.size, np.int64)
     counts[possible] = _tally(remote, [column], place, len(possible))
     return counts
-
-
-def _in_leaves(remote: RemoteTable, model: RuleSet, tree: int) -> Any:
-    span = model.tree_spans[tree]
-    return _tally(
-        remote, model.inputs, leaf_index(model, tree, remote.literals), span.stop - span.start
-    )
 
 
 def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
@@ -101,27 +90,23 @@ def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:
     )
     found = np.array([*map(tuple, remote.database.ask(within_limit(sql, query)).rows)], float)
     places, labels, counts = found[:, :3].astype(np.int64).T
-    mean = mean_of(from_sums("", counts, found[:, 3], found[:, 4], stored.mean))
+    mean = mean_of(from_sums(counts, found[:, 3], found[:, 4], stored.mean))
     scored = Scored(np.bincount(places, counts, size).astype(np.int64), mean, None)
     known = labels < (len(target.classes) or 1) if target else np.zeros(len(labels), bool)
     if target is None or not known.any():
         return scored
-    if not target.classes:
-        sums = [np.bincount(places[known], found[known, at], size) for at in (2, 5, 6)]
-        return replace(scored, outcomes=from_sums("", sums[0], sums[1], sums[2], stored.mean))
-    refuse_strangers(target, remote.name, labels, counts)
-    table = np.zeros((size, len(target.classes)), np.int64)
-    table[places[known], labels[known]] = counts[known]
-    return replace(scored, outcomes=Evidence("", int(table.sum()), table.sum(1), table))
+    if target.classes:
+        return replace(scored, outcomes=by_class(target, remote.name, found[known, :3], size))
+    sums = [np.bincount(places[known], found[known, at], size) for at in (2, 5, 6)]
+    return replace(scored, outcomes=from_sums(sums[0], sums[1], sums[2], stored.mean))
 
 
 def _outcome(remote: RemoteTable, target: Target | None) -> tuple[str, str]:
     """SQL for the index of a row's class, and for its number. A blank has the index after those."""
     if target is None:
         return "0", "0"
-    column = target.as_column()
-    check_types(remote, [column])
-    if not target.classes:
-        y = as_number(column, remote.literals)
-        return f"CASE WHEN {y} IS NULL THEN 1 ELSE 0 END", y
-    return class_index(target, remote.literals), "0"
+    check_types(remote, [target.as_column()])
+    value = target_value(target, remote.literals)
+    if target.classes:
+        return value, "0"
+    return f"CASE WHEN {value} IS NULL THEN 1 ELSE 0 END", value

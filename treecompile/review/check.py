@@ -27,7 +27,7 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
         if finding.kind != "blank" or not finding.column:
             return None
         blank = Cells.blank(table.cells[finding.column].kind, table.rows)
-        moved = scorer.rule_indices(replace(table, cells={**table.cells, finding.column: blank}))
+        moved = scorer.rule_indices(table.with_cells({finding.column: blank}))
         shape = (model.rule_count, model.rule_count)
         moves, sizes = np.unique(np.ravel_multi_index((reached, moved), shape), return_counts=True)
         starts, ends = np.unravel_index(moves, shape)

@@ -71,16 +71,11 @@ def with_groups(model: RuleSet, evaluation: Evaluation, grouping: Grouping) -> E
 
 def evaluate(scorer: Scorer, table: Table) -> Evaluation:
     """`table` has a target in every row."""
-    if isinstance(scorer.model.body, Ensemble):
-        return _of_rows(scorer, table, None)
-    model, evidence = scorer.model, measure(scorer, table)
-    if model.target.classes and model.body.is_judged_by_counts():
+    model = scorer.model
+    evidence = None if isinstance(model.body, Ensemble) else measure(scorer, table)
+    if evidence and model.target.classes and model.body.is_judged_by_counts():
         return of_rules(model, evidence)
-    return _of_rows(scorer, table, evidence)
-
-
-def _of_rows(scorer: Scorer, table: Table, evidence: Evidence | None) -> Evaluation:
-    model, y = scorer.model, target_values(table, scorer.model.target)
+    y = target_values(table, model.target)
     if model.target.classes:
         predicted, counts = _outcome_indices(scorer, table), one_hot(y, len(model.target.classes))
         return of_classes(model, evidence, predicted, counts, scorer.probabilities(table))
@@ -134,7 +129,7 @@ def evaluate_by(scorer: Scorer, data: Any, by: str) -> Evaluation:
         wanted.setdefault(name, "categories")
         whole = source.read(wanted)
     table = read_all(whole, model)
-    cells = as_read(model, replace(whole, cells={**whole.cells, **table.cells})).cells[name]
+    cells = as_read(model, whole.with_cells(table.cells)).cells[name]
     cells = learn_labels(cells) if cells.is_typed else cells
     cells, table = cells.take(~table.cells[target.name].missing), labelled(table, target.name)
     return with_groups(model, evaluate(scorer, table), _grouping(scorer, table, name, cells))

@@ -17,7 +17,7 @@ from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Label, shown_row
 from treecompile.rules.figures import event_of, figures, is_ranked, outcome_levels, severities
 from treecompile.rules.rates import event_rates, is_never_predicted
-from treecompile.rules.results import Result, results
+from treecompile.rules.results import results
 
 THIN_ROWS = 30
 _FEWEST_TO_JUDGE = 10
@@ -76,12 +76,21 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
 
 def order_findings(model: RuleSet) -> list[Finding]:
     """Outcomes that are meant to be worse, and had fewer events in rows that were not seen."""
-    return [
-        Finding("order", [], sample=result.sample, rates=tuple(rates.items()))
-        for result in results(model)
-        if result.sample != "development"
-        for rates in _out_of_order(model, result)
-    ]
+    target, levels, found = model.target, outcome_levels(model), []
+    ranked = target.decisions[: len(target.bounds) + 1] if target.bounds else levels
+    given = model.body.given_outcomes(target).intersection(ranked)  # a fold's tree may give others
+    for result in results(model):
+        if result.sample == "development" or not result.by_outcome:
+            continue
+        rates = {}
+        for outcome, (rows, events) in zip(model.outcomes, result.by_outcome, strict=True):
+            if rows >= _FEWEST_TO_JUDGE and outcome is not None and outcome in given:
+                rates[outcome] = events / rows
+        for worse, milder in pairwise(sorted(rates, key=lambda outcome: -levels[outcome])):
+            if levels[worse] > levels[milder] and rates[worse] < rates[milder]:
+                pair = (worse, rates[worse]), (milder, rates[milder])
+                found.append(Finding("order", [], sample=result.sample, rates=pair))
+    return found
 
 
 def suspect_moves(model: RuleSet) -> Callable[[int, int], bool]:
@@ -115,21 +124,6 @@ def _failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
             fails = now.correct != holdout.counts[index].max()
         if fails or (before.confidence and now.high < before.confidence):
             yield index
-
-
-def _out_of_order(model: RuleSet, result: Result) -> Iterator[dict[Label, float]]:
-    """Each outcome whose event rate is below that of the next milder one, with the two rates."""
-    if not result.by_outcome:
-        return
-    target, levels, rates = model.target, outcome_levels(model), {}
-    ranked = target.decisions[: len(target.bounds) + 1] if target.bounds else levels
-    given = model.body.given_outcomes(target).intersection(ranked)  # a fold's tree may give others
-    for outcome, (rows, events) in zip(model.outcomes, result.by_outcome, strict=True):
-        if rows >= _FEWEST_TO_JUDGE and outcome is not None and outcome in given:
-            rates[outcome] = events / rows
-    for worse, milder in pairwise(sorted(rates, key=lambda outcome: -levels[outcome])):
-        if levels[worse] > levels[milder] and rates[worse] < rates[milder]:
-            yield {worse: rates[worse], milder: rates[milder]}
 
 
 def _leaking_column(model: RuleSet, policy: Policy) -> str | None:

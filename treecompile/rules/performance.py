@@ -43,12 +43,12 @@ def ranking(shares: Floats, counts: Tally) -> tuple[float | None, float | None]:
     if len(present) < 2:
         return None, None
     if counts.shape[1] == 2:
-        return _auc_and_ks(shares[:, 1], counts[:, 1], rows)
-    areas = [_auc_and_ks(shares[:, at], counts[:, at], rows)[0] for at in present]
+        return auc_and_ks(shares[:, 1], counts[:, 1], rows)
+    areas = [auc_and_ks(shares[:, at], counts[:, at], rows)[0] for at in present]
     return float(np.mean(areas)), None
 
 
-def _auc_and_ks(scores: Floats, events: Tally, rows: Tally) -> tuple[float, float]:
+def auc_and_ks(scores: Floats, events: Tally, rows: Tally) -> tuple[float, float]:
     """The chance that an event outscores a non-event, and the widest gap between the two curves."""
     rank = np.unique(scores, return_inverse=True)[1]
     hits, others = np.bincount(rank, events), np.bincount(rank, rows - events)
