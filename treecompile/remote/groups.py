@@ -32,16 +32,14 @@ def _grouping(model: RuleSet, remote: RemoteTable, by: str) -> Grouping:
     rows, classes = sums_there(model, remote, grouped, by), len(model.target.classes)
     name = find_column(by, model.columns) if has_column(by, model.columns) else by
     values = _as_labels(model, name, [row[0] for row in rows])
-    shape = (len(model.outcomes), classes) if classes else (4,)
-    totals: dict[Label | None, Any] = defaultdict(
-        lambda: np.zeros(shape, int if classes else float)
-    )
+    zeros = np.zeros((len(model.outcomes), classes), int) if classes else np.zeros(4)
+    totals: dict[Label | None, Any] = defaultdict(zeros.copy)
     for value, (_, place, *figures) in zip(values, rows, strict=True):
-        if not classes:
+        if classes:
+            totals[value][grouped.outcomes[int(place)], int(figures[0])] += int(figures[1])
+        else:
             count, errors, squares, _, total, _ = map(float, figures)
             totals[value] += count, total - errors, total, squares
-            continue
-        totals[value][grouped.outcomes[int(place)], int(figures[0])] += int(figures[1])
     return grouping_of(name, remote.name, totals)
 
 

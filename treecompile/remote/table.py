@@ -22,9 +22,6 @@ class RemoteTable:
     def column(self, name: str) -> str:
         return self.literals.name(find_column(name, self.names))
 
-    def has_values(self, name: str) -> bool:
-        return self.has_row(f"{self.column(name)} IS NOT NULL")
-
     def has_row(self, condition: str) -> bool:
         query = f"SELECT 1 AS one_ FROM {self.sql} WHERE {condition}"
         return bool(self.database.ask(self.dialect.first_rows.format(query=query, rows=1)).rows)
@@ -36,9 +33,8 @@ class RemoteTable:
             log.warning(
                 "%s spells its columns otherwise. Export the SQL with fold_names.", self.name
             )
-        selected = [
-            f"source_.{self.column(name)} AS {self.literals.name(name)}" for name in spelled
-        ]
+        quoted = self.literals.name
+        selected = [f"source_.{quoted(theirs)} AS {quoted(own)}" for own, theirs in spelled.items()]
         query = f"SELECT {', '.join([*selected, *extra]) or '1 AS one_'} FROM {self.sql} source_"
         return f"({self.dialect.first_rows.format(query=query, rows=rows) if rows else query})"
 

@@ -30,23 +30,19 @@ def train_there(
     with open_database(db) as database:
         remote = RemoteTable(database, table)
         excluded = {find_column(name, remote.names) for name in settings.exclude}
-        columns = ", ".join(
-            remote.literals.name(name) for name in remote.names if name not in excluded
-        )
+        names = [remote.literals.name(name) for name in remote.names if name not in excluded]
         labelled = f"FROM {remote.sql} WHERE {remote.column(target)} IS NOT NULL"
         rows = int(database.ask(f"SELECT {remote.dialect.count} {labelled}").rows[0][0])
         if rows > wanted:
             chance = remote.dialect.random.format(seed=settings.seed % 2**31)
             labelled += f" AND {chance} < {remote.literals.double(wanted / rows)}"
         log.info("Drawing a sample of %s", table)
-        frame = as_frame(database.ask(f"SELECT {columns} {labelled}"))
+        frame = as_frame(database.ask(f"SELECT {', '.join(names)} {labelled}"))
         if rows > wanted:
             log.warning("Learning from %s of %s rows.", f"{len(frame):,}", f"{rows:,}")
         # An engine returns rows in any order, and the folds follow the order.
-        order = np.argsort(
-            pd.util.hash_pandas_object(frame.astype(str), index=False), kind="stable"
-        )
-        frame = frame.iloc[order]
+        hashes = pd.util.hash_pandas_object(frame.astype(str), index=False)
+        frame = frame.iloc[np.argsort(hashes, kind="stable")]
         _refuse_numbers_as_text(frame, table, [*settings.categorical, *settings.ordinal])
         padded = [name for name in frame.columns if _is_padded(remote, name, frame[name])]
         frame = frame.assign(**{name: frame[name].str.rstrip(" ") for name in padded})

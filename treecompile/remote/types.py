@@ -34,17 +34,13 @@ def _may_be_mistyped(column: Column, remote: RemoteTable) -> bool:
 
 
 def _check(column: Column, value: object, remote: RemoteTable) -> None:
+    # SQLite and MySQL take any text for some number, so only an engine that objects is trusted.
+    is_parsed = column.reading.is_parsed and remote.dialect.name not in ("sqlite", "mysql")
     if column.kind == "date":  # it is compared as ISO text
         column = Column(column.name, "date") if value else column
-    elif isinstance(value, str) and column.kind != "text" and not _is_parsed(column, remote):
+    elif isinstance(value, str) and column.kind != "text" and not is_parsed:
         raise TreecompileError(
             f"Column {column.name!r} of {remote.name} holds text, such as {value!r}, where the "
             "rules need numbers. Give it a numeric type, with NULL for a blank."
         )
     typed_cells(column.name, pd.Series([value], dtype=object), column)
-
-
-def _is_parsed(column: Column, remote: RemoteTable) -> bool:
-    """SQLite and MySQL take any text for some number, so only an engine that objects is trusted."""
-    is_strict = remote.dialect.name not in ("sqlite", "mysql")
-    return is_strict and column.reading.is_parsed

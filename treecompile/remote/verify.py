@@ -53,22 +53,18 @@ def _on_boundary_rows(scorer: Scorer, database: Database) -> list[Check]:
     model, literals = scorer.model, Literals(find_dialect(database.engine))
     probes = _writable(probe_table(model), literals)
     probes = probes.take(slice(None, None, probes.rows * len(probes.cells) // _INLINE_CELLS + 1))
-    rows_bytes = len(_inline_rows(probes, literals, ROW).encode())
+    rows_bytes = len(_inline_rows(probes, literals).encode())
 
     def check(words: str, query: str, outputs: Sequence[str]) -> Check:
         def run(batch: Table) -> Outputs:
-            answer = database.ask(query.replace(_ROWS, _inline_rows(batch, literals, ROW)))
+            answer = database.ask(query.replace(_ROWS, _inline_rows(batch, literals)))
             columns = zip(*sorted(answer.rows, key=lambda row: row[0]), strict=True)
             return dict(zip(answer.names, columns, strict=True))
 
         room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
         code = Code(Check(f"{database.engine} (boundary rows{words})"), "SQL", run, outputs)
-        run_checks(
-            Rows.of(probes),
-            [code],
-            oracle(scorer, outputs),
-            max(1, room * probes.rows // (2 * rows_bytes)),
-        )
+        batch_size = max(1, room * probes.rows // (2 * rows_bytes))
+        run_checks(Rows.of(probes), [code], oracle(scorer, outputs), batch_size)
         return code.check
 
     alone, checks = ["prediction"], []
@@ -77,21 +73,20 @@ def _on_boundary_rows(scorer: Scorer, database: Database) -> list[Check]:
         selected = f"{literals.name(ROW)}, {expression} AS {literals.name(alone[0])}"
         checks.append(check(", as an expression", f"SELECT {selected} FROM {_ROWS} rows_", alone))
     if isinstance(model.body, Ensemble) and model.target.classes:
-        query = _select(model, database, _ROWS, [ROW], alone)
+        query = _select(model, literals, _ROWS, [ROW], alone)
         checks.append(check(", the prediction alone", query, alone))
     outputs = model.outputs
-    return [*checks, check("", _select(model, database, _ROWS, [ROW], outputs), outputs)]
+    return [*checks, check("", _select(model, literals, _ROWS, [ROW], outputs), outputs)]
 
 
 def _writable(probes: Table, literals: Literals) -> Table:
     """Without the values that this engine cannot hold."""
     dialect, kept = literals.dialect, np.ones(probes.rows, bool)
+    least, most = dialect.double_range
     for cells in probes.cells.values():
         if cells.kind == "number":
             size = np.abs(cells.values)
-            kept &= ~(
-                ((size > 0) & (size < dialect.double_range[0])) | (size > dialect.double_range[1])
-            )
+            kept &= ~(((size > 0) & (size < least)) | (size > most))
         elif cells.kind == "text" and dialect.empty_is_null:
             kept &= cells.codes([""]) < 0
     return probes.take(kept)
@@ -112,11 +107,10 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
     keep = [*(column.name for column in model.inputs), *doubles.values()]
     check = Check(f"{remote.database.engine} ({remote.name})")
     try:
-        frame = as_frame(
-            remote.database.ask(_select(model, remote.database, source, keep, outputs))
-        )
+        answer = remote.database.ask(_select(model, remote.literals, source, keep, outputs))
     except QueryError as error:
         return replace(check, error=str(error))
+    frame = as_frame(answer)
     for name, alias in doubles.items():
         frame[name] = frame[name].mask(frame[name].map(type) == float, frame[alias])  # noqa: E721
     cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
@@ -127,15 +121,14 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable) -> Check:
 
 
 def _select(
-    model: RuleSet, database: Database, source: str, keep: list[str], outputs: Sequence[str]
+    model: RuleSet, sql: Literals, source: str, keep: list[str], outputs: Sequence[str]
 ) -> str:
-    sql = Literals(find_dialect(database.engine))
     query = plan(lower(model, outputs, logic_in(model, sql)), sql, Select(source, keep))
     return fitted(query, Templates(None), SqlPrinter.statement)
 
 
-def _inline_rows(table: Table, literals: Literals, number: str) -> str:
-    """A subquery of literal rows, with their `number` first. No table needs to be created."""
+def _inline_rows(table: Table, literals: Literals) -> str:
+    """A subquery of literal rows, with their number first. No table needs to be created."""
     dialect, types = literals.dialect, literals.dialect.types
 
     def spelled(cells: Cells) -> list[str]:
@@ -148,7 +141,7 @@ def _inline_rows(table: Table, literals: Literals, number: str) -> str:
         is_date = isinstance(value, datetime)
         return literals.moment(value.isoformat(" ")) if is_date else literals.value(value)
 
-    names = [literals.name(name) for name in (number, *table.cells)]
+    names = [literals.name(name) for name in (ROW, *table.cells)]
     rows = zip(map(str, range(table.rows)), *map(spelled, table.cells.values()), strict=True)
     whole, one, between = dialect.rows
     listed = between.join(one.format(", ".join(row)) for row in rows)
@@ -165,10 +158,7 @@ def _fetched_cells(column: Column, values: "pd.Series[Any]") -> Cells:
         )
     # DuckDB loads yes and no as booleans, and still matches them with that text.
     words = {str(level).lower()[:1] in "yt": level for level in column.levels}
-    if (
-        column.kind == "text"
-        and len(words) == 2
-        and isinstance(next(iter(values.dropna()), ""), bool)
-    ):
+    is_yes_or_no = column.kind == "text" and len(words) == 2
+    if is_yes_or_no and isinstance(next(iter(values.dropna()), ""), bool):
         values = values.map(words)
     return typed_cells(column.name, values, column)
