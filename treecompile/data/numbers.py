@@ -60,13 +60,9 @@ def is_ambiguous(text: str, marks: str) -> bool:
 
 def mark_votes(texts: Iterable[str]) -> Counter[str]:
     """For each decimal mark, how many of the texts are numbers with that mark alone."""
-    votes: Counter[str] = Counter()
-    for text in texts:
-        if "." in text or "," in text:
-            fits = [mark for mark in ".," if parse_number(text, mark) is not None]
-            if len(fits) == 1:
-                votes[fits[0]] += 1
-    return votes
+    marked = [text for text in texts if "." in text or "," in text]
+    fits = [[mark for mark in ".," if parse_number(text, mark) is not None] for text in marked]
+    return Counter(marks[0] for marks in fits if len(marks) == 1)
 
 
 def _undressed(text: str) -> tuple[int, str]:

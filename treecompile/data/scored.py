@@ -29,24 +29,19 @@ def write_scored(source: FileSource, batches: Iterable[Results], path: Path | No
         raise TreecompileError(f"Cannot write {path}: use .csv, .tsv or .parquet.")
     is_text = last != ".parquet"
     added = _store(source, batches, is_text)
-    own = [
-        f"c{index} AS {quoted(name, chr(34))}"
-        for index, name in enumerate(source.names)
-        if name.lower() not in added
-    ]
+    kept = {at: name for at, name in enumerate(source.names) if name.lower() not in added}
+    own = [f"c{at} AS " + quoted(name, '"') for at, name in kept.items()]
     if replaced := [name for name in source.names if name.lower() in added]:
         log.warning("The new results take the place of the table's own %s.", some(replaced))
-    columns = ", ".join([*own, *added.values()])
+    rows = f"SELECT {', '.join([*own, *added.values()])} FROM source POSITIONAL JOIN results"
     delimiter = "\t" if ".tsv" in suffixes else source.delimiter
     options = f"FORMAT csv, HEADER, DELIMITER {quoted(delimiter)}" if is_text else "FORMAT parquet"
     if last == ".gz":
         options += ", COMPRESSION gzip"
     with replacing(path or source.scratch / "scored") as draft:
         try:
-            source.connection.execute(
-                f"COPY (SELECT {columns} FROM source POSITIONAL JOIN results) "
-                f"TO {quoted(str(draft))} ({options}, USE_TMP_FILE false)"
-            )
+            copy = f"COPY ({rows}) TO {quoted(str(draft))} ({options}, USE_TMP_FILE false)"
+            source.connection.execute(copy)
         except duckdb.IOException as error:
             raise OSError(str(error).rpartition(": ")[2]) from None
     if path is None:
@@ -76,9 +71,8 @@ def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> dic
     for batch in batches:
         frame = pd.DataFrame({name: _column(values, is_text) for name, values in batch.items()})
         source.connection.register("batch", frame)
-        source.connection.execute(
-            "INSERT INTO results FROM batch" if added else "CREATE TABLE results AS FROM batch"
-        )
+        start = "INSERT INTO results" if added else "CREATE TABLE results AS"
+        source.connection.execute(f"{start} FROM batch")
         added = {name: _select(name, values, decimal) for name, values in batch.items()}
     if not added:
         raise TreecompileError(f"{source.name} has no rows.")

@@ -11,7 +11,6 @@ MOST_CELLS = 100_000_000
 _MOST_BYTES = 4 * 10**9
 _SMALL = 1_000_000  # cells; a rectangle of this size is quick to load, however empty
 _BLOCK = 2**22
-_BUILT_IN_PERCENTS = ("9", "10")
 
 _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"([^>/]*)><(?!/)')
 _UNCALCULATED = re.compile(
@@ -113,7 +112,7 @@ def _xml_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
 
 
 def _percent_styles(archive: zipfile.ZipFile) -> set[int]:
-    formats = {*_BUILT_IN_PERCENTS}
+    formats = {"9", "10"}  # the built-in ones
     for own in _elements(archive, "xl/styles.xml", "{*}numFmts/*"):
         if "%" in re.sub(r'"[^"]*"|\\.', "", own.get("formatCode", "")):
             formats.add(own.get("numFmtId", ""))
@@ -121,11 +120,10 @@ def _percent_styles(archive: zipfile.ZipFile) -> set[int]:
 
 
 def _struck_styles(archive: zipfile.ZipFile) -> set[int]:
-    fonts = {
-        str(index)
-        for index, font in enumerate(_elements(archive, "xl/styles.xml", "{*}fonts/*"))
-        if any(mark.get("val") not in ("0", "false") for mark in font.iterfind("{*}strike"))
-    }
+    fonts = set()
+    for index, font in enumerate(_elements(archive, "xl/styles.xml", "{*}fonts/*")):
+        if any(mark.get("val") not in ("0", "false") for mark in font.iterfind("{*}strike")):
+            fonts.add(str(index))
     return _styles_with(archive, "fontId", fonts)
 
 

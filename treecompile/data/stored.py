@@ -1,12 +1,11 @@
 """Tables in files, read through DuckDB. Parquet comes as it is typed."""
 
 import glob
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import pandas as pd
 
 from treecompile.data.frames import typed_cells
 from treecompile.data.table import Cells, Table, Typing, Wanted
@@ -16,7 +15,7 @@ from treecompile.ir.schema import find_column
 _VECTOR_ROWS = 2048  # DuckDB hands over rows in multiples of this
 _BATCH_CELLS = 4_000_000
 
-Reader = Callable[["pd.Series[Any]", int], Cells]  # from a column, and the count of rows before it
+Placed = list[tuple[int, Typing]]  # the wanted columns, each by its place in the file
 
 
 def connect(scratch: str) -> duckdb.DuckDBPyConnection:
@@ -38,36 +37,38 @@ class FileSource:
         self.connection = connect(str(scratch))
 
     def read(self, wanted: Wanted) -> Table:
-        query, readers = self._query(wanted)
-        return self._table(query.df(), readers, 0)
+        columns, query = self._query(wanted)
+        return self._table(wanted, columns, query.df(), 0)
 
     def batches(self, wanted: Wanted) -> Iterator[Table]:
-        query, readers = self._query(wanted)
+        columns, query = self._query(wanted)
         vectors = max(1, _BATCH_CELLS // _VECTOR_ROWS // (len(wanted) + 8))
         rows_before = 0
         while len(frame := query.fetch_df_chunk(vectors)):
-            yield self._table(frame, readers, rows_before)
+            yield self._table(wanted, columns, frame, rows_before)
             rows_before += len(frame)
 
     def explain(self, error: duckdb.Error) -> TreecompileError:
         return TreecompileError(f"Cannot read {self.name}: {str(error).splitlines()[0]}")
 
-    def _plan(self, columns: list[tuple[int, Typing]]) -> list[tuple[str, Reader]]:
-        """For each column, the SQL that fetches it and the function that types it."""
-        raise NotImplementedError
+    def _expressions(self, columns: Placed) -> list[str]:
+        """The SQL that fetches each column."""
+        return [f"c{place}" for place, _ in columns]
 
-    def _query(self, wanted: Wanted) -> tuple[duckdb.DuckDBPyConnection, dict[str, Reader]]:
+    def _cells(self, place: int, typing: Typing, raw: Any, rows_before: int) -> Cells:
+        return typed_cells(self.names[place], raw, typing)
+
+    def _query(self, wanted: Wanted) -> tuple[Placed, duckdb.DuckDBPyConnection]:
         places = [self.names.index(find_column(name, self.names)) for name in wanted]
-        plan = self._plan(list(zip(places, wanted.values(), strict=True)))
-        selected = ", ".join(f"{sql} AS v{index}" for index, (sql, _) in enumerate(plan)) or "1"
-        query = self.connection.cursor().execute(f"SELECT {selected} FROM source")
-        return query, {name: reader for name, (_, reader) in zip(wanted, plan, strict=True)}
+        columns = list(zip(places, wanted.values(), strict=True))
+        selected = ", ".join(f"{sql} AS v{at}" for at, sql in enumerate(self._expressions(columns)))
+        return columns, self.connection.cursor().execute(f"SELECT {selected or 1} FROM source")
 
-    def _table(self, frame: pd.DataFrame, readers: dict[str, Reader], rows_before: int) -> Table:
-        cells = {
-            name: reader(frame[f"v{index}"], rows_before)
-            for index, (name, reader) in enumerate(readers.items())
-        }
+    def _table(self, wanted: Wanted, columns: Placed, frame: Any, rows_before: int) -> Table:
+        cells = {}
+        for at, name in enumerate(wanted):
+            place, typing = columns[at]
+            cells[name] = self._cells(place, typing, frame[f"v{at}"], rows_before)
         return Table(self.name, len(frame), cells)
 
 
@@ -78,12 +79,6 @@ class ParquetSource(FileSource):
         self.names = self.connection.sql(f"FROM {scan}").columns
         aliases = ", ".join(f"c{index}" for index in range(len(self.names)))
         self.connection.execute(f"CREATE VIEW source({aliases}) AS FROM {scan}")
-
-    def _plan(self, columns: list[tuple[int, Typing]]) -> list[tuple[str, Reader]]:
-        def reader(name: str, column: Typing) -> Reader:
-            return lambda series, _: typed_cells(name, series, column)
-
-        return [(f"c{place}", reader(self.names[place], column)) for place, column in columns]
 
 
 def quoted(text: str, quote: str = "'") -> str:

@@ -10,14 +10,13 @@ from typing import Any
 
 import duckdb
 import numpy as np
-import pandas as pd
 from msgspec.structs import replace as changed
 
 from treecompile.data.categories import quoted_spellings
 from treecompile.data.layout import Layout
 from treecompile.data.numbers import plain_pattern
 from treecompile.data.sheets import Sheet
-from treecompile.data.stored import FileSource, Reader, quoted
+from treecompile.data.stored import FileSource, Placed, quoted
 from treecompile.data.table import Cells, Typing
 from treecompile.data.totals import total_row
 from treecompile.data.typed import Spelling, TypedColumn, as_written
@@ -36,10 +35,8 @@ class TextSource(FileSource):
         self.layout, self.spelling, self.sheet = layout, spelling, sheet
         self.delimiter = layout.delimiter
         self.decimal = spelling.decimal or ("," if "," in layout.marks else ".")
-        self.names = [
-            unicodedata.normalize("NFC", name) or f"column{number}"
-            for number, name in enumerate(layout.header or [""] * len(layout.marks), 1)
-        ]
+        header = enumerate(layout.header or [""] * len(layout.marks), 1)
+        self.names = [unicodedata.normalize("NFC", name) or f"column{n}" for n, name in header]
         self._said: set[str] = set()
         self._marks = Counter(filter(None, layout.marks))
         if layout.titles:
@@ -75,24 +72,38 @@ class TextSource(FileSource):
         place = int(line[1]) + self.layout.first_row
         return TreecompileError(f"Cannot read {self.name}: line {place:,} {problem}.")
 
-    def _plan(self, columns: list[tuple[int, Typing]]) -> list[tuple[str, Reader]]:
+    def _expressions(self, columns: Placed) -> list[str]:
         """DuckDB converts the columns of plain numbers. Python looks at the rest."""
+        tests, numbers = [], []
         for place, typing in columns:
             self._check_sheet(place, _reading(typing))
-        spellings = [self._spelling(place, _reading(typing)) for place, typing in columns]
-        tests = [
-            f"bool_and(regexp_full_match(c{place}, {quoted(_plain(spelling))}))"
-            if not isinstance(typing, Column) or typing.kind == "number"
-            else "false"
-            for (place, typing), spelling in zip(columns, spellings, strict=True)
-        ]
+            spelling = self._spelling(place, _reading(typing))
+            test = f"bool_and(regexp_full_match(c{place}, {quoted(_plain(spelling))}))"
+            may_be_numbers = not isinstance(typing, Column) or typing.kind == "number"
+            tests.append(test if may_be_numbers else "false")
+            digits = f"replace(c{place}, ',', '.')" if spelling.decimal == "," else f"c{place}"
+            numbers.append(f"{digits}::DOUBLE")
         query = f"SELECT {', '.join([*tests, 'count(*)'])} FROM source"
         are_plain = self.connection.execute(query).fetchall()[0]
-        plans = zip(columns, spellings, are_plain, strict=False)
-        return [
-            self._numbers(place, spelling) if is_plain else self._typed(place, typing, spelling)
-            for (place, typing), spelling, is_plain in plans
-        ]
+        choices = zip(numbers, super()._expressions(columns), are_plain, strict=False)
+        return [number if is_plain else text for number, text, is_plain in choices]
+
+    def _cells(self, place: int, typing: Typing, raw: Any, rows_before: int) -> Cells:
+        spelling = self._spelling(place, _reading(typing))
+        if raw.dtype.kind == "f":  # DuckDB has converted it
+            cells = Cells("number", raw.to_numpy(np.float64), reading=FROM_TEXT)
+            cells = as_written(cells, spelling.decimal or ".")
+        else:
+            typed = TypedColumn(self.names[place], raw, spelling, rows_before)
+            cells = typed.cells(typing)
+            if typed.notes and typed.name not in self._said:
+                self._said.add(typed.name)
+                log.warning(" ".join(typed.notes))
+        if cells.is_typed and self.layout.has_spaced_quotes:
+            return quoted_spellings(cells)
+        if cells.kind == "number" and place in self.sheet.percents:
+            return replace(cells, reading=changed(cells.reading, percent="fraction"))
+        return cells
 
     def _check_sheet(self, place: int, reading: Reading) -> None:
         if cell := self.sheet.uncalculated.get(place):
@@ -124,34 +135,6 @@ class TextSource(FileSource):
         if reading.decimal not in ("", mark or usual):
             doubtful = ".,"
         return replace(self.spelling, decimal=mark, doubtful=doubtful)
-
-    def _numbers(self, place: int, spelling: Spelling) -> tuple[str, Reader]:
-        mark = spelling.decimal or "."
-
-        def read(series: "pd.Series[Any]", _: int) -> Cells:
-            cells = Cells("number", series.to_numpy(np.float64), reading=FROM_TEXT)
-            return self._with_format(place, as_written(cells, mark))
-
-        digits = f"replace(c{place}, ',', '.')" if mark == "," else f"c{place}"
-        return f"{digits}::DOUBLE", read
-
-    def _typed(self, place: int, typing: Typing, spelling: Spelling) -> tuple[str, Reader]:
-        def read(raw: "pd.Series[Any]", rows_before: int) -> Cells:
-            typed = TypedColumn(self.names[place], raw, spelling, rows_before)
-            cells = typed.cells(typing)
-            if typed.notes and typed.name not in self._said:
-                self._said.add(typed.name)
-                log.warning(" ".join(typed.notes))
-            if cells.is_typed and self.layout.has_spaced_quotes:
-                return quoted_spellings(cells)
-            return self._with_format(place, cells)
-
-        return f"c{place}", read
-
-    def _with_format(self, place: int, cells: Cells) -> Cells:
-        if cells.kind != "number" or place not in self.sheet.percents:
-            return cells
-        return replace(cells, reading=changed(cells.reading, percent="fraction"))
 
 
 def _reading(typing: Typing) -> Reading:

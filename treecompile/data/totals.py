@@ -25,11 +25,8 @@ def total_row(body: Path, delimiter: str, marks: list[str]) -> Row | None:
 
     def columns(at: int) -> list[tuple[float, list[float]]]:
         """Each number of a row, with those above it."""
-        return [
-            (value, [row[place] or 0 for row in numbers[:at]])
-            for place, value in enumerate(numbers[at])
-            if value
-        ]
+        filled = [(place, value) for place, value in enumerate(numbers[at]) if value]
+        return [(value, [row[place] or 0 for row in numbers[:at]]) for place, value in filled]
 
     def adds_up(at: int) -> bool:
         return _most([_is_sum(value, above, is_whole_table) for value, above in columns(at)])

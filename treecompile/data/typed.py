@@ -56,10 +56,8 @@ class TypedColumn:
         if strays and typing == "categories":
             return self._text(EXACT)
         if strays and not column and not self._are_slips(strays):
-            self.notes.append(
-                f"Column {self.name!r} is read as text, because of "
-                f"{some([self.texts[word] for word in strays], 3)}."
-            )
+            examples = some([self.texts[word] for word in strays], 3)
+            self.notes.append(f"Column {self.name!r} is read as text, because of {examples}.")
             return self._text(EXACT)
         if strays:
             remedy = "" if column else ", or name the column as categorical"
@@ -133,11 +131,8 @@ class TypedColumn:
         if known.as_format_1:
             return "points"
         if column:
-            raise self._error(
-                signed[0],
-                "is a percentage, and the rules do not say if 12% is 0.12 or 12. "
-                "Pass --percent fraction or --percent points",
-            )
+            problem = "is a percentage, and the rules do not say if 12% is 0.12 or 12"
+            raise self._error(signed[0], f"{problem}. Pass --percent fraction or --percent points")
         return "fraction"
 
     def _blanks(self) -> tuple[str, ...]:
@@ -177,9 +172,8 @@ class TypedColumn:
 
     def _error(self, word: int, problem: str) -> TreecompileError:
         row = self.rows_before + int(np.argmax(self.codes == word)) + 1
-        return TreecompileError(
-            f"Column {self.name!r}, row {row:,}: {self.texts[word][:60]!r} {problem}."
-        )
+        text = self.texts[word][:60]
+        return TreecompileError(f"Column {self.name!r}, row {row:,}: {text!r} {problem}.")
 
 
 def as_written(cells: Cells, mark: str) -> Cells:
