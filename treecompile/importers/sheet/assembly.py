@@ -1,7 +1,6 @@
 """A table's rows as a policy: overrides before a tree where they allow it, and else a list."""
 
 import re
-from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
@@ -61,7 +60,7 @@ def assembled(rows: list[Row], overlaps: list[Overlap], model: RuleSet) -> Polic
 
 
 def _policy(listed: list[Row], tree: Tree, leaves: list[Row], model: RuleSet) -> Policy:
-    groups = list(_alternatives(listed, model, {row.id for row in [*listed, *leaves]}))
+    groups = _alternatives(listed, model, {row.id for row in [*listed, *leaves]})
     rules = [_rule(group[0]) for group in groups] + [_rule(row) for row in leaves]
     if model.has_probabilities:
         # An override leaves the risk to the rules below it. Any other new rule needs its own.
@@ -77,7 +76,7 @@ def _policy(listed: list[Row], tree: Tree, leaves: list[Row], model: RuleSet) ->
     return Policy(boxes, tree, tuple(rules))
 
 
-def _alternatives(listed: list[Row], model: RuleSet, ids: set[str]) -> Iterator[list[Row]]:
+def _alternatives(listed: list[Row], model: RuleSet, ids: set[str]) -> list[list[Row]]:
     """A rule's rows stay one rule while they are neighbours, and have one outcome."""
     groups = [list(group) for _, group in groupby(listed, lambda row: (row.id, row.then))]
     used, seen = ids | _used_ids(model), set()
@@ -88,7 +87,7 @@ def _alternatives(listed: list[Row], model: RuleSet, ids: set[str]) -> Iterator[
             for row in group:
                 row.id = own
         seen.add(name)
-        yield group
+    return groups
 
 
 def _rule(row: Row) -> Rule:
@@ -96,9 +95,8 @@ def _rule(row: Row) -> Rule:
         return Rule(row.id, row.then)
     old = row.was.rule
     if old.reason and row.then != old.then:
-        log.warning(
-            "%s keeps its reason, %r. To change that, use edit --reason.", row.id, old.reason
-        )
+        note = "%s keeps its reason, %r. To change that, use edit --reason."
+        log.warning(note, row.id, old.reason)
     return changed(old, id=row.id, then=row.then)
 
 

@@ -20,16 +20,11 @@ def find_changes(
     for row in rows:
         for edit in _edits(row, row in overrides, model):
             edits.setdefault(edit, []).append(row)
-    changes = [
-        Change(
-            action,
-            what,
-            model.fingerprint,
-            "; ".join(_distinct(row.comment for row in own)),
-            _distinct(row.id for row in own),
-        )
-        for (action, what), own in edits.items()
-    ]
+    changes = []
+    for (action, what), own in edits.items():
+        comments = "; ".join(_distinct(row.comment for row in own))
+        names = _distinct(row.id for row in own)
+        changes.append(Change(action, what, model.fingerprint, comments, names))
     for old in deleted:
         what = f"{_when(old.box, model)} → {old.rule.then}"
         changes.append(Change("delete", what, model.fingerprint, rules=(old.rule.id,)))

@@ -39,7 +39,7 @@ def import_from(path: PathLike, data: Any, target: str | None, stated: Stated) -
     policy = assembled(rows, overlaps, old)
     kept = {row.was for row in rows}
     changes = find_changes(rows, [each for each in written if each not in kept], overlaps, old)
-    problems = Inspection(words, layout, written, rows, overlaps).problems()
+    problems = Inspection(words, old.columns, layout, written, rows, overlaps).problems()
 
     new = old
     if changes:

@@ -135,10 +135,8 @@ def _refuse_unknown_field(heading: str, cell: str, cells: dict[int, Any], words:
 
 def _is_condition(text: str, numbers: Phrases) -> bool:
     """A comparison, or one word in quotes. A bare number or word may well be a comment."""
-    is_comparison = any(
-        isinstance(each, Ranges) and each.cuts and each.as_points() is None
-        for each in numbers.meanings(text)
-    )
+    ranges = [each for each in numbers.meanings(text) if isinstance(each, Ranges)]
+    is_comparison = any(each.cuts and each.as_points() is None for each in ranges)
     return is_comparison or bool(re.fullmatch(r'["“]\S+["”]', text))
 
 

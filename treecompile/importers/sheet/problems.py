@@ -17,6 +17,7 @@ from treecompile.ir.schema import Column, natural, shown_row
 from treecompile.rules.notation import literal
 
 _MOST_NAMED = 8
+Case = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Problem:
     kind: str  # gap, overlap, order or unreachable
     cells: list[str]
     message: str
-    example: dict[str, Any] = field(default_factory=dict)
+    example: Case = field(default_factory=dict)
 
     def __str__(self) -> str:
         place = f" at {_listed(self.cells)}" if self.cells else ""
@@ -41,14 +42,11 @@ class Inspection:
     """What the edits brought about is a problem. What is meant, or was so before, is a note."""
 
     words: Wording
+    columns: Mapping[str, Column]
     layout: SheetLayout
     written: list[Written]
     rows: list[Row]
     overlaps: list[Overlap]
-
-    @property
-    def columns(self) -> Mapping[str, Column]:
-        return self.words.model.columns
 
     def problems(self) -> list[Problem]:
         self._note_overrides()
@@ -137,11 +135,9 @@ class Inspection:
                 yield problem
 
     def _note_overrides(self) -> None:
-        for row in self.rows:
-            if row.was is None:
-                below = [each.lower.id for each in self.overlaps if each.upper is row]
-                if below:
-                    log.warning("The new %s overrides %s where both apply.", row, _listed(below))
+        for row in [row for row in self.rows if row.was is None]:
+            if below := [each.lower.id for each in self.overlaps if each.upper is row]:
+                log.warning("The new %s overrides %s where both apply.", row, _listed(below))
 
     def _note_cut_offs_left_behind(self) -> None:
         """In a list, the cases between the old cut-off and the new go to later rows, in silence."""
@@ -162,7 +158,7 @@ class Inspection:
     def _above(self, row: Row) -> list[Row]:
         return [overlap.upper for overlap in self.overlaps if overlap.lower is row]
 
-    def _reaching(self, row: Row) -> dict[str, Any] | None:
+    def _reaching(self, row: Row) -> Case | None:
         return example(row.box, self._above(row), self.columns)
 
     def _was_reached(self, old: Written) -> bool:
@@ -175,11 +171,8 @@ class Inspection:
     def _ids(self, rows: list[Row]) -> list[str]:
         return [address(row.line, self.layout.rule) for row in rows]
 
-    def _problem(
-        self, kind: str, cells: list[str], message: str, case: dict[str, Any] | None
-    ) -> Problem:
-        shown = shown_row(case or {}, self.columns)
-        return Problem(kind, [*dict.fromkeys(cells)], message, shown)
+    def _problem(self, kind: str, cells: list[str], message: str, case: Case | None) -> Problem:
+        return Problem(kind, [*dict.fromkeys(cells)], message, shown_row(case or {}, self.columns))
 
 
 def _cuts(test: object) -> set[float]:

@@ -11,6 +11,7 @@ from treecompile.ir.tree import Tree
 
 Branch = tuple[Condition, list[Row]]
 Part = tuple[Box, list[Row]]  # a region, and the rows that lie in it
+Paths = dict[int | None, list[int]]  # the nodes from the root to each leaf
 
 
 def regrown(rows: list[Row], old: Tree) -> tuple[Tree, list[Row]] | None:
@@ -24,7 +25,7 @@ def regrown(rows: list[Row], old: Tree) -> tuple[Tree, list[Row]] | None:
         if _is_one_rule(part):
             return []
         region, own = part
-        split = _as_before(own, region, old, paths) or _afresh(own, region) or []
+        split = _as_before(own, region, old, paths) or _afresh(own, region)
         return [(test, (narrowed(region, [test]), group)) for test, group in split]
 
     whole: Part = ({}, rows)
@@ -34,9 +35,8 @@ def regrown(rows: list[Row], old: Tree) -> tuple[Tree, list[Row]] | None:
     return tree, [own[0] for _, own in parts]
 
 
-def _paths(tree: Tree) -> dict[int | None, list[int]]:
-    """The nodes from the root to each leaf."""
-    paths: dict[int | None, list[int]] = {}
+def _paths(tree: Tree) -> Paths:
+    paths: Paths = {}
     path, leaves = list[int](), set(tree.leaves)
     for node, depth in enumerate(tree.depth.tolist()):
         path = [*path[:depth], node]
@@ -53,39 +53,32 @@ def _is_one_rule(part: Part) -> bool:
     )
 
 
-def _as_before(
-    rows: list[Row], region: Box, old: Tree, paths: dict[int | None, list[int]]
-) -> list[Branch] | None:
+def _as_before(rows: list[Row], region: Box, old: Tree, paths: Paths) -> list[Branch]:
     """The split that parted these rows in the old tree, with its cut-offs where they now are."""
-    own = [paths[row.was.leaf] for row in rows if row.was]
+    own = {row: paths[row.was.leaf] for row in rows if row.was}
     if len(rows) < 2 or len(own) < len(rows):
-        return None
-    depth = next(at for at in count() if len({path[at] for path in own}) > 1)
-    children = sorted({path[depth] for path in own})
-    groups = [
-        [row for row, path in zip(rows, own, strict=True) if path[depth] == child]
-        for child in children
-    ]
+        return []
+    depth = next(at for at in count() if len({path[at] for path in own.values()}) > 1)
+    children = sorted({path[depth] for path in own.values()})
+    groups = [[row for row in rows if own[row][depth] == child] for child in children]
     edges = [old.edge(child) for child in children]
     taken = _taken(groups, edges[0].column, region)
     if taken is None or ~union(edges):
-        return None
+        return []
     outside = ~union(taken)
-    return [
-        (test | (edge & outside), group)
-        for test, edge, group in zip(taken, edges, groups, strict=True)
-    ]
+    tests = [test | (edge & outside) for test, edge in zip(taken, edges, strict=True)]
+    return list(zip(tests, groups, strict=True))
 
 
-def _afresh(rows: list[Row], region: Box) -> list[Branch] | None:
+def _afresh(rows: list[Row], region: Box) -> list[Branch]:
     """A split on the first column that parts the rows."""
     if not rows:
-        return None
+        return []
     for name in rows[0].box:
         groups = _groups(rows, name) if all(name in row.box for row in rows) else []
         if len(groups) > 1 and (taken := _taken(groups, name, region)):
             return list(zip(_widened(taken), groups, strict=True))
-    return None
+    return []
 
 
 def _groups(rows: list[Row], name: str) -> list[list[Row]]:

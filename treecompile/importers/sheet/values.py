@@ -38,12 +38,8 @@ def read_number(text: str, words: Wording, column: Column) -> float | None:
     point, group = words("decimal_mark"), words("thousands_mark")
     between = r"\s" if group.isspace() else re.escape(group)
     whole = rf"[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}})+|[0-9]*"
-    found = re.fullmatch(
-        rf"([-+]?)(?:{unit}\s*)?(-?)({whole})(?:{re.escape(point)}([0-9]+))?(e[-+]?[0-9]{{1,3}})?"
-        rf"\s*(?:{unit}|(%))?",
-        text,
-        re.IGNORECASE,
-    )
+    size = rf"({whole})(?:{re.escape(point)}([0-9]+))?(e[-+]?[0-9]{{1,3}})?"
+    found = re.fullmatch(rf"([-+]?)(?:{unit}\s*)?(-?){size}\s*(?:{unit}|(%))?", text, re.IGNORECASE)
     if not found:
         return None
     sign, inner_sign, digits, decimals, exponent, percent = found.groups("")

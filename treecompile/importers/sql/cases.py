@@ -11,12 +11,13 @@ from msgspec.structs import replace as changed
 from sqlglot import exp
 
 from treecompile.data.categories import loose
+from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
 from treecompile.importers.sql.predicates import MOST_BOXES, Predicates, any_of
 from treecompile.importers.sql.sources import Sources
-from treecompile.importers.sql.values import NotConstant, constant
+from treecompile.importers.sql.values import NotConstant, constant, refusal
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import build_tree
@@ -129,7 +130,7 @@ def _steps(root: exp.Expression, predicates: Predicates) -> list[_Step]:
         depth, test, result = pending.pop()
         when = None if test is None else predicates.boxes(test)
         if not _is_case(result):
-            steps.append(_Step(depth, when, _outcome(result, predicates)))
+            steps.append(_Step(depth, when, _outcome(result, predicates.dialect)))
             continue
         if when is not None:  # an ELSE CASE just continues
             steps.append(_Step(depth, when, result))
@@ -144,13 +145,13 @@ def _steps(root: exp.Expression, predicates: Predicates) -> list[_Step]:
     return steps
 
 
-def _outcome(node: exp.Expression, predicates: Predicates) -> Label | None:
+def _outcome(node: exp.Expression, dialect: Dialect) -> Label | None:
     with suppress(NotConstant):
         value = constant(node)
         is_finite = not isinstance(value, float) or math.isfinite(value)
         if isinstance(value, Label | None) and is_finite:
             return value
-    raise predicates.refusal(node, "a result must be text, a number, a boolean or NULL")
+    raise refusal(node, "a result must be text, a number, a boolean or NULL", dialect)
 
 
 def _as_tree(steps: list[_Step]) -> Tree:

@@ -69,17 +69,15 @@ class Predicates:
                 return [{}] if is_equal == truth else []
             condition = self._atom(node, truth)
         except NotConstant:
-            raise self.refusal(node, "a condition must compare one column with constants") from None
+            why = "a condition must compare one column with constants"
+            raise refusal(node, why, self.dialect) from None
         return any_of([[{condition.column: condition}]])
-
-    def refusal(self, node: exp.Expression, why: str) -> TreecompileError:
-        return refusal(node, why, self.dialect.name)
 
     def _all_of(self, parts: list[list[Box]], node: exp.Expression) -> list[Box]:
         boxes: list[Box] = [{}]
         for part in parts:
             if len(boxes) * len(part) > MOST_BOXES:
-                raise self.refusal(node, f"it has more than {MOST_BOXES:,} alternatives")
+                raise refusal(node, f"it has more than {MOST_BOXES:,} alternatives", self.dialect)
             boxes = any_of([[narrowed(a, b.values()) for a, b in product(boxes, part)]])
         return boxes
 
@@ -110,7 +108,7 @@ class Predicates:
         try:
             met = _compared(column, sign, stored)
         except TreecompileError as error:
-            raise self.refusal(node, str(error)) from None
+            raise refusal(node, str(error), self.dialect) from None
         if sign == "<>":
             truth = not truth
         if len(known) < len(values) and (not truth or not known):  # a NULL leaves it unknown
@@ -122,7 +120,7 @@ class Predicates:
         """A column has one reading, so all its comparisons must match text alike."""
         reading = EXACT if mark else _reading_of(node, self.dialect)
         if self._collated.setdefault(column.name, reading) != reading:
-            raise self.refusal(node, f"{column.name!r} is compared under two collations")
+            raise refusal(node, f"{column.name!r} is compared under two collations", self.dialect)
         if reading != EXACT:
             column = self.columns[column.name] = changed(column, reading=reading)
         return column
@@ -179,7 +177,8 @@ class Predicates:
         kinds = ("boolean", "number") if column.kind == "boolean" else (column.kind,)
         if node is not name and _guards(self.dialect)[shape] not in kinds:
             raise NotConstant
-        return column, None, self.dialect.end_mark if shape == _exact_text(self.dialect) else ""
+        is_marked = shape == _shape(self.dialect.exact_text, self.dialect)
+        return column, None, self.dialect.end_mark if is_marked else ""
 
 
 def _reading_of(comparison: exp.Expression, dialect: Dialect) -> Reading:
@@ -194,12 +193,12 @@ def _reading_of(comparison: exp.Expression, dialect: Dialect) -> Reading:
         return EXACT
     if _PADDED_COLLATION.fullmatch(name):
         return Reading(trim="end")
-    raise refusal(comparison, f"how the collation {name} matches text is not known", dialect.name)
+    raise refusal(comparison, f"how the collation {name} matches text is not known", dialect)
 
 
 @cache
-def _exact_text(dialect: Dialect) -> Any:
-    return sqlglot.parse_one(applied(dialect.exact_text, "x"), read=dialect.name)
+def _shape(pattern: str, dialect: Dialect) -> Any:
+    return sqlglot.parse_one(applied(pattern, "x"), read=dialect.name)
 
 
 @cache
@@ -214,9 +213,7 @@ def _guards(dialect: Dialect) -> dict[Any, Kind]:
     )
     patterns: dict[str, Kind] = {reduce(applied, layers): "number" for layers in numbers}
     patterns |= {dialect.exact_text: "text", dialect.as_text: "text", dialect.as_timestamp: "date"}
-    return {
-        sqlglot.parse_one(applied(p, "x"), read=dialect.name): kind for p, kind in patterns.items()
-    }
+    return {_shape(pattern, dialect): kind for pattern, kind in patterns.items()}
 
 
 def any_of(parts: list[list[Box]]) -> list[Box]:

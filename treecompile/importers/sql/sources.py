@@ -34,23 +34,22 @@ class Sources:
 
     def _traced(self, column: exp.Column, select: Any, path: Path) -> Any:
         name, qualifier = column.name.lower(), column.table.lower()
-        if self.dialect.aliases_shadow and select and not qualifier and not path:
-            own = _definition(select, name)
-            if isinstance(own, exp.Alias):
-                raise self._refusal(column, "an alias of the same SELECT hides that column")
+        may_be_hidden = self.dialect.aliases_shadow and not qualifier and not path
+        if may_be_hidden and isinstance(_definition(select, name), exp.Alias):
+            raise refusal(column, "an alias of the same SELECT hides that column", self.dialect)
         sources = [each for each in _sources(select) if qualifier in ("", _name(each))]
         if len(sources) > 1:  # of a join's sources, the one that lists it
             listing = [each for each in sources if _definition(self._query(each), name)]
-            if len(listing) != 1 and any(self._is_worked_out(each, name) for each in sources):
-                raise self._refusal(column, "say which table of the join it is in")
             if len(listing) != 1:
+                if any(self._is_worked_out(each, name) for each in sources):
+                    raise refusal(column, "say which table of the join it is in", self.dialect)
                 return exp.Column(this=column.this.copy())
             sources = listing
         if not sources:
             return self._stored(column, (*path, qualifier) if qualifier else ())
         result = self._in_source(column, sources[0], (*path, _name(sources[0])))
         if result.find(exp.Coalesce) and any(join.side for join in select.args.get("joins") or ()):
-            raise self._refusal(column, "an outer join can make it NULL again")
+            raise refusal(column, "an outer join can make it NULL again", self.dialect)
         return result
 
     def _in_source(self, column: exp.Column, source: exp.Expression, path: Path) -> Any:
@@ -59,22 +58,21 @@ class Sources:
             return self._stored(column, path)
         if _renames(source) or _renames(self._cte(source)) or not isinstance(query, exp.Select):
             if self._is_worked_out(source, name):
-                raise self._refusal(column, "it cannot be followed back to one column")
+                raise refusal(column, "it cannot be followed back to one column", self.dialect)
             return self._stored(column, path)
         if definition := _definition(query, name):
             return self.inlined(definition.unalias(), query, path)
         stars = [each for each in query.expressions if each.is_star]
         for star in stars:
             if any(alias.alias.lower() == name for alias in star.find_all(exp.Alias)):
-                raise self._refusal(column, "a * replaces or renames it")
+                raise refusal(column, "a * replaces or renames it", self.dialect)
         table = stars[0].table if len(stars) == 1 and isinstance(stars[0], exp.Column) else None
         return self._traced(exp.column(column.this.copy(), table or None), query, path)
 
     def _stored(self, column: exp.Column, origin: Path) -> Any:
         if origin and self.origins.setdefault(column.name.lower(), origin) != origin:
-            raise self._refusal(
-                column, "two tables have a column of this name. Join them first, with two names"
-            )
+            why = "two tables have a column of this name. Join them first, with two names"
+            raise refusal(column, why, self.dialect)
         return exp.Column(this=column.this.copy())
 
     def _cte(self, source: exp.Expression) -> Any:
@@ -101,9 +99,6 @@ class Sources:
             if name in map(str.lower, aliases):
                 return True
         return False
-
-    def _refusal(self, column: exp.Column, why: str) -> Exception:
-        return refusal(column, why, self.dialect.name)
 
 
 def _sources(select: Any) -> list[Any]:

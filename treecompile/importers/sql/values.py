@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from treecompile.emit.sql.dialect import Dialect
 from treecompile.errors import TreecompileError
 
 _DATE_FUNCTIONS = ("todate", "todate32", "todatetime", "todatetime64")
@@ -16,8 +17,8 @@ class NotConstant(Exception):
     pass
 
 
-def refusal(node: exp.Expression, why: str, dialect: str) -> TreecompileError:
-    fragment = " ".join(node.sql(dialect=dialect, comments=False).split())
+def refusal(node: exp.Expression, why: str, dialect: Dialect) -> TreecompileError:
+    fragment = " ".join(node.sql(dialect=dialect.name, comments=False).split())
     return TreecompileError(f"Cannot express `{fragment[:120]}` as rules: {why}.")
 
 
@@ -68,9 +69,7 @@ def _cast(value: Any, to: exp.DataType) -> Any:
 
 def _function(node: Any) -> Any:
     name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
-    if name == "binary" and len(node.expressions) == 1:
-        return _joined(node.expressions)
-    if isinstance(node, exp.Concat):
+    if isinstance(node, exp.Concat) or (name == "binary" and len(node.expressions) == 1):
         return _joined(node.expressions)
     if (isinstance(node, exp.Chr) or name == "nchar") and len(node.expressions) == 1:
         code = constant(node.expressions[0])
