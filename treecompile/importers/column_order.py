@@ -4,12 +4,12 @@ import math
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from treecompile.data.table import Table
 from treecompile.errors import some
 from treecompile.importers.binding import unsettled_columns
 from treecompile.importers.foreign import Foreign
-from treecompile.importers.ranks import centred_ranks
 from treecompile.importers.traces import Observed, Traces, is_of_another_kind, traces_in
 from treecompile.ir.head import Floats
 from treecompile.ir.model import RuleSet
@@ -110,12 +110,13 @@ def _skill(scorer: Scorer, table: Table, target: str) -> float:
     """Fisher's z of the rank correlation of scores with the target. It needs no class labels."""
     truth = table.cells[target].values
     spread = table.rows**3 / 12  # of ranks with no ties, so that ties earn nothing
+    middle = (table.rows + 1) / 2
     if scorer.model.target.classes:
-        scores = np.apply_along_axis(centred_ranks, 0, scorer.probabilities(table))
+        scores = pd.DataFrame(scorer.probabilities(table)).rank().to_numpy() - middle
         _, labels, counts = np.unique(truth, return_inverse=True, return_counts=True)
         between = sum((np.bincount(labels, own) ** 2 / counts).sum() for own in scores.T)
         correlation = math.sqrt(between / (spread * scores.shape[1]))
     else:
-        ours, theirs = centred_ranks(scorer.predict(table)), centred_ranks(truth)
+        ours, theirs = (pd.Series(each).rank() - middle for each in (scorer.predict(table), truth))
         correlation = float(ours @ theirs) / spread
     return math.atanh(min(max(correlation, 0), 0.99))

@@ -47,11 +47,8 @@ def convert(source: Any, data: Any, target: str | None, stated: Stated) -> Conve
     is_unnamed = not reader.names and stated.columns is None
     if data is None:
         if is_unnamed:
-            log.warning(
-                "The model's columns have no names, so the rules call them %s. "
-                "To name them, pass --columns.",
-                some(names, 3),
-            )
+            note = f"The model's columns have no names, so the rules call them {some(names, 3)}."
+            log.warning("%s To name them, pass --columns.", note)
         return _finished(_compiled(source, reader, names, target, None), target, stated.classes)
 
     with open_table(data, names) as table:

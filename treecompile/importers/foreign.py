@@ -34,6 +34,12 @@ class ForeignTree(NamedTuple):
     sizes: Floats  # for each node, the training rows or their weight. Zeros if none were saved.
     first_score: int = 0
 
+    def with_usable_sizes(self) -> "ForeignTree":
+        """No prediction rests on the sizes, so a file that lacks them is still read."""
+        sizes, nodes = self.sizes, len(self.values)
+        is_usable = sizes.shape == (nodes,) and (np.isfinite(sizes) & (sizes >= 0)).all()
+        return self if is_usable else self._replace(sizes=np.zeros(nodes))
+
     def nodes(self) -> Iterator[tuple[int, ForeignSplit | None]]:
         """In preorder, as the rules are. Only for a tree that `assemble` has accepted."""
         pending = [0]
@@ -61,12 +67,6 @@ class Foreign:
 
 def refuse(what: str, remedy: str = "") -> TreecompileError:
     return TreecompileError(f"Cannot compile {what} exactly. {remedy}".rstrip())
-
-
-def sizes_for(values: Floats, saved: Floats) -> Floats:
-    """No prediction rests on the sizes, so a file that lacks them is still read."""
-    is_usable = saved.shape == values.shape and (np.isfinite(saved) & (saved >= 0)).all()
-    return saved if is_usable else np.zeros_like(values)
 
 
 def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) -> RuleSet:

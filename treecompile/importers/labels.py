@@ -6,10 +6,10 @@ from itertools import combinations
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
-from treecompile.importers.ranks import lead
 from treecompile.ir.head import Floats
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, natural
@@ -62,16 +62,20 @@ def _least_lead(groups: Groups) -> float:
 
     Odds are compared, and not predictions, so that a class's rarity does not count against it.
     """
-
-    def log_odds(shares: Floats, first: int, second: int) -> Floats:
-        logs: Floats = np.log(np.maximum(shares[:, [first, second]], 1e-300))
-        return logs[:, 0] - logs[:, 1]
-
-    leads = (
-        lead(log_odds(groups[first], first, second), log_odds(groups[second], first, second))
-        for first, second in combinations(groups, 2)
-    )
+    logs = {number: np.log(np.maximum(shares, 1e-300)) for number, shares in groups.items()}
+    leads = []
+    for first, second in combinations(groups, 2):
+        log_odds = [logs[own][:, first] - logs[own][:, second] for own in (first, second)]
+        leads.append(_lead(*log_odds))
     return min(leads, default=0.0)
+
+
+def _lead(first: Floats, second: Floats) -> float:
+    """By how many standard errors the first sample outranks the second: Mann and Whitney's z."""
+    count = len(first) + len(second)
+    ranks = pd.Series(np.concatenate([first, second])).rank().to_numpy() - (count + 1) / 2
+    variance = len(first) * len(second) / (count - 1) * np.mean(ranks**2)
+    return float(ranks[: len(first)].sum() / np.sqrt(variance)) if variance else 0.0
 
 
 def _are_predicted(groups: Groups, bound: float) -> bool:

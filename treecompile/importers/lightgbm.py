@@ -7,14 +7,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.importers.features import Feature, moved_cuts, replacing, set_bits, truncated_to
-from treecompile.importers.foreign import (
-    Foreign,
-    ForeignSplit,
-    ForeignTree,
-    Hints,
-    refuse,
-    sizes_for,
-)
+from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, Hints, refuse
 from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
 from treecompile.importers.opening import ModelReader, not_fitted
 from treecompile.importers.pipelines import Matrix, class_name
@@ -79,13 +72,14 @@ class LightGBMReader(ModelReader):
             raise ValueError("it has too few trees")
 
         levels = self._levels(matrix.features, hints)
-        features = [
-            feature.numbered(levels[place]) if levels.get(place) else feature
-            for place, feature in enumerate(matrix.features)
-        ]
-        features = [*map(_with_extent, features, self.header["feature_infos"].split(" "))]
-        if not matrix.is_sparse:
-            features = [feature.after(_tiny_to_zero) for feature in features]
+        features, infos = [], self.header["feature_infos"].split(" ")
+        for place, (feature, info) in enumerate(zip(matrix.features, infos, strict=False)):
+            if levels.get(place):
+                feature = feature.numbered(levels[place])
+            if info.startswith("["):
+                low, high = info.strip("[]").split(":")
+                feature = feature.seen_within(float(low), float(high))
+            features.append(feature if matrix.is_sparse else feature.after(_tiny_to_zero))
         is_binary = objective == "binary" and type(self.live).__name__ != "LGBMRegressor"
         numbers = [0, 1] if is_binary else []
         if scores > 1:
@@ -122,13 +116,6 @@ class LightGBMReader(ModelReader):
             for at, (feature, info) in enumerate(zip(features, infos, strict=True))
         ]
         return labels_by_place(columns, lists)
-
-
-def _with_extent(feature: Feature, info: str) -> Feature:
-    if not info.startswith("["):
-        return feature
-    low, high = info.strip("[]").split(":")
-    return feature.seen_within(float(low), float(high))
 
 
 @moved_cuts
@@ -169,4 +156,4 @@ def _tree(features: list[Feature], tree: dict[str, str], score: int) -> ForeignT
 
     values = np.array([0.0] * splits + leaves)
     sizes = np.array(integers("internal_count") + integers("leaf_count"), float)
-    return ForeignTree(split, values[:, None], sizes_for(values, sizes), score)
+    return ForeignTree(split, values[:, None], sizes, score).with_usable_sizes()

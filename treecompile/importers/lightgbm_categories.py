@@ -46,9 +46,8 @@ class Candidate:
 
 def labels_by_place(columns: Sequence[Candidate], lists: list[Labels]) -> dict[int, Labels]:
     def fit(places: list[int]) -> bool:
-        if len(places) != len(lists):
-            return False
-        return all(columns[at].may_have(own) for at, own in zip(places, lists, strict=True))
+        pairs = zip(places, lists, strict=True)
+        return len(places) == len(lists) and all(columns[at].may_have(own) for at, own in pairs)
 
     declared = [at for at, each in enumerate(columns) if each.cells and each.cells.declared]
     text = [at for at, each in enumerate(columns) if each.cells and each.cells.kind == "text"]
@@ -76,10 +75,8 @@ def _has_rival(columns: Sequence[Candidate], lists: list[Labels], places: list[i
 
     earliest = outermost(range(len(columns)), lists)
     latest = outermost(reversed(range(len(columns))), reversed(lists))[::-1]
-    return any(
-        first != last and not _is_harmless(labels)
-        for first, last, labels in zip(earliest, latest, lists, strict=True)
-    )
+    choices = zip(earliest, latest, lists, strict=True)
+    return any(first != last and not _is_harmless(labels) for first, last, labels in choices)
 
 
 def _is_harmless(labels: Labels) -> bool:

@@ -41,9 +41,8 @@ def class_name(estimator: object) -> str:
 
 
 def through(name: str, step: Any, matrix: Matrix) -> Matrix:
-    if step is None or step == "passthrough":
-        return matrix
-    if class_name(step) == "FunctionTransformer" and step.func is None:
+    is_identity = class_name(step) == "FunctionTransformer" and step.func is None
+    if is_identity or step in (None, "passthrough"):
         return matrix
     if class_name(step) not in _STEPS:
         raise refuse(f"the step {name!r} ({class_name(step)})", "Apply it to the data beforehand.")
@@ -188,13 +187,11 @@ def _encoder(encoder: Any, matrix: Matrix) -> Matrix:
 
 
 def _transformed(encoder: Any, place: int, values: list[Any]) -> Any:
-    columns: dict[int, Any] = {
-        at: np.repeat(known[:1], len(values)) for at, known in enumerate(encoder.categories_)
-    }
+    columns: list[Any] = [np.repeat(known[:1], len(values)) for known in encoder.categories_]
     is_text = encoder.categories_[place].dtype.kind in "OUS"
     columns[place] = pd.Series(values, dtype=object if is_text else None)
     with warnings.catch_warnings(action="ignore"):  # of unknown categories, and of column names
-        return encoder.transform(pd.DataFrame(columns))
+        return encoder.transform(pd.DataFrame(dict(enumerate(columns))))
 
 
 def _dense(block: Any) -> Any:

@@ -13,14 +13,7 @@ import pandas as pd
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError, log, needs
 from treecompile.importers.features import Feature, replacing, to_float32, truncated_to
-from treecompile.importers.foreign import (
-    Foreign,
-    ForeignSplit,
-    ForeignTree,
-    Hints,
-    refuse,
-    sizes_for,
-)
+from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, Hints, refuse
 from treecompile.importers.opening import Doubt, ModelReader, not_fitted
 from treecompile.importers.pipelines import Matrix, class_name
 from treecompile.importers.xgboost_missing import suspected_missing
@@ -74,7 +67,9 @@ class XGBoostReader(ModelReader):
         # A wrapper marks its file. Before 2.0 it also wrote its settings and labels there.
         mark = self.learner["attributes"].get("scikit_learn", "{}")
         self.saved_wrapper: dict[str, Any] = json.loads(mark) if live is None else {}
-        self.stated_missing: float | None = None
+        missing = getattr(self.wrapper, "missing", self.saved_wrapper.get("missing"))
+        self.missing = math.nan if missing is None else float(missing)
+        self.is_missing_stated = False
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
         booster, settings = self.learner["gradient_booster"], self.learner["learner_model_param"]
@@ -114,32 +109,25 @@ class XGBoostReader(ModelReader):
         if self.wrapper:
             return super().live_scores(frame, foreign)
         xgboost = needs("xgboost", "A Booster")
-        matrix = xgboost.DMatrix(frame, missing=self._missing(), enable_categorical=True)
+        matrix = xgboost.DMatrix(frame, missing=self.missing, enable_categorical=True)
         is_vote = foreign.library.endswith("multi:softmax")  # which gives no probabilities
         scores = self.live.predict(matrix, output_margin=is_vote, validate_features=False)
         return foreign.head.linked(scores.T).T if is_vote else scores
 
     def state_missing(self, missing: float) -> None:
-        own = self._missing()
-        if not math.isnan(own) and own != missing:
-            raise TreecompileError(f"The model says missing={own:g}. Leave out --missing.")
-        self.stated_missing = missing
+        if not math.isnan(self.missing) and self.missing != missing:
+            raise TreecompileError(f"The model says missing={self.missing:g}. Leave out --missing.")
+        self.missing, self.is_missing_stated = missing, True
         if self.wrapper:
             self.live = copy.copy(self.wrapper)
             self.live.missing = missing
 
     def doubt(self, model: RuleSet, foreign: Foreign, rows: Table) -> Doubt | None:
         """A wrapper knows its own setting, but not whether it was fitted on a sparse matrix."""
-        if self.stated_missing is not None or not math.isnan(self._missing()):
+        if self.is_missing_stated or not math.isnan(self.missing):
             return None
         only_zero = bool(self.wrapper) or "missing" in self.saved_wrapper
         return suspected_missing(model, foreign, rows, only_zero)
-
-    def _missing(self) -> float:
-        if self.stated_missing is not None:
-            return self.stated_missing
-        own = getattr(self.wrapper, "missing", self.saved_wrapper.get("missing"))
-        return math.nan if own is None else float(own)
 
     def _classes(self, objective: str, link: Link, scores: int) -> list[int]:
         mark = self.learner["attributes"].get("scikit_learn", "")
@@ -161,12 +149,8 @@ class XGBoostReader(ModelReader):
         if self.wrapper or self.saved_wrapper:
             return best
         if best < count:
-            log.warning(
-                "Using all %d trees, as Booster.predict does. To stop at the best round, "
-                "import booster[:%d].",
-                count,
-                rounds,
-            )
+            advice = f"To stop at the best round, import booster[:{rounds}]."
+            log.warning("Using all %d trees, as Booster.predict does. %s", count, advice)
         return count
 
     def _trees_for_each_score(self, model: Any, rounds: int) -> int:
@@ -181,7 +165,6 @@ class XGBoostReader(ModelReader):
     def _features(
         self, matrix: Matrix, model: Any, hints: Hints
     ) -> tuple[list[Feature], dict[str, Any]]:
-        blank = self._missing()
         kinds = self.learner.get("feature_types") or [""] * self.width
         encodings = model.get("cats", {}).get("enc") or [None] * self.width
         features, categories = [], {}
@@ -194,8 +177,8 @@ class XGBoostReader(ModelReader):
             if matrix.is_sparse:  # what a sparse matrix leaves out is missing, and not zero
                 feature = feature.after(replacing(0.0, None))
             feature = feature.after(to_float32)
-            if not math.isnan(blank):
-                feature = feature.after(replacing(float(np.float32(blank)), None))
+            if not math.isnan(self.missing):
+                feature = feature.after(replacing(float(np.float32(self.missing)), None))
             features.append(feature)
         return features, categories
 
@@ -271,5 +254,6 @@ def _tree(features: list[Feature], tree: Any, score: int, weight: float) -> Fore
         condition = with_missing(condition, bool(tree["default_left"][node]))
         return ForeignSplit(feature, condition, left, right)
 
-    sizes = sizes_for(numbers, np.array(tree.get("sum_hessian", ()), float))
-    return ForeignTree(split, numbers[:, None] * float(np.float32(weight)), sizes, score)
+    values = numbers[:, None] * float(np.float32(weight))
+    sizes = np.array(tree.get("sum_hessian", ()), float)
+    return ForeignTree(split, values, sizes, score).with_usable_sizes()

@@ -99,9 +99,8 @@ def suspected_missing(
     scorer, sample = scorer_for(model), table.take(slice(None, None, table.rows // _MOST_ROWS + 1))
     for value in sorted(suspects):
         holders = [each for each in columns if value in each.values]
-        if not any(each.is_changed_by(value) for each in holders):
-            continue
-        if _seems_missing(value, holders, *_misfits(scorer, foreign, sample, value)):
+        matters = any(each.is_changed_by(value) for each in holders)
+        if matters and _seems_missing(value, holders, *_misfits(scorer, foreign, sample, value)):
             return Doubt(_unstated(value), _with_blanks_for(value, foreign, table))
     return None
 
@@ -142,9 +141,8 @@ def _seems_missing(
 def _misfits(scorer: Scorer, foreign: Foreign, table: Table, value: float) -> Floats:
     """How unlike the training rows the data fills the leaves: as it is, and with `value` blank."""
     readings = (table, _with_blanks_for(value, foreign, table))
-    misfits = np.array(
-        [[*islice(_leaf_misfits(scorer, foreign, each), _MOST_TREES)] for each in readings]
-    )
+    by_tree = [[*islice(_leaf_misfits(scorer, foreign, each), _MOST_TREES)] for each in readings]
+    misfits = np.array(by_tree)
     totals: Floats = misfits[:, misfits[0] != misfits[1]].sum(1)
     return totals
 
