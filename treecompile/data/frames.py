@@ -28,10 +28,11 @@ class FrameSource:
         self.names = [str(name) for name in frame.columns.tolist()]
 
     def read(self, wanted: Wanted) -> Table:
-        cells = {}
-        for name, column in wanted.items():
-            place = self.names.index(find_column(name, self.names))
-            cells[name] = typed_cells(name, self.frame.iloc[:, place], column)
+        labels = dict(zip(self.names, self.frame.columns.tolist(), strict=True))
+        cells = {
+            name: typed_cells(name, self.frame[labels[find_column(name, self.names)]], column)
+            for name, column in wanted.items()
+        }
         return Table(self.name, len(self.frame), cells)
 
 
