@@ -115,6 +115,7 @@ def test_2000_stumps(seed):
     assert_sums_agree(file, random_rows(file, seed, 20))
 
 
+@pytest.mark.slow
 def test_a_sum_of_trees_5000_deep():
     file = chain_file(5000)
     tree = [
@@ -146,6 +147,7 @@ def test_the_bare_expression_embeds_in_other_sql(dialect):
     assert results == [(rule_reached(file, row)[1]["then"], 1) for row in rows]
 
 
+@pytest.mark.slow
 def test_every_real_table_builds_with_default_options(reference):
     for table in pd.read_csv(reference / "real" / "MANIFEST.csv").itertuples():
         path = reference / "real" / f"{table.name}.csv"

@@ -156,6 +156,7 @@ def test_max_rules_is_a_limit(credit, max_rules, options):
     assert min(max_rules, 2) <= rules <= max_rules
 
 
+@pytest.mark.slow
 def test_the_same_bytes_on_any_number_of_threads(tmp_path):
     script = (
         "import sys, pandas as pd, treecompile as tc\n"

@@ -101,6 +101,7 @@ def test_fuzz_rules_files(credit, tmp_path):
     fuzz(samples, tc.load, tmp_path / "rules.json")
 
 
+@pytest.mark.slow
 def test_fuzz_boosters(credit, tmp_path):
     x, y = credit[["Income", "Job"]].astype({"Job": "category"}), credit["Time"] % 3
     small = {"n_estimators": 1, "max_depth": 2}
@@ -199,6 +200,7 @@ def test_ctrl_c_leaves_the_previous_file_whole(credit_model, tmp_path, monkeypat
     assert [path.read_text() for path in tmp_path.iterdir()] == ["previous"]
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_with_nowhere_to_keep_compiled_code(tmp_path):
     nowhere = {
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",

@@ -37,6 +37,7 @@ def models():
     return {kind: fitted(kind, LOANS, rows_of(LOANS, 6000, 0)) for kind in ("holdout", "boosted")}
 
 
+@pytest.mark.slow
 def test_unchanged_rows_seldom_raise_any_alert():
     alarms = []
     for seed, (target, kind) in enumerate(product(("1%", "30%", "classes", "number"), MODELS)):

@@ -117,6 +117,7 @@ def test_a_long_set_of_dates():
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("depth", [4, 14])
+@pytest.mark.slow
 def test_a_batch_stored_by_rows_or_columns_and_walked_past_its_masks(order, depth):
     random = np.random.default_rng(0)
     x = np.where(random.random((70_000, 6)) < 0.1, np.nan, random.normal(size=(70_000, 6)))
@@ -146,6 +147,7 @@ def test_a_batch_of_many_blocks_and_every_column_type(credit, credit_model):
 @pytest.mark.parametrize(
     "tool", [["ruff", "check", "--isolated", "--target-version", "py39"], ["mypy", "--strict"]]
 )
+@pytest.mark.slow
 def test_it_passes_the_linters(generated, tool):
     result = subprocess.run(
         [sys.executable, "-m", *tool, "."],

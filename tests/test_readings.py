@@ -333,6 +333,7 @@ def test_generated_python_refuses_a_number_that_could_be_read_two_ways(tmp_path)
             predict({"pay": text})
 
 
+@pytest.mark.slow
 def test_the_public_files(reference):
     tables = pd.read_csv(reference / "real" / "MANIFEST.csv")
     files = [(f"real/{t.name}.csv", t.target, {}) for t in tables.itertuples()]

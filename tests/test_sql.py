@@ -166,6 +166,7 @@ def test_a_database_that_is_down_shows_no_password(credit_model, tmp_path, url):
     assert len(result.stderr.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_a_real_dbt_project(credit, tmp_path):
     dbt = shutil.which("dbt") or unavailable("dbt is not installed")
     table = credit.rename(columns={"Seniority": "{{x}} {% endraw %}"}).replace(
