@@ -1,10 +1,10 @@
 """Showing that generated code says what the model says, by running it on the same rows."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from treecompile.data.table import Table
@@ -55,10 +55,10 @@ class Verifier:
         self.scorer, self.model, self.engines, self.dialect = scorer, scorer.model, engines, dialect
         self.data = data.read({c.name: c for c in self.model.inputs}) if data else None
         self.is_long = data is not None and data.rows > _BATCH_ROWS
+        self._oracle_for = cache(partial(oracle, scorer))  # each works out every rule's figures
 
-    @cached_property
-    def expected(self) -> Callable[[Table], Outputs]:
-        return oracle(self.scorer, self.model.outputs)
+    def expected(self, table: Table) -> Outputs:
+        return self._oracle_for(self.model.outputs)(table)
 
     @cached_property
     def program(self) -> Program:
@@ -90,7 +90,7 @@ class Verifier:
 
     def _run_on(self, rows: Rows, code: Sequence[Code]) -> None:
         asked = {output_of(column) for each in code for column in each.outputs}
-        expected = oracle(self.scorer, [each for each in self.model.outputs if each in asked])
+        expected = self._oracle_for(tuple(each for each in self.model.outputs if each in asked))
         # An engine plans the SQL again for each batch, so a large model takes larger ones.
         size = self.model.rule_count + self.model.listed_categories
         run_checks(rows, code, expected, max(_BATCH_ROWS, 10 * size))
