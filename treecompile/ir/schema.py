@@ -96,10 +96,15 @@ def from_moment(moment: datetime) -> float:
     return float((moment - _EPOCH) // _MICROSECOND)
 
 
+def iso_text(moment: datetime) -> str:
+    """A midnight is just its date."""
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
 def natural(kind: Kind, number: float) -> Label:
     """A number in a condition as its column would show it: 87, true or "2024-03-01"."""
     if kind == "date":
-        return to_moment(number).isoformat(" ").removesuffix(" 00:00:00")
+        return iso_text(to_moment(number))
     if kind == "boolean":
         return number > 0
     return int(number) if number.is_integer() and abs(number) <= _EXACT_WHOLE else number

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any
 
 from treecompile.emit.code.python_batch import ensemble_batch, policy_batch
-from treecompile.emit.code.python_printer import PythonPrinter, constant, moment
+from treecompile.emit.code.python_printer import PythonPrinter, constant
 from treecompile.emit.code.python_readings import literal, reading_tables
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Label
+from treecompile.ir.schema import Label, iso_text
 from treecompile.lower.lower import RULE_BENEATH, column_names, lower, with_rule_beneath
 from treecompile.lower.passes import optimised
 from treecompile.lower.passes.comparisons import compare_clean_values, compare_raw_values
@@ -132,7 +132,7 @@ def _constants(python: PythonPrinter) -> Context:
         if isinstance(part, Operation) and part.operator == "to float":
             converts = True
         elif isinstance(part, Constant) and isinstance(part.value, datetime):
-            moments[constant(part.value)] = moment(part.value)
+            moments[constant(part.value)] = iso_text(part.value)
     return {"sets": sets, "moments": moments, "converts": converts}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from treecompile.emit.code.python_readings import checked_texts, literal
 from treecompile.emit.expressions import ATOM, USUAL_FORMS, Forms, Printer
-from treecompile.ir.schema import Column
+from treecompile.ir.schema import Column, iso_text
 from treecompile.lower.names import plain_name
 from treecompile.lower.program import (
     Addend,
@@ -144,12 +144,8 @@ def constant(value: Any) -> str:
     if isinstance(value, bool):
         return "_YES" if value else "_NO"
     if isinstance(value, datetime):
-        return "_AT_" + re.sub(r"\D", "_", moment(value))
+        return "_AT_" + re.sub(r"\D", "_", iso_text(value))
     return "-math.inf" if value == -math.inf else literal(value)
-
-
-def moment(value: datetime) -> str:
-    return value.isoformat(" ").removesuffix(" 00:00:00")
 
 
 def _longest_chain(steps: Steps) -> int:
