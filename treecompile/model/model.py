@@ -1,10 +1,9 @@
-"""The model that users hold. Heavy libraries are imported by the first method that needs them."""
+"""Scoring, judging and writing a model. A method imports the heavy libraries that it needs."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,31 +13,23 @@ from treecompile.errors import TreecompileError
 from treecompile.files import PathLike, write_all
 from treecompile.formats import export, is_exported
 from treecompile.generated import holds_other_data
-from treecompile.ir.model import RuleSet
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
+from treecompile.model.editing import Editing
 from treecompile.remote import in_database
-from treecompile.rules import edits
-from treecompile.rules.bands import decide
 from treecompile.rules.findings import Finding, findings
-from treecompile.rules.labels import described
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
-    from treecompile.data.table import Table
     from treecompile.monitor.drift import Drift
     from treecompile.rules.evaluation import Evaluation
-    from treecompile.score.scorer import Scorer
     from treecompile.verify.verifier import Verification
 
 
-class Model:
+class Model(Editing):
     """An immutable set of rules. Wherever it takes `data`, that is a DataFrame or a path."""
-
-    def __init__(self, ruleset: RuleSet) -> None:
-        self.ruleset = ruleset
 
     def __repr__(self) -> str:
         name, body = self.ruleset.target.name, self.ruleset.body
@@ -149,82 +140,6 @@ class Model:
 
         return monitor(self.scorer, read_all(data, self.ruleset))
 
-    # Each edit is recorded with its `note` and, given `data`, with its effect on those rows.
-    # An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
-
-    def decide(
-        self,
-        bands: Mapping[Any, float],
-        otherwise: Label,
-        event: Label | None = None,
-        *,
-        data: Any = None,
-        note: str = "",
-        new_decision: bool = False,
-        outcomes: Mapping[str, Label | None] | None = None,
-    ) -> Model:
-        """Give each outcome to the rows whose probability of the event is at least its bound.
-
-        Outcomes that were set by hand stay. `outcomes` gives such a rule another or, with None,
-        hands it back to the bands.
-        """
-        edited = decide(self.ruleset, bands, otherwise, event, note, new_decision, outcomes or {})
-        return self._edited(edited, data)
-
-    def move_cutoff(
-        self, column: str, old: Any, new: Any, *, data: Any = None, note: str = ""
-    ) -> Model:
-        """Move a cut-off in every rule that has it."""
-        return self._edited(edits.move_cutoff(self.ruleset, column, old, new, note), data)
-
-    def set_outcome(
-        self,
-        rule_id: str,
-        then: Label,
-        reason: str | None = None,
-        *,
-        data: Any = None,
-        note: str = "",
-        new_decision: bool = False,
-    ) -> Model:
-        edited = edits.set_outcome(self.ruleset, rule_id, then, reason, note, new_decision)
-        return self._edited(edited, data)
-
-    def override(
-        self,
-        condition: str,
-        then: Label,
-        reason: str = "",
-        *,
-        data: Any = None,
-        note: str = "",
-        new_decision: bool = False,
-    ) -> Model:
-        """Put a rule, typed as a SQL condition, before all others."""
-        from treecompile.importers.sql.cases import read_condition
-
-        boxes, columns = read_condition(condition, self.ruleset)
-        widened = replace(self.ruleset, columns=columns)
-        return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
-
-    def set_reading(
-        self,
-        column: str,
-        *,
-        trim: bool = False,
-        ignore_case: bool = False,
-        blanks: Sequence[str] = (),
-        exact: bool = False,
-        data: Any = None,
-        note: str = "",
-    ) -> Model:
-        """Add to how every output reads a column. `docs/tables.md` says what each option means."""
-        from treecompile.rules.readings import set_reading
-
-        texts = [blanks] if isinstance(blanks, str) else list(blanks)
-        edited = set_reading(self.ruleset, column, trim, ignore_case, texts, exact, note)
-        return self._edited(edited, data)
-
     def validate(
         self,
         data: Any = None,
@@ -264,30 +179,6 @@ class Model:
         from treecompile.rules.samples import without_sample
 
         return Model(without_sample(self.ruleset, name, note))
-
-    def refresh(
-        self,
-        data: Any,
-        target: str | None = None,
-        note: str = "",
-        event: Label | None = None,
-        name: str | None = None,
-    ) -> Model:
-        """Keep the rules, and have the code carry the figures of other rows, added as a sample."""
-        from treecompile.rules.refresh import refreshed
-
-        return self._edited(refreshed(self.ruleset, data, target, note, event, name), None)
-
-    def describe(self, **words: Any) -> Model:
-        """Set the words that readers see. `docs/documents.md` lists them."""
-        return Model(described(self.ruleset, words))
-
-    def _edited(self, edited: RuleSet, data: Any) -> Model:
-        if data is not None:
-            from treecompile.rules.effects import with_effect
-
-            edited = with_effect(self.ruleset, edited, data)
-        return Model(edits.without_stale_figures(self.ruleset, edited))
 
     def distill(self, data: Any, **options: Any) -> Model:
         """A small tree that imitates this model on `data`. It takes the options of `train`."""
@@ -335,15 +226,3 @@ class Model:
         if Path(path).suffix.lower() != ".json" and holds_other_data(Path(path)):
             raise TreecompileError(f"{path} exists, and is not a rules file. Choose another path.")
         write_all({Path(path): dumps(self.ruleset)})
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        from treecompile.score.scorer import scorer_for
-
-        return scorer_for(self.ruleset)
-
-    def read(self, data: Any, with_target: bool = False) -> Table:
-        """The columns that the model tests. With the target, only the rows that have one."""
-        from treecompile.rules.measure import read_for
-
-        return read_for(self.ruleset, data, with_target)

@@ -1,0 +1,37 @@
+"""What every part of `Model` builds on."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from treecompile.ir.model import RuleSet
+from treecompile.rules import edits
+
+if TYPE_CHECKING:
+    from treecompile.data.table import Table
+    from treecompile.score.scorer import Scorer
+
+
+class ModelBase:
+    def __init__(self, ruleset: RuleSet) -> None:
+        self.ruleset = ruleset
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        from treecompile.score.scorer import scorer_for
+
+        return scorer_for(self.ruleset)
+
+    def read(self, data: Any, with_target: bool = False) -> Table:
+        """The columns that the model tests. With the target, only the rows that have one."""
+        from treecompile.rules.measure import read_for
+
+        return read_for(self.ruleset, data, with_target)
+
+    def _edited(self, edited: RuleSet, data: Any) -> Self:
+        if data is not None:
+            from treecompile.rules.effects import with_effect
+
+            edited = with_effect(self.ruleset, edited, data)
+        return type(self)(edits.without_stale_figures(self.ruleset, edited))
