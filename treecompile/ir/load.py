@@ -18,6 +18,7 @@ from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import BadSplit, from_preorder
 from treecompile.ir.conditions import Condition
+from treecompile.ir.formulas import parse, terms_of
 from treecompile.ir.head import Head
 from treecompile.ir.keys import check_blanks, check_spellings
 from treecompile.ir.migrate import migrated
@@ -69,6 +70,7 @@ def loads(content: bytes) -> RuleSet:
 def _model(file: stored.RulesFile) -> RuleSet:
     columns = {column.name: column for column in file.columns}
     _no_repeats([column.name for column in file.columns], "$.columns")
+    _check_columns(columns)
     target = file.target
     _check_target(target, is_sum=file.ensemble is not None)
     if (file.ensemble is None) != bool(file.rules or file.tree):
@@ -139,6 +141,19 @@ def _no_repeats(items: Sequence[object], place: str) -> None:
     for item, times in Counter(items).items():
         if times > 1:
             raise _fault(f"{item!r} appears twice", place)
+
+
+def _check_columns(columns: Columns) -> None:
+    terms = terms_of(columns)
+    for index, column in enumerate(columns.values()):
+        place = f"$.columns[{index}]"
+        if (column.formula or column.special) and column.kind != "number":
+            raise _fault("only a number can have a 'formula' or 'special' codes", place)
+        try:
+            if column.formula:
+                parse(column.formula, terms)
+        except TreecompileError as error:
+            raise _fault(error, place) from None
 
 
 def _check_target(target: Target, is_sum: bool) -> None:

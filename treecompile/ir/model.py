@@ -8,13 +8,14 @@ from itertools import accumulate, pairwise
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, to_builtins
 from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Ensemble, Policy, Rewrite, Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.formulas import Formula, columns_in, parse, terms_of
 from treecompile.ir.head import Floats
 from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
@@ -169,10 +170,25 @@ class RuleSet:
         return replace(self, body=self.body.with_conditions(rewrite))
 
     @cached_property
+    def tested(self) -> list[Column]:
+        """The columns that some condition tests, derived ones among them."""
+        names = {condition.column for condition in self.conditions()}
+        return [column for column in self.columns.values() if column.name in names]
+
+    @cached_property
+    def formulas(self) -> dict[str, Formula]:
+        """Those of the derived columns that are tested."""
+        terms = terms_of(self.columns)
+        return {
+            column.name: parse(column.formula, terms) for column in self.tested if column.formula
+        }
+
+    @cached_property
     def inputs(self) -> list[Column]:
-        """The columns that some condition tests."""
-        tested = {condition.column for condition in self.conditions()}
-        return [column for column in self.columns.values() if column.name in tested]
+        """The columns that a row must supply: those that are tested, or that a formula uses."""
+        names = {column.name for column in self.tested if not column.formula}
+        names.update(*map(columns_in, self.formulas.values()))
+        return [column for column in self.columns.values() if column.name in names]
 
     @cached_property
     def tested_levels(self) -> dict[str, set[str]]:
@@ -248,6 +264,8 @@ class RuleSet:
         for name in sorted(self.readers):
             if (reading := self.columns[name].reading).tidies:
                 yield name, reading.trim, reading.ignore
+        for name in sorted(self.formulas):
+            yield name, to_builtins(self.formulas[name])
 
 
 def certain(rules: tuple[Rule, ...], target: Target) -> tuple[Rule, ...]:
