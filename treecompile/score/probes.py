@@ -19,8 +19,10 @@ from treecompile.data.table import Cells, Table
 from treecompile.ir.boxes import Box, part_outside
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.examples import example_row, telling
+from treecompile.ir.formulas import columns_in
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
+from treecompile.score.derived_probes import plain_values, solved
 
 _MOST_VARIANTS = 100_000
 _MOST_TREE_WALKS = 3_000_000  # variants x trees
@@ -39,7 +41,7 @@ def probe_table(model: RuleSet) -> Table:
     share = 1 if trees == 1 else budget / 4 / model.rule_count
     variants = max(3, math.ceil(budget / model.rule_count))
     # For each column, the rows that have a value of their own, and those values.
-    own: dict[str, dict[int, Any]] = {column.name: {} for column in model.inputs}
+    own: dict[str, dict[int, Any]] = {c.name: {} for c in (*model.inputs, *model.tested)}
     rows = 0
     for box in _reaching(model):
         if chance.random() > share:
@@ -61,7 +63,11 @@ def probe_table(model: RuleSet) -> Table:
         values = draw.choice(np.array(pool, object), rows)
         values[list(own[name])] = list(own[name].values())
         cells[name] = as_cells(model.columns[name], [*values.tolist(), None])
-    return Table("boundary rows", rows + 1, cells)
+    table = Table("boundary rows", rows + 1, cells)
+    if not model.formulas:
+        return table
+    is_set = {name: np.isin(np.arange(table.rows), list(own[name])) for name in cells}
+    return solved(model, table, is_set)
 
 
 def _pools(model: RuleSet) -> dict[str, list[Any]]:
@@ -73,10 +79,14 @@ def _pools(model: RuleSet) -> dict[str, list[Any]]:
             cuts[test.column].update(test.cuts)
         else:
             tests.add(test)
-    pools: dict[str, set[Any]] = {column.name: set() for column in model.inputs}
+    pools: dict[str, set[Any]] = {column.name: set() for column in model.tested}
     for test in [*tests, *(Ranges(name, tuple(own), True) for name, own in cuts.items())]:
         pools[test.column].update(telling(test, model.columns[test.column]))
-    return {name: sorted(pool, key=repr) for name, pool in pools.items()}
+    values = {name: sorted(pool, key=repr) for name, pool in pools.items()}
+    used = {name for formula in model.formulas.values() for name in columns_in(formula)}
+    for name in sorted(used):
+        values[name] = values.get(name, []) + plain_values(model.columns[name].special)
+    return values
 
 
 def as_cells(column: Column, values: list[Any]) -> Cells:

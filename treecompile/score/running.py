@@ -11,6 +11,7 @@ import numpy as np
 from treecompile.data.table import Table
 from treecompile.ir.model import RuleSet
 from treecompile.kernels import in_parallel
+from treecompile.score.derived import with_derived
 from treecompile.score.masks import BLOCK, MASK_BYTES
 from treecompile.score.nodes import FlatModel, Nodes
 from treecompile.score.ranks import Grids, find_cells, grids_over
@@ -31,7 +32,7 @@ class KernelRunner:
         self._rows_so_far = 0
 
     def run(self, table: Table, trees: slice, results: Results) -> None:
-        nodes = self.flat.nodes.of_trees(trees)
+        nodes, table = self.flat.nodes.of_trees(trees), with_derived(table, self.model.formulas)
         new_kernel = self._kernel_maker(table, trees, results)
         numeric = [table.cells[name].values for name in self.flat.numbers]
         coded = [self._encoder(table, place) for place in range(len(self.flat.coders))]
