@@ -96,6 +96,8 @@ SPLITTING = {
     "categorical": option(list[str], "COLUMNS", "Number columns that are codes."),
     "exact": option(list[str], "COLUMNS", "Text to take as it is typed: case, spaces and NA."),
     "ordinal": option(list[str], "COLUMN=A,B,C", "A column's levels, in order."),
+    "special": option(list[str], "COLUMN=A,B", "Codes, such as -999, that are not quantities."),
+    "derive": option(list[str], "NAME=FORMULA", "A new column, as in 'burden=Debt / Income'."),
     "weights": option(str, "COLUMN", "The column of row weights."),
     "bins": option(int, "N", "Cut number columns only at the edges of this many bins."),
     "binning": option(str, "NAME", "Bins of equal width, or of equal frequency."),
@@ -143,5 +145,7 @@ def pairs(entries: list[str] | None) -> dict[str, str]:
 
 def training_options(given: dict[str, Any]) -> dict[str, Any]:
     options = given | {name: split_commas(given.get(name)) for name in _LISTS}
-    orders = pairs(given.get("ordinal"))
-    return options | {"ordinal": {name: split_commas([levels]) for name, levels in orders.items()}}
+    for option in ("ordinal", "special"):
+        lists = pairs(given.get(option))
+        options[option] = {name: split_commas([items]) for name, items in lists.items()}
+    return options | {"derive": pairs(given.get("derive"))}

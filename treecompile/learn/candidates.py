@@ -24,7 +24,7 @@ from treecompile.rules.notation import clause
 
 OPTIONS = (
     *("criterion", "branching", "task", "exclude", "categorical", "exact", "ordinal", "weights"),
-    *("bins", "binning"),
+    *("bins", "binning", "special", "derive"),
 )
 _MOST_LEVELS_IN_FULL = 10
 

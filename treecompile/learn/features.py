@@ -46,8 +46,12 @@ def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> E
             "infinite. Correct or clear it."
         )
     is_coded = cells.kind in ("text", "boolean") or cells.levels or categorical or order
+    special, formula = tuple(options.special.get(name, ())), options.derive.get(name, "")
+    if special and (is_coded or cells.kind != "number"):
+        raise TreecompileError(f"Special codes are for a column of numbers, which {name!r} is not.")
     if not is_coded:
         column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first, reading=reading)
+        column = changed(column, special=special, formula=formula)
         return EncodedFeature(column, "numeric", cells.values)
     levels = _levels(name, cells) if order is None else _stated_levels(name, cells, reading, order)
     if options.is_c45 and order is None and not cells.declared:

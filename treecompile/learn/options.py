@@ -18,6 +18,7 @@ CHOICES = {
 }
 _LEAST = {"max_depth": 0, "min_leaf": 1, "min_split": 2, "max_rules": 1, "bins": 2, "seed": 0}
 _BELOW = {"min_gain": math.inf, "min_cv": math.inf, "holdout": 1}
+MOST_CODES = 16  # special ones, in a column
 _FOR_NUMBERS = ("sdr", "sse")
 
 _RECIPES: dict[str, dict[str, Any]] = {
@@ -55,6 +56,8 @@ class Options:
     exact: Sequence[str] = ()
     event: object = None
     ordinal: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    special: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    derive: Mapping[str, str] = field(default_factory=dict)
     weights: Any = None  # a column's name, or a number for each row
     holdout: float = 0
     cross_validate: bool = False  # even if pruning does not
@@ -138,4 +141,34 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, Mapping) or any(isinstance(v, str) for v in value.values()):
             raise TreecompileError("ordinal must map each column to a list of its levels.")
         return {str(column): list(levels) for column, levels in value.items()}
+    if name == "special":
+        return {str(column): _codes(codes) for column, codes in _by_column(name, value).items()}
+    if name == "derive":
+        return _formulas(value)
     return bool(value) if name in ("rebin", "cross_validate") else value
+
+
+def _by_column(option: str, value: Any) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise TreecompileError(f"{option} must be a dict, with a column's name for each key.")
+    return value
+
+
+def _codes(given: Any) -> tuple[float, ...]:
+    listed: Any = [given] if isinstance(given, Real | str) else given
+    try:
+        codes = {float(code) + 0.0 for code in listed}
+    except (TypeError, ValueError):
+        codes = set()
+    if not 0 < len(codes) <= MOST_CODES or not all(map(math.isfinite, codes)):
+        raise TreecompileError(
+            f"A column's special codes are 1 to {MOST_CODES} numbers, such as -999: not {given!r}."
+        )
+    return tuple(sorted(codes))
+
+
+def _formulas(given: Any) -> dict[str, str]:
+    pairs = _by_column("derive", given).items()
+    if not all(isinstance(text, str) and str(name).strip() for name, text in pairs):
+        raise TreecompileError("derive gives each new column a name and a formula, as text.")
+    return {str(name).strip(): text for name, text in pairs}

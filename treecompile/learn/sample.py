@@ -12,16 +12,19 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table, Typing
 from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.formulas import columns_in, spelled
 from treecompile.ir.reading import EXACT
-from treecompile.ir.schema import Target, find_column
+from treecompile.ir.schema import Column, Target, find_column
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.arrays import Floats, Ints
+from treecompile.learn.derived import formulas_for, named_in_formulas
 from treecompile.learn.features import EncodedFeature, as_feature, is_id, with_readings
 from treecompile.learn.options import Options
 from treecompile.learn.search.counting import MAX_CASES
 from treecompile.rules.edits import find_label
 from treecompile.rules.holdout import dealt, digest, held_out
 from treecompile.rules.measure import labelled, target_values
+from treecompile.score.derived import with_derived
 
 MAX_CLASSES = 1_000
 _FEW_NUMBERS = 10
@@ -35,6 +38,7 @@ class Sample:
     y: Floats  # the number, or the index of the class
     weights: Floats
     digest: str = ""  # of the whole table's targets
+    unsplit: tuple[Column, ...] = ()  # the columns that only formulas use
 
     @property
     def classes(self) -> int:
@@ -50,7 +54,8 @@ class Sample:
 def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, dict[str, Table]]:
     """The sample to grow on, the whole table, and its parts that the rules are measured on."""
     whole, target, options = _read(data, target, options)
-    table = whole
+    formulas = formulas_for(whole, target, options)
+    table = with_derived(whole, formulas)
     if table.rows >= MAX_CASES:
         raise TreecompileError(f"The limit for training is {MAX_CASES - 1:,} rows. Take a sample.")
     candidates = _candidates(table, target, options)
@@ -62,7 +67,9 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     table = labelled(table, target)
     goal = _with_event(_infer_target(target, table.cells[target], options.task), options.event)
     y = target_values(table, goal)
-    table, readings = with_readings(table, candidates, y, options.exact)
+    used = [name for name in table.names if any(name in columns_in(f) for f in formulas.values())]
+    described = [name for name in table.names if name in candidates or name in used]
+    table, readings = with_readings(table, described, y, options.exact)
     tables, mark = {"development": table}, digest(y)
     grown_on = weights > 0
     if options.holdout:
@@ -74,21 +81,25 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     if not grown_on.all():
         table, y, weights = table.take(grown_on), y[grown_on], weights[grown_on]
 
+    options = replace(options, derive={name: spelled(each) for name, each in formulas.items()})
     features = map_in_parallel(
         lambda name: as_feature(name, table.cells[name], readings[name], options),
-        candidates,
-        work=table.rows * len(candidates) // 10,
+        described,
+        work=table.rows * len(described) // 10,
     )
+    unsplit = tuple(each.column for each in features if each.column.name not in candidates)
+    features = [each for each in features if each.column.name in candidates]
     options = options.for_task(not goal.classes)
     # C4.5 counts a weight as that many rows, so shares of 1 would stop it at the root.
     weights = weights / min(1, weights.mean())
-    return Sample(goal, options, features, y, weights, mark), whole, tables
+    return Sample(goal, options, features, y, weights, mark, unsplit), whole, tables
 
 
 def _candidates(table: Table, target: str, options: Options) -> list[str]:
     """The columns to split on."""
-    named = {*options.categorical, *options.ordinal}
-    names = [name for name in table.cells if name not in (target, _weights_name(options))]
+    named = {*options.categorical, *options.ordinal, *options.derive}
+    others = (target, _weights_name(options), *options.exclude)
+    names = [name for name in table.cells if name not in others]
     private = [n for n in names if n not in named and is_identifier(n, table.cells[n])]
     names = [name for name in names if name not in private]
     ids = [name for name in names if name not in named and is_id(table.cells[name])]
@@ -103,15 +114,16 @@ def _candidates(table: Table, target: str, options: Options) -> list[str]:
 def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options]:
     """Read the columns in play, and respell the options' names as the table does."""
     with open_table(data) as source:
-        spelled = partial(find_column, names=source.names)
-        target = spelled(target)
+        respelled = partial(find_column, names=source.names)
+        target = respelled(target)
         options = replace(
             options,
-            exclude=tuple(map(spelled, options.exclude)),
-            categorical=tuple(map(spelled, options.categorical)),
-            exact=tuple(map(spelled, options.exact)),
-            ordinal={spelled(name): levels for name, levels in options.ordinal.items()},
-            weights=spelled(options.weights) if _weights_name(options) else options.weights,
+            exclude=tuple(map(respelled, options.exclude)),
+            categorical=tuple(map(respelled, options.categorical)),
+            exact=tuple(map(respelled, options.exact)),
+            ordinal={respelled(name): levels for name, levels in options.ordinal.items()},
+            special={respelled(name): codes for name, codes in options.special.items()},
+            weights=respelled(options.weights) if _weights_name(options) else options.weights,
         )
         if both := set(options.categorical) & set(options.ordinal):
             raise TreecompileError(f"{some(sorted(both))} cannot be both categorical and ordinal.")
@@ -122,10 +134,11 @@ def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options
         coded = {*options.categorical, *options.ordinal}
         if options.task == "classification":
             coded.add(target)
+        needed = {_weights_name(options), *named_in_formulas(source.names, options)}
         wanted: dict[str, Typing] = {
             name: "categories" if name in coded else "apparent"
             for name in source.names
-            if name not in options.exclude or name == _weights_name(options)
+            if name not in options.exclude or name in needed
         }
         return source.read(wanted), target, options
 

@@ -75,7 +75,8 @@ def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
 
 def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
     """Only what words or reads the rules is kept. Long or unused lists may be people's names."""
-    model = RuleSet(sample.target, {f.column.name: f.column for f in sample.features}, policy)
+    every = [*(feature.column for feature in sample.features), *sample.unsplit]
+    model = RuleSet(sample.target, {column.name: column for column in every}, policy)
     inputs = {column.name for column in model.inputs}
     columns = {}
     for name, column in model.columns.items():
