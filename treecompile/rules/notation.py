@@ -7,7 +7,8 @@ from functools import lru_cache
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Column, Label
+from treecompile.ir.schema import Column, Label, natural
+from treecompile.ir.special import apart
 from treecompile.ir.spelling import comparisons, members
 
 _SIGNS = {"<=": "≤", "<": "<", ">": ">", ">=": "≥"}
@@ -73,7 +74,7 @@ def clause(condition: Condition, column: Column, brief: bool = False) -> str:
         return f"{name} is anything" if condition.missing else f"{name} is not missing"
     if listed is None:
         assert isinstance(condition, Ranges)
-        options = [_span(name, span) for span in comparisons(condition, column)]
+        options = _ranges(condition, column)
     elif len(listed.values) == 1:
         options = [f"{name} {'≠' if listed.all_but else '='} {literal(listed.values[0])}"]
     else:
@@ -90,6 +91,19 @@ def literal(value: Label) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value)
+
+
+def _ranges(condition: Ranges, column: Column) -> list[str]:
+    """Special codes are always named, and never left to be read from the bounds."""
+    name, coded = column.name, apart(condition, column)
+    options = [_span(name, span) for span in comparisons(coded.numbers, column)]
+    if coded.excepted:
+        options[-1] += f" except {', '.join(_codes(coded.excepted))}"
+    return options + [f"{name} = {code}" for code in _codes(coded.taken)]
+
+
+def _codes(codes: list[float]) -> list[str]:
+    return [literal(natural("number", code)) for code in codes]
 
 
 def _span(name: str, bounds: list[tuple[str, Label]]) -> str:
