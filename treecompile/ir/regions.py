@@ -1,10 +1,12 @@
 """Reasoning about which rows a policy's rules take, with no data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, is_empty, meets, narrowed, part_outside
+from treecompile.ir.builder import T
+from treecompile.ir.conditions import Condition
 from treecompile.ir.examples import example_row
 from treecompile.ir.schema import Column
 
@@ -24,21 +26,30 @@ class Regions:
         yield from self.leaves_meeting(box)
 
     def leaves_meeting(self, box: Box) -> Iterator[tuple[int, Box]]:
-        pending = [] if is_empty(box) else [(0, box)]
-        while pending:
-            node, part = pending.pop()
-            if node in self.rule_at:
-                yield self.rule_at[node], part
-                continue
-            for child in reversed(self.children[node]):
-                edge = self.policy.tree.edge(child)
-                known = part.get(edge.column)
-                if common := edge if known is None else known & edge:
-                    pending.append((child, {**part, edge.column: common}))
+        for leaf, part in leaves_meeting(box, 0, self._branches):
+            yield self.rule_at[leaf], part
+
+    def _branches(self, node: int) -> list[tuple[Condition, int]]:
+        return [(self.policy.tree.edge(child), child) for child in self.children.get(node, ())]
 
     def before(self, rule: int) -> list[Box]:
         """The boxes that take a row before this rule can."""
         return [box for boxes in self.policy.listed[:rule] for box in boxes]
+
+
+def leaves_meeting(
+    box: Box, root: T, branches_of: Callable[[T], Sequence[tuple[Condition, T]]]
+) -> Iterator[tuple[T, Box]]:
+    """Each leaf that some of the box reaches, with that part of the box."""
+    pending = [] if is_empty(box) else [(root, box)]
+    while pending:
+        node, part = pending.pop()
+        if not (branches := branches_of(node)):
+            yield node, part
+        for edge, child in reversed(branches):
+            known = part.get(edge.column)
+            if common := edge if known is None else known & edge:
+                pending.append((child, {**part, edge.column: common}))
 
 
 def witness(box: Box, avoided: list[Box], columns: Mapping[str, Column]) -> dict[str, Any] | None:

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from treecompile.data.table import Cells, Table
-from treecompile.rules.findings import Finding, findings, suspect_moves
+from treecompile.rules.findings import Finding, findings
+from treecompile.rules.loopholes import suspect_moves
 from treecompile.rules.measure import labelled, measure
 from treecompile.rules.samples import new_name, same_samples
+from treecompile.rules.stray_codes import undeclared_codes
 from treecompile.score.scorer import Scorer
 
 
@@ -30,7 +32,11 @@ def findings_on(scorer: Scorer, table: Table, min_rows: int) -> list[Finding]:
         moved = scorer.rule_indices(table.with_cells({finding.column: blank}))
         shape = (model.rule_count, model.rule_count)
         moves, sizes = np.unique(np.ravel_multi_index((reached, moved), shape), return_counts=True)
-        starts, ends = np.unravel_index(moves, shape)
-        return int(sizes[list(map(is_suspect, starts.tolist(), ends.tolist()))].sum())
+        starts, ends = ([model.rules[at] for at in own] for own in np.unravel_index(moves, shape))
+        return int(sizes[list(map(is_suspect, starts, ends))].sum())
 
-    return [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows)]
+    counted = [replace(finding, rows=rows(finding)) for finding in findings(model, min_rows)]
+    for column in model.inputs:
+        if codes := undeclared_codes(column, table.cells[column.name].values):
+            counted.append(Finding("code", [], column.name, codes=tuple(codes)))
+    return counted

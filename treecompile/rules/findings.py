@@ -1,7 +1,7 @@
 """What a reviewer should know about a policy before signing it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -10,12 +10,13 @@ import numpy as np
 
 from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box
-from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.regions import Regions, witness
-from treecompile.ir.schema import Label, shown_row
-from treecompile.rules.figures import event_of, figures, is_ranked, outcome_levels, severities
+from treecompile.ir.schema import Column, Label, shown_row
+from treecompile.rules.directions import Directions, directions_of
+from treecompile.rules.figures import event_of, figures, is_ranked, outcome_levels
+from treecompile.rules.loopholes import Row, against_direction, by_leaving_blank
 from treecompile.rules.rates import event_rates, is_never_predicted
 from treecompile.rules.results import results
 
@@ -25,18 +26,17 @@ _FEWEST_FOR_A_LEAK, _FEWEST_RIVALS = 100, 2
 # The share of the target's variance past which one column is suspect. Size does explain a price.
 _LEAK_OF_CLASS, _LEAK_OF_NUMBER = 0.8, 0.97
 
-Alteration = Callable[[Condition], Condition | None]  # from some values to those that they become
-
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # gap, unreachable, thin, holdout, order, leak, rare, blank, direction or unchecked
+    kind: str  # docs/review.md lists them
     rules: list[str]
     column: str | None = None
     example: dict[str, Any] = field(default_factory=dict)  # a row that shows it
     rows: int | None = None  # of the data, where it could be counted
     sample: str | None = None  # for an order: where it is broken, or None in the cross-validation
     rates: tuple[tuple[Label, float], ...] = ()  # two outcomes and their rates, the worse first
+    codes: tuple[int, ...] = ()  # values that look like special codes
 
 
 def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
@@ -68,10 +68,7 @@ def findings(model: RuleSet, min_rows: int = THIN_ROWS) -> list[Finding]:
     if len(rules) > 1 and is_never_predicted(model):
         rates = [rate or 0 for rate in event_rates(model)]
         found.append(Finding("rare", [rules[rates.index(max(rates))].id]))
-    found += _loopholes(model, policy, regions)
-    if not is_ranked(model):
-        found += [Finding("unchecked", [], c.name) for c in model.inputs if c.direction]
-    return found
+    return [*found, *_loopholes(model)]
 
 
 def order_findings(model: RuleSet) -> list[Finding]:
@@ -91,21 +88,6 @@ def order_findings(model: RuleSet) -> list[Finding]:
                 pair = (worse, rates[worse]), (milder, rates[milder])
                 found.append(Finding("order", [], sample=result.sample, rates=pair))
     return found
-
-
-def suspect_moves(model: RuleSet) -> Callable[[int, int], bool]:
-    """A test of a row's move from one rule to another: to a milder outcome or, where outcomes have
-    no known order, to any other."""
-    levels = severities(model) if is_ranked(model) else None
-    outcomes = [rule.then for rule in model.rules]
-
-    def is_suspect(start: int, end: int) -> bool:
-        if levels is None:
-            return None not in (outcomes[start], outcomes[end]) and outcomes[start] != outcomes[end]
-        before, after = levels[start], levels[end]
-        return before is not None and after is not None and after < before
-
-    return is_suspect
 
 
 def _failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
@@ -154,62 +136,31 @@ def _sums(evidence: Evidence) -> Floats:
     return np.column_stack([rows, rows * (sd**2 + centred**2), rows * centred])
 
 
-def _loopholes(model: RuleSet, policy: Policy, regions: Regions) -> Iterator[Finding]:
-    """Ways in which changing one value of a row gives it an outcome that it should not get."""
-    is_suspect, has_order = suspect_moves(model), is_ranked(model)
-    boxes = [(rule, box) for rule, own in enumerate(model.alternatives()) for box in own]
-    if has_order:
-        levels = severities(model) or []
-        mildest = min(level for level in levels if level is not None)
-        boxes = [(rule, box) for rule, box in boxes if levels[rule] not in (None, mildest)]
+def _loopholes(model: RuleSet) -> Iterator[Finding]:
+    def finding(kind: str, name: str, rows: dict[str, Row]) -> Iterator[Finding]:
+        if rows:
+            first_row = next(iter(rows.values()))
+            yield Finding(kind, list(rows), name, shown_row(first_row, model.columns))
 
-    def search(kind: str, name: str, change: Alteration) -> Iterator[Finding]:
-        hits: dict[str, dict[str, Any]] = {}
-        for rule, box in boxes:
-            if name in box and (moved := change(box[name])):
-                for other, part in regions.meeting({**box, name: moved}):
-                    if not is_suspect(rule, other):
-                        continue
-                    row = _confirmed(model, regions, (rule, box), (other, part), name)
-                    if row is not None:
-                        hits.setdefault(policy.rules[rule].id, row)
-                        break
-        if hits:
-            first_row = next(iter(hits.values()))
-            yield Finding(kind, list(hits), name, shown_row(first_row, model.columns))
-
-    for column in model.inputs:
-        if model.target.classes:
-            yield from search("blank", column.name, _blanked)
-        if column.direction and has_order:
-            change = _raised if column.direction == "up" else _lowered
-            yield from search("direction", column.name, change)
+    directions, is_judged = directions_in(model), is_ranked(model)
+    inputs = {column.name for column in model.inputs}
+    for name in model.columns:
+        if model.target.classes and name in inputs:
+            yield from finding("blank", name, by_leaving_blank(model, name))
+        if is_judged and name in directions.by_column:
+            rows = against_direction(model, directions.by_column[name])
+            yield from finding("direction", name, rows)
+    unclear = {each.column for each in directions.unclear}
+    for column in directed_columns(model):
+        if not is_judged or column.name in unclear:
+            yield Finding("unchecked", [], column.name)
 
 
-def _confirmed(
-    model: RuleSet, regions: Regions, start: tuple[int, Box], end: tuple[int, Box], name: str
-) -> dict[str, Any] | None:
-    """A row that reaches the second rule and, with only its value of `name` changed, the first."""
-    value = witness({name: with_missing(start[1][name], False)}, [], model.columns)
-    if value is None:
-        return None
-    earlier = [
-        {other: test for other, test in box.items() if other != name}
-        for box in regions.before(start[0])
-        if name not in box or value[name] in box[name]
-    ]
-    return witness(end[1], earlier + regions.before(end[0]), model.columns)
+def directions_in(model: RuleSet) -> Directions:
+    return directions_of(model.columns, (column.name for column in model.tested))
 
 
-def _blanked(test: Condition) -> Condition | None:
-    return None if test.missing else with_missing(test & ~test, True)
-
-
-def _raised(test: Condition) -> Condition | None:
-    highest = test.spans()[-1][1] if isinstance(test, Ranges) and test.has_values else None
-    return None if highest is None else Ranges.span(test.column, highest, None)
-
-
-def _lowered(test: Condition) -> Condition | None:
-    lowest = test.spans()[0][0] if isinstance(test, Ranges) and test.has_values else None
-    return None if lowest is None else Ranges.span(test.column, None, lowest)
+def directed_columns(model: RuleSet) -> list[Column]:
+    """Those with a declared direction that the rules rest on."""
+    used = {column.name for column in (*model.inputs, *model.tested)}
+    return [column for column in model.columns.values() if column.direction and column.name in used]
