@@ -1,5 +1,6 @@
 """The columns that a tree may split on: how each is read, and its values as numbers."""
 
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,15 +14,23 @@ from numpy.typing import NDArray
 from treecompile.data.categories import adopted_reading, is_plain, learn_reading
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
+from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.model import RuleSet
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Label, natural
-from treecompile.learn.arrays import Floats, Ints
+from treecompile.ir.special import MOST_CODES
+from treecompile.ir.spelling import to_number
+from treecompile.learn.arrays import Floats, Ints, Mask
 from treecompile.learn.options import Options
+from treecompile.rules.directions import Direction
+from treecompile.rules.stray_codes import undeclared_codes
 
 _EXACT_CODE = 2**53
 _FEWEST_IDS = 5  # fewer distinct values than this say nothing
 _QUARTILES = (0.25, 0.5, 0.75)
+
+# These take the place of a column's special codes, which so sort after all its numbers.
+STAND_INS = np.linspace(1e308, 1.5e308, MOST_CODES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +39,25 @@ class EncodedFeature:
     scale: Literal["numeric", "ordinal", "nominal"]
     values: NDArray[Any]  # the numbers, or indices into `levels`; NaN is missing
     levels: Sequence[Label] = ()
+    direction: Direction | None = None
 
     @cached_property
     def is_whole(self) -> bool:
         head = self.values[:100]  # most columns show a fraction at once
         return not ((np.floor(head) < head).any() or (np.floor(self.values) < self.values).any())
+
+    def meets(self, condition: Condition, rows: Ints) -> Mask:
+        """Whether each of these rows meets a condition on this column."""
+        values, column = self.values[rows].astype(np.float64), self.column
+        if self.scale != "numeric":
+            cells = [v if column.kind == "text" else to_number(column, v) for v in self.levels]
+            by_level = np.array([cell in condition for cell in (*cells, None)])
+            return np.asarray(by_level[np.nan_to_num(values, nan=-1).astype(int)])
+        assert isinstance(condition, Ranges)
+        for code, stand_in in zip(column.special, STAND_INS, strict=False):
+            values[values == stand_in] = code
+        is_inside = np.searchsorted(condition.cuts, values) % 2 != condition.lowest
+        return np.where(np.isnan(values), condition.missing, is_inside)
 
 
 def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> EncodedFeature:
@@ -52,7 +75,7 @@ def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> E
     if not is_coded:
         column = Column(name, cells.kind, blanks=blanks, day_first=cells.day_first, reading=reading)
         column = changed(column, special=special, formula=formula)
-        return EncodedFeature(column, "numeric", cells.values)
+        return EncodedFeature(column, "numeric", _with_stand_ins(cells.values, special))
     levels = _levels(name, cells) if order is None else _stated_levels(name, cells, reading, order)
     if options.is_c45 and order is None and not cells.declared:
         # J48 breaks ties by the order of levels, which in a plain table is as they first appear.
@@ -66,6 +89,12 @@ def as_feature(name: str, cells: Cells, reading: Reading, options: Options) -> E
     column = Column(name, cells.kind, shown, blanks, cells.day_first, reading)
     is_ordered = order is not None or (cells.ordered and not categorical)
     return EncodedFeature(column, "ordinal" if is_ordered else "nominal", values, levels)
+
+
+def _with_stand_ins(values: NDArray[Any], special: Sequence[float]) -> NDArray[Any]:
+    for code, stand_in in zip(special, STAND_INS, strict=False):
+        values = np.where(values == np.float64(code), stand_in, values)
+    return values
 
 
 def is_id(cells: Cells) -> bool:
@@ -145,3 +174,19 @@ def say_readings(model: RuleSet) -> None:
     for name, reading in readings.items():
         if words := [text for text in reading.blanks if text]:
             log.warning("In %r, %s counts as a blank, as it does in pandas.", name, some(words))
+
+
+def say_stray_codes(features: Sequence[EncodedFeature]) -> None:
+    found = {}
+    for feature in features:
+        if codes := undeclared_codes(feature.column, feature.values):
+            declared = [natural("number", code) for code in feature.column.special]
+            found[feature.column.name] = ",".join(map(str, [*codes, *declared]))
+    if found:
+        flags = [f"--special {shlex.quote(f'{name}={codes}')}" for name, codes in found.items()]
+        log.warning(
+            "Some values of %s stand far from the rest, and were taken as quantities. If they are "
+            "codes, declare them: %s (special= in Python).",
+            some(list(found)),
+            " ".join(flags[:3]),
+        )

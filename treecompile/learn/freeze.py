@@ -1,5 +1,6 @@
 """From a grown tree to the IR: its final thresholds, its conditions and its rules."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -8,8 +9,9 @@ from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
 from treecompile.ir.schema import Label
+from treecompile.ir.special import together
 from treecompile.ir.spelling import one_of
-from treecompile.learn.arrays import Floats
+from treecompile.learn.arrays import Floats, Stats
 from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
@@ -43,8 +45,9 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
 
     limit = grown.limit.copy()
     for node in grown.splits():
-        column, pieces = grown.column[node], _pieces(grown, node)
+        column = grown.column[node]
         if features[column].scale == "numeric":
+            pieces = _pieces_of_numbers(grown, node, features[column])
             for piece in pieces[:-1]:
                 limit[piece] = cut(column, pieces, piece)
     return grown._replace(limit=limit)
@@ -61,14 +64,17 @@ def freeze(grown: Grown, sample: Sample) -> Policy:
         return list(zip(conditions_of(grown, node, sample), children, strict=True))
 
     tree, leaves = build_tree(0, branches_of)
-    rules = (_rule(f"R{n}", grown, speaker[leaf], sample) for n, leaf in enumerate(leaves, 1))
+    rules = (
+        leaf_rule(f"R{number}", grown.stats[node], float(grown.mean[node]), sample)
+        for number, node in enumerate(map(speaker.__getitem__, leaves), 1)
+    )
     return Policy((), tree, tuple(rules))
 
 
-def _rule(name: str, grown: Grown, node: int, sample: Sample) -> Rule:
+def leaf_rule(name: str, stats: Stats, mean: float, sample: Sample) -> Rule:
     if not sample.classes:
-        return Rule(name, float(grown.mean[node]) + 0.0)
-    weights = grown.stats[node].tolist()
+        return Rule(name, mean + 0.0)
+    weights = stats.tolist()
     total, top = sum(weights), max(weights)
     winner = next(index for index, weight in enumerate(weights) if weight >= top - 1e-12 * total)
     return Rule(name, sample.target.classes[winner], tuple(weight / total for weight in weights))
@@ -78,19 +84,37 @@ def _pieces(grown: Grown, node: int) -> range:
     return range(grown.first_piece[node], grown.first_piece[node] + grown.pieces[node])
 
 
+def _pieces_of_numbers(grown: Grown, node: int, feature: EncodedFeature) -> range:
+    """Those of the special codes come after them."""
+    return _pieces(grown, node)[: grown.pieces[node] - len(feature.column.special)]
+
+
 def conditions_of(grown: Grown, node: int, sample: Sample) -> list[Condition]:
-    feature, pieces = sample.features[grown.column[node]], _pieces(grown, node)
-    conditions: list[Condition]
+    feature = sample.features[grown.column[node]]
+    conditions: Sequence[Condition]
     if feature.scale == "numeric":
-        name, cuts = feature.column.name, [None, *grown.limit[pieces[:-1]].tolist(), None]
-        conditions = [Ranges.span(name, cuts[at], cuts[at + 1]) for at in range(len(pieces))]
-        if grown.branches[node] > len(pieces):  # a branch for blanks alone
-            conditions.append(Ranges(name, (), False))
+        conditions = _ranges(feature, grown, node)
     else:
-        conditions = [one_of(feature.column, levels) for levels in _members(feature, grown, node)]
+        lists = [one_of(feature.column, levels) for levels in _members(feature, grown, node)]
         unseen = grown.unseen[node]
-        conditions[unseen] = ~union(conditions[:unseen] + conditions[unseen + 1 :])
+        lists[unseen] = ~union(lists[:unseen] + lists[unseen + 1 :])
+        conditions = lists
     return [with_missing(c, bool(at == grown.missing[node])) for at, c in enumerate(conditions)]
+
+
+def _ranges(feature: EncodedFeature, grown: Grown, node: int) -> list[Ranges]:
+    column, pieces = feature.column, _pieces_of_numbers(grown, node, feature)
+    cuts = [None, *grown.limit[pieces[:-1]].tolist(), None]
+    ranges = [Ranges(column.name, (), False)] * grown.branches[node]  # one may take no number
+    for at, piece in enumerate(pieces):
+        ranges[grown.branch[piece]] = Ranges.span(column.name, cuts[at], cuts[at + 1])
+    if not column.special:
+        return ranges
+    routes = dict(zip(column.special, grown.branch[pieces.stop :], strict=False))
+    return [
+        together(numbers, [code for code in routes if routes[code] == branch], column)
+        for branch, numbers in enumerate(ranges)
+    ]
 
 
 def _members(feature: EncodedFeature, grown: Grown, node: int) -> list[list[Label]]:

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from treecompile.ir.conditions import below
 from treecompile.learn.arrays import Floats, Mask
 from treecompile.learn.counts.memory import MemoryCounter
 from treecompile.learn.counts.ranks import Ranks
-from treecompile.learn.features import EncodedFeature
+from treecompile.learn.features import STAND_INS, EncodedFeature
 from treecompile.learn.grown import FROM_SPLIT, Grown
 from treecompile.learn.sample import Sample
 from treecompile.learn.search.counting import Counts
@@ -39,7 +40,7 @@ class Grower:
         large = math.isqrt(len(self.sample.y)) // 2
         if self.options.min_leaf or large < 2:
             return [self]
-        return [self._with_min_leaf(large), self._with_min_leaf(min(3, large // 3) or 1)]
+        return [self.with_min_leaf(large), self.with_min_leaf(min(3, large // 3) or 1)]
 
     def grow(self, max_depth: int, rows: Mask | None = None, picks: Sequence[int] = ()) -> Grown:
         """Grow on some rows, or on all. At depth d, split on the `picks[d]`-th best column."""
@@ -58,12 +59,20 @@ class Grower:
     def _task(self, column: int, feature: EncodedFeature) -> Task:
         options, is_nominal = self.options, feature.scale == "nominal"
         levels = len(feature.levels) or self.ranks.bins(feature)
-        is_cut = not is_nominal and (options.branching == "binary" or not levels)
+        codes = len(feature.column.special)
+        is_cut = not is_nominal and (options.branching == "binary" or not levels or codes > 0)
         holds_out = options.prune in ("cost-complexity", "reduced-error")
         pools = is_nominal and holds_out and levels > _MANY_LEVELS and not options.is_c45
-        return Task(column, is_nominal, is_cut, levels, _RARE if pools else 0)
+        target, direction = self.sample.target, feature.direction
+        event = 1 if target.event is None else target.classes.index(target.event)
+        sign, blank_branch = (direction.sign if direction else 0), NO_BRANCH
+        if direction and direction.blank_end:
+            is_high = (direction.blank_end == "riskiest") == (sign > 0)
+            blank_branch = 1 if is_high else 0
+        rare = _RARE if pools else 0
+        return Task(column, is_nominal, is_cut, levels, rare, codes, sign, event, blank_branch)
 
-    def _with_min_leaf(self, size: int) -> "Grower":
+    def with_min_leaf(self, size: int) -> "Grower":
         variant = copy.copy(self)
         variant.splitter = replace(self.splitter, judge=self.splitter.judge._replace(min_leaf=size))
         return variant
@@ -79,11 +88,23 @@ class Grower:
 
     def _finished(self, grown: Grown) -> Grown:
         """Cut midway between pieces, and send what a split never met down its heaviest branch."""
-        is_nominal = self.splitter.tasks["is_nominal"][np.repeat(grown.column, grown.pieces)]
-        heaviest = grown.heaviest_branches()
+        tasks, heaviest = self.splitter.tasks, grown.heaviest_branches()
+        node = np.repeat(np.arange(len(grown.column)), grown.pieces)  # of each piece
+        of_piece = tasks[grown.column[node]]
+        middle = midpoint(grown.high, np.roll(grown.low, -1))
+        limit = np.where(of_piece["is_nominal"], grown.high, middle)
+        if tasks["codes"].any():
+            # Counted from the first code's piece, the last piece of the numbers is -1.
+            ends = (grown.first_piece + grown.pieces)[node]
+            code = np.arange(len(node)) - ends + of_piece["codes"]
+            is_set = (of_piece["codes"] > 0) & (code >= -1)
+            limit[is_set] = np.append(STAND_INS, below(STAND_INS[0]))[code[is_set]]
+        needed = tasks["blank_branch"][grown.column]
+        unmet = np.where(needed == NO_BRANCH, heaviest, needed * (grown.branches - 1))
         return grown._replace(
-            limit=np.where(is_nominal, grown.high, midpoint(grown.high, np.roll(grown.low, -1))),
-            missing=np.where(grown.missing == NO_BRANCH, heaviest, grown.missing),
+            limit=limit,
+            branch=np.where(grown.branch == NO_BRANCH, heaviest[node], grown.branch),
+            missing=np.where(grown.missing == NO_BRANCH, unmet, grown.missing),
             unseen=np.where(grown.unseen == NO_BRANCH, heaviest, grown.unseen),
         )
 

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from treecompile.errors import TreecompileError, unknown
+from treecompile.ir.special import MOST_CODES
+from treecompile.rules.directions import Way
 
 CHOICES = {
     "algorithm": ("cart", "c45", "sdr"),
@@ -18,7 +20,6 @@ CHOICES = {
 }
 _LEAST = {"max_depth": 0, "min_leaf": 1, "min_split": 2, "max_rules": 1, "bins": 2, "seed": 0}
 _BELOW = {"min_gain": math.inf, "min_cv": math.inf, "holdout": 1}
-MOST_CODES = 16  # special ones, in a column
 _FOR_NUMBERS = ("sdr", "sse")
 
 _RECIPES: dict[str, dict[str, Any]] = {
@@ -56,6 +57,7 @@ class Options:
     exact: Sequence[str] = ()
     event: object = None
     ordinal: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    directions: Mapping[str, Way] = field(default_factory=dict)
     special: Mapping[str, Sequence[float]] = field(default_factory=dict)
     derive: Mapping[str, str] = field(default_factory=dict)
     weights: Any = None  # a column's name, or a number for each row
@@ -143,6 +145,8 @@ def _checked(name: str, value: Any) -> Any:
         return {str(column): list(levels) for column, levels in value.items()}
     if name == "special":
         return {str(column): _codes(codes) for column, codes in _by_column(name, value).items()}
+    if name == "directions":
+        return {str(column): _way(way) for column, way in _by_column(name, value).items()}
     if name == "derive":
         return _formulas(value)
     return bool(value) if name in ("rebin", "cross_validate") else value
@@ -152,6 +156,12 @@ def _by_column(option: str, value: Any) -> Mapping[Any, Any]:
     if not isinstance(value, Mapping):
         raise TreecompileError(f"{option} must be a dict, with a column's name for each key.")
     return value
+
+
+def _way(given: Any) -> str:
+    if str(given).lower() not in ("up", "down"):
+        raise unknown("direction", given, ("up", "down"))
+    return str(given).lower()
 
 
 def _codes(given: Any) -> tuple[float, ...]:

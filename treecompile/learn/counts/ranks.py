@@ -7,10 +7,17 @@ import numpy as np
 
 from treecompile.kernels import in_parallel, kernel
 from treecompile.learn.arrays import Entries, Floats, Ints
-from treecompile.learn.features import EncodedFeature
+from treecompile.learn.features import STAND_INS, EncodedFeature
 from treecompile.learn.sample import Sample
 from treecompile.learn.search import counting
-from treecompile.learn.search.counting import CASE_MASK, MISSING, case_of, rank_of, with_rank
+from treecompile.learn.search.counting import (
+    CASE_MASK,
+    FIRST_CODE,
+    MISSING,
+    case_of,
+    rank_of,
+    with_rank,
+)
 from treecompile.learn.thresholds import short_cut, width_cut
 
 _WIDTH, _FREQUENCY, _C45_GAP = range(3)
@@ -28,6 +35,8 @@ class Ranks:
         self._at_every_node: list[tuple[int, int]] = []  # column and method
         method = _FREQUENCY if self.options.binning == "frequency" else _WIDTH
         for column, feature in enumerate(sample.features):
+            if feature.column.special:
+                _rank_codes(entries[column], feature)
             if self.bins(feature) and self.options.rebin:
                 self._at_every_node.append((column, method))
             elif self.bins(feature):
@@ -52,7 +61,7 @@ class Ranks:
     def _bin_once(self, entries: Entries, feature: EncodedFeature, method: int) -> Floats:
         bins, is_whole, values = self.bins(feature), feature.is_whole, feature.values.astype(float)
         _regroup(entries, np.array([0, len(entries)]), values, method, bins)
-        known = entries[: np.count_nonzero(~np.isnan(values))]
+        known = entries[: np.count_nonzero(values < STAND_INS[0])]
         ordered = values[known & CASE_MASK]
         ends = np.flatnonzero(np.diff(known >> counting.RANK_SHIFT))
         gaps = [ordered[end : end + 2].tolist() for end in ends]
@@ -60,6 +69,15 @@ class Ranks:
             return np.array([short_cut(low, high, is_whole) for low, high in gaps])
         extent = [*ordered[:1], *ordered[-1:]]
         return np.array([width_cut(low, high, is_whole, extent, bins) for low, high in gaps])
+
+
+def _rank_codes(entries: Entries, feature: EncodedFeature) -> None:
+    """Each code has a rank of its own, the same at every node."""
+    values = feature.values[entries & CASE_MASK]
+    for code, stand_in in enumerate(STAND_INS[: len(feature.column.special)]):
+        start, end = (np.searchsorted(values, stand_in, side) for side in ("left", "right"))
+        rank = np.uint64(FIRST_CODE + code) << counting.RANK_SHIFT
+        entries[start:end] = entries[start:end] & counting.BELOW_RANK | rank
 
 
 def _has_close_values(entries: Entries, feature: EncodedFeature) -> bool:
@@ -140,7 +158,7 @@ def _regroup(column: Entries, starts: Ints, values: Floats, method: int, bins: i
     for node in range(len(starts) - 1):
         entries = column[starts[node] : starts[node + 1]]
         known = len(entries)
-        while known and rank_of(entries[known - 1]) == MISSING:
+        while known and rank_of(entries[known - 1]) >= FIRST_CODE:
             known -= 1
         if not known:
             continue

@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treecompile.ir.special import MOST_CODES
 from treecompile.kernels import helper, inline, prefetch
 from treecompile.learn.arrays import Entries, Floats, Ints, Stats
 from treecompile.learn.search import criteria
 from treecompile.learn.search.criteria import SDR, Judge
 
 MAX_CASES = MISSING = 2**27 - 1  # as a rank, missing comes last
+FIRST_CODE = MISSING - MOST_CODES  # and the special codes just before it
 CASE_MASK, LABEL_SHIFT, RANK_SHIFT = np.uint64(MAX_CASES), np.uint64(27), np.uint64(37)
-_LABEL_MASK, _BELOW_RANK = np.uint64(2**10 - 1), np.uint64(2**37 - 1)
+_LABEL_MASK, BELOW_RANK = np.uint64(2**10 - 1), np.uint64(2**37 - 1)
 _AHEAD = 24
 
 
@@ -90,7 +92,7 @@ def case_of(entry: np.uint64) -> np.int64:
 
 @inline
 def with_rank(entry: np.uint64, rank: int) -> np.uint64:
-    return np.uint64(rank) << RANK_SHIFT | entry & _BELOW_RANK
+    return np.uint64(rank) << RANK_SHIFT | entry & BELOW_RANK
 
 
 @inline

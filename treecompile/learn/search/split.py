@@ -19,6 +19,10 @@ class Task(NamedTuple):
     is_cut: bool  # in two, at one place. Otherwise its levels are shared out.
     levels: int  # or the most bins
     rare: int  # the categories with fewer rows stay together
+    codes: int  # how many special ones it has
+    direction: int  # 1 or -1 if the mean, or the share of `event`, may only rise or fall at a cut
+    event: int
+    blank_branch: int  # where the direction needs the blanks, or else NO_BRANCH
 
 
 class Split:
@@ -30,6 +34,7 @@ class Split:
     node: int  # among those of its level
     column: int
     gain: float
+    left_weight: float  # of a cut
     branch_terms: float  # for C4.5: the sum of x log x over the weights of the branches and blanks
     branches: int
     missing: int  # the branch of blanks. NO_BRANCH if it met none, and always in C4.5.

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from treecompile.ir.special import MOST_CODES
 from treecompile.kernels import in_parallel
 from treecompile.learn.arrays import Floats, Ints, Mask, Records, Stats, weights_of
 from treecompile.learn.options import Options
+from treecompile.learn.search.codes import search_cuts_and_codes
 from treecompile.learn.search.counting import Counts, Groups, Scratch
 from treecompile.learn.search.criteria import C45_TIE, GINI, NO_GAIN, SSE, Judge
 from treecompile.learn.search.cuts import search_cuts
@@ -48,9 +50,12 @@ class Splitter:
 
         def search(first: int, last: int) -> None:
             tasks, work = self.tasks[first:last], Scratch(*self._private_stats(3))
-            if len(cuts := tasks[tasks["is_cut"]]):
-                terms = None if by_moments else self._private_stats(2)
+            terms = None if by_moments else self._private_stats(2)
+            if len(cuts := tasks[tasks["is_cut"] & (tasks["codes"] == 0)]):
                 search_cuts(judge, counts, cuts, found, work, terms)
+            if len(coded := tasks[tasks["codes"] > 0]):
+                groups = Groups.sized(MOST_CODES + 1, counts.stats.shape[1])
+                search_cuts_and_codes(judge, counts, coded, found, work, groups, terms)
             if len(others := tasks[~tasks["is_cut"]]):
                 groups = Groups.sized(others["levels"].max(), counts.stats.shape[1])
                 sides = self._private_stats(2) if is_binary else None
@@ -80,7 +85,7 @@ class Splitter:
         tasks = self.tasks
         shared = tasks["levels"].max(where=tasks["is_nominal"], initial=0)
         most_pieces = np.where(tasks["is_cut"], 2, tasks["levels"])
-        room = np.minimum.outer(most_pieces, sizes)
+        room = np.minimum.outer(most_pieces, sizes) + tasks["codes"][:, None]
         found = Splits.empty(room.shape, shared + room.sum())
         found.records["node"], found.records["column"] = nodes, tasks["column"][:, None]
         found.records["first_piece"] = shared + room.cumsum().reshape(room.shape) - room

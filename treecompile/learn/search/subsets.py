@@ -25,13 +25,20 @@ def best_subset(
     if not in_full:
         if axis is not None:
             _principal_scores(judge, stats, total, axis, key)
+            _argsort(key, groups.order[:count])
         else:
-            for group in range(count):
-                key[group] = stats[group, 1] / criteria.weight_of(judge, stats[group])
-        _argsort(key, groups.order[:count])
+            order_by_mean(judge, groups, count)
     was_blocked = _try_subsets(judge, own, groups, count, sides, in_full)
     if was_blocked and not in_full and can_try_all:
         _try_subsets(judge, own, groups, count, sides, can_try_all)  # `True` would compile anew
+
+
+@helper
+def order_by_mean(judge: Judge, groups: Groups, count: int) -> None:
+    """Or by their share of the second class."""
+    for group in range(count):
+        groups.key[group] = groups.stats[group, 1] / criteria.weight_of(judge, groups.stats[group])
+    _argsort(groups.key[:count], groups.order[:count])
 
 
 @helper
