@@ -1,0 +1,1 @@
+"""Changing a finished tree: to keep its directions, or as a person asks."""
