@@ -105,6 +105,9 @@ SPLITTING = {
 
 TRAINING = {
     "event": option(str, "CLASS", "The class that is unwanted. It is never guessed."),
+    "directions": option(
+        list[str], "COLUMN=up|down", "How the event's rate moves as it rises.", "--direction"
+    ),
     "algorithm": option(str, "NAME", "cart (the default), c45 or sdr."),
     "prune": option(str, "NAME", "cost-complexity, error-based, reduced-error or none."),
     "max_rules": option(int, "N", "Find the best tree of at most this many rules."),
@@ -140,12 +143,20 @@ def pair(entry: str) -> tuple[str, str]:
 
 
 def pairs(entries: list[str] | None) -> dict[str, str]:
-    return dict(map(pair, entries or ()))
+    found: dict[str, str] = {}
+    for name, value in map(pair, entries or ()):
+        if (first := found.setdefault(name, value)) != value:
+            raise TreecompileError(f"{name!r} is given both {first!r} and {value!r}. Choose one.")
+    return found
 
 
 def training_options(given: dict[str, Any]) -> dict[str, Any]:
-    options = given | {name: split_commas(given.get(name)) for name in _LISTS}
-    for option in ("ordinal", "special"):
-        lists = pairs(given.get(option))
-        options[option] = {name: split_commas([items]) for name, items in lists.items()}
-    return options | {"derive": pairs(given.get("derive"))}
+    options = dict(given)
+    for name, entries in given.items():
+        if name in _LISTS:
+            options[name] = split_commas(entries)
+        elif name in ("derive", "directions"):
+            options[name] = pairs(entries)
+        elif name in ("ordinal", "special"):
+            options[name] = {key: split_commas([items]) for key, items in pairs(entries).items()}
+    return options

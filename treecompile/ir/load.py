@@ -55,7 +55,8 @@ def holds_edits(path: PathLike) -> bool:
         return b'"format"' in content
     named = [*file.columns, file.target]
     has_words = any(each.label or each.unit or each.value_names for each in named)
-    has_words |= any(column.direction for column in file.columns)
+    directions = {column.name: column.direction for column in file.columns if column.direction}
+    has_words |= directions != file.origin.get("directions", {})
     has_words |= str(file.target.event) != file.origin.get("event", "None")  # not from training
     has_words |= any(rule.reason for rule in (*file.rules, *file.tree))
     has_additions = file.history or file.groups or file.data.keys() - {"development", "holdout"}

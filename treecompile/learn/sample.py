@@ -18,7 +18,14 @@ from treecompile.ir.schema import Column, Target, find_column
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.arrays import Floats, Ints
 from treecompile.learn.derived import formulas_for, named_in_formulas
-from treecompile.learn.features import EncodedFeature, as_feature, is_id, with_readings
+from treecompile.learn.directed import with_directions
+from treecompile.learn.features import (
+    EncodedFeature,
+    as_feature,
+    is_id,
+    say_stray_codes,
+    with_readings,
+)
 from treecompile.learn.options import Options
 from treecompile.learn.search.counting import MAX_CASES
 from treecompile.rules.edits import find_label
@@ -87,6 +94,8 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
         described,
         work=table.rows * len(described) // 10,
     )
+    features = with_directions(features, options.directions, goal)
+    say_stray_codes(features)
     unsplit = tuple(each.column for each in features if each.column.name not in candidates)
     features = [each for each in features if each.column.name in candidates]
     options = options.for_task(not goal.classes)
@@ -123,6 +132,10 @@ def _read(data: Any, target: str, options: Options) -> tuple[Table, str, Options
             exact=tuple(map(respelled, options.exact)),
             ordinal={respelled(name): levels for name, levels in options.ordinal.items()},
             special={respelled(name): codes for name, codes in options.special.items()},
+            directions={
+                find_column(name, [*source.names, *options.derive]): way
+                for name, way in options.directions.items()
+            },
             weights=respelled(options.weights) if _weights_name(options) else options.weights,
         )
         if both := set(options.categorical) & set(options.ordinal):

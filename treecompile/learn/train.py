@@ -17,8 +17,9 @@ from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
 from treecompile.learn.prune import budget, complexity, errors
-from treecompile.learn.prune.folds import Fold, pooled, tested, without
+from treecompile.learn.prune.folds import Fold, policy_tested, pooled, without
 from treecompile.learn.sample import Sample, prepare
+from treecompile.learn.steer.monotone import keeping_directions
 from treecompile.rules.measure import MOST_LEVELS_KEPT, measured
 
 
@@ -28,8 +29,7 @@ def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, 
     log.info("Reading the table")
     sample, table, tables = prepare(data, target, checked)
     log.info("Growing the tree")
-    grown, folds = _learn(Grower(sample))
-    policy = freeze(grown, sample)
+    policy, folds = learn(Grower(sample))
     if len(policy.rules) == 1:
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary(), "digest": sample.digest}
@@ -47,11 +47,19 @@ def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
         for fold in range(dealt.max() + 1):
             log.info("Cross-validating: fold %d of %d", fold + 1, dealt.max() + 1)
             rows = dealt == fold
-            folds.append(tested(_learn(Grower(without(sample, rows)))[0], sample, rows))
+            folds.append(policy_tested(learn(Grower(without(sample, rows)))[0], sample, rows))
     return pooled(folds, sample) if folds else None
 
 
-def _learn(grower: Grower) -> tuple[Grown, list[Fold]]:
+def learn(grower: Grower) -> tuple[Policy, list[Fold]]:
+    """The rules and, if the recipe cross-validated rules like them, its folds."""
+    grown, folds = _grown(grower)
+    policy = freeze(grown, grower.sample)
+    kept = keeping_directions(policy, grower)
+    return kept, folds if kept is policy else []
+
+
+def _grown(grower: Grower) -> tuple[Grown, list[Fold]]:
     sample, options, most = grower.sample, grower.options, grower.options.max_rules
     is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not options.is_c45
     folds: list[Fold] = []

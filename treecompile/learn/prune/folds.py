@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace as changed
 
+from treecompile.ir.bodies import Policy
 from treecompile.ir.summaries import Scores
 from treecompile.learn.arrays import Mask, Stats, class_shares
 from treecompile.learn.grown import Grown, tally
 from treecompile.learn.sample import Sample
 from treecompile.learn.search.split import LEAF
+from treecompile.learn.steer.draft import drafted
+from treecompile.learn.steer.reshape import route, stats_of
 from treecompile.rules.performance import class_scores, number_scores
 
 
@@ -31,6 +34,17 @@ def tested(grown: Grown, sample: Sample, rows: Mask) -> Fold:
     grown = grown.compacted()
     leaves = grown.column == LEAF
     return Fold(grown.stats[leaves], counted(grown, sample, rows)[leaves])
+
+
+def policy_tested(policy: Policy, sample: Sample, rows: Mask) -> Fold:
+    root, real = drafted(policy), replace(sample, weights=np.ones(len(sample.y)))
+    root.rows = np.flatnonzero(rows)
+    route(root, sample)
+    means = [0.0 if sample.classes else float(rule.then or 0) for rule in policy.rules]
+    fresh = [
+        stats_of(real, leaf.rows, mean) for leaf, mean in zip(root.leaves(), means, strict=True)
+    ]
+    return Fold(np.array([rule.probabilities for rule in policy.rules]), np.array(fresh))
 
 
 def without(sample: Sample, rows: Mask) -> Sample:

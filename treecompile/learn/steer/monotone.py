@@ -1,0 +1,32 @@
+"""Training under `directions`: which columns have one, and the tree that keeps them all."""
+
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from treecompile.ir.bodies import Policy
+from treecompile.ir.model import RuleSet
+from treecompile.learn.grow import Grower
+from treecompile.learn.steer.draft import Guard, as_policy, drafted
+from treecompile.learn.steer.reshape import Reshaper, route, rule_for
+from treecompile.rules.loopholes import to_lower_rate, to_milder_outcome
+
+
+def keeping_directions(policy: Policy, grower: Grower) -> Policy:
+    """The policy itself, if it keeps them already."""
+    sample = grower.sample
+    directions = [feature.direction for feature in sample.features if feature.direction]
+    if not directions:
+        return policy
+    root, model = drafted(policy), RuleSet(sample.target, {}, policy)
+    root.rows = np.arange(len(sample.y))
+    route(root, sample)
+    guard = Guard(root, directions, [to_lower_rate(model), to_milder_outcome(model)])
+    smallest = max(1, min(len(leaf.rows) for leaf in root.leaves()))
+    grower = grower.with_min_leaf(sample.options.min_leaf or smallest)
+    if not Reshaper(grower, guard, partial(rule_for, sample)).repair(root):
+        return policy
+    for number, leaf in enumerate(root.leaves(), 1):
+        leaf.rule = changed(leaf.rule, id=f"R{number}")
+    return as_policy(root)
