@@ -32,4 +32,6 @@ def apart(condition: Ranges, column: Column) -> Coded:
 
 def together(numbers: Ranges, taken: Iterable[float], column: Column) -> Ranges:
     """Of the column's codes, just those that are `taken`, wherever the bounds lie."""
+    if not column.special:
+        return numbers
     return numbers & ~Ranges.points(column.name, column.special) | Ranges.points(column.name, taken)

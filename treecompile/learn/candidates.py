@@ -1,6 +1,6 @@
 """Every split that the root could take, with its score, as a textbook would tabulate them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, Ranges, with_missing
+from treecompile.ir.special import together
 from treecompile.ir.spelling import one_of
 from treecompile.kernels import kernel
 from treecompile.learn.arrays import Floats, Mask, Stats, weights_of
-from treecompile.learn.features import EncodedFeature
+from treecompile.learn.features import STAND_INS, EncodedFeature
 from treecompile.learn.freeze import conditions_of, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.options import Options
@@ -41,7 +42,10 @@ class Candidates(NamedTuple):
 def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
     if wrong := [name for name in given if name not in OPTIONS]:
         raise TreecompileError(f"splits does not take {wrong[0]!r}. It takes {', '.join(OPTIONS)}.")
-    sample = prepare(data, target, Options.checked({**given, "prune": "none"}))[0]
+    return candidate_table(prepare(data, target, Options.checked({**given, "prune": "none"}))[0])
+
+
+def candidate_table(sample: Sample) -> pd.DataFrame:
     frames = []
     for feature in sample.features:
         grower = Grower(replace(sample, features=[feature]))
@@ -49,16 +53,23 @@ def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
     if not frames:
         raise TreecompileError("No column can be split: each has a single value.")
     table = pd.concat(frames).drop_duplicates(["column", "split"], ignore_index=True)
-    scores = table["score"].to_numpy()
-    best = scores.min() if sample.options.criterion == "gini" else scores.max()
-    table.insert(5, "best", np.isclose(scores, best, rtol=1e-9, atol=0))
+    table.attrs["lowest_is_best"] = sample.options.criterion == "gini"
+    table.insert(5, "best", best_of(table))
     return table
+
+
+def best_of(table: pd.DataFrame) -> Mask:
+    scores = table["score"]
+    best = scores.min() if table.attrs["lowest_is_best"] else scores.max()
+    return np.isclose(scores, best, rtol=1e-9, atol=0)
 
 
 def _candidates(grower: Grower) -> Iterator[Candidates]:
     feature, options = grower.sample.features[0], grower.options
     is_binned = grower.ranks.bins(feature) > 0
-    if options.branching == "multiway" and (feature.scale != "numeric" or is_binned):
+    if feature.column.special:
+        yield from _with_codes(grower)
+    elif options.branching == "multiway" and (feature.scale != "numeric" or is_binned):
         yield from _growers_choice(grower)
     elif feature.scale != "nominal":
         yield from _cuts(grower.sample, feature, grower.ranks.edges.get(0))
@@ -80,23 +91,46 @@ def _by_value(sample: Sample, feature: EncodedFeature) -> tuple[Floats, Stats]:
     return values.astype(np.float64), np.column_stack(sums)
 
 
-def _cuts(sample: Sample, feature: EncodedFeature, edges: Floats | None) -> Iterator[Candidates]:
-    values, stats = _by_value(sample, feature)
+def _with_codes(grower: Grower) -> Iterator[Candidates]:
+    """Each code by itself, and each cut with the codes where the best split has them."""
+    sample, grown = grower.sample, grower.grow(1)
+    if not grown.children(0):
+        return
+    feature, first = sample.features[0], conditions_of(grown, 0, sample)[0]
+    column, (values, stats) = feature.column, _by_value(sample, feature)
+    on_left = [code for code in column.special if code in first]
+    yield from _cuts(sample, feature, grower.ranks.edges.get(0), on_left)
+    for code, stand_in in zip(column.special, STAND_INS, strict=False):
+        for own in stats[values == stand_in]:
+            text = clause(Ranges.points(column.name, [code]), column)
+            yield Candidates([text], np.array([[own, stats.sum(0) - own]]))
+    yield from _growers_choice(grower)
+
+
+def _cuts(
+    sample: Sample,
+    feature: EncodedFeature,
+    edges: Floats | None,
+    codes_on_left: Sequence[float] = (),
+) -> Iterator[Candidates]:
+    (values, stats), column = _by_value(sample, feature), feature.column
     total, blanks = stats.sum(0), stats[np.isnan(values)]
-    known, stats, column = values[~np.isnan(values)], stats[~np.isnan(values)], feature.column
+    stand_ins = [STAND_INS[column.special.index(code)] for code in codes_on_left]
+    of_codes, is_number = stats[np.isin(values, stand_ins)].sum(0), values < STAND_INS[0]
+    known, stats = values[is_number], stats[is_number]
     places, cuts = np.arange(len(known) - 1), midpoint(known[:-1], known[1:])
     if edges is not None:
         places, cuts = np.searchsorted(known, edges, "right") - 1, edges
     if column.kind == "date":
         cuts = np.array([*map(date_cut, known[:-1], known[1:])])
-    left = stats.cumsum(0)[places]
+    left = stats.cumsum(0)[places] + of_codes
     classes_beside = np.count_nonzero(stats[places] + stats[places + 1], axis=1)
     boundary = classes_beside > 1 if sample.classes else False
     thresholds = cuts if feature.scale == "numeric" and column.kind == "number" else np.nan
 
     def lower(cut: float) -> Condition:
         if feature.scale == "numeric":
-            return Ranges.span(column.name, None, cut)
+            return together(Ranges.span(column.name, None, cut), codes_on_left, column)
         return one_of(column, list(feature.levels[: int(cut) + 1]))
 
     for missing in (False, True) if len(blanks) else (False,):

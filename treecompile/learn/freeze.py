@@ -8,7 +8,7 @@ import numpy as np
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
-from treecompile.ir.schema import Label
+from treecompile.ir.schema import Label, Target
 from treecompile.ir.special import together
 from treecompile.ir.spelling import one_of
 from treecompile.learn.arrays import Floats, Stats
@@ -65,19 +65,19 @@ def freeze(grown: Grown, sample: Sample) -> Policy:
 
     tree, leaves = build_tree(0, branches_of)
     rules = (
-        leaf_rule(f"R{number}", grown.stats[node], float(grown.mean[node]), sample)
+        leaf_rule(f"R{number}", grown.stats[node], float(grown.mean[node]), sample.target)
         for number, node in enumerate(map(speaker.__getitem__, leaves), 1)
     )
     return Policy((), tree, tuple(rules))
 
 
-def leaf_rule(name: str, stats: Stats, mean: float, sample: Sample) -> Rule:
-    if not sample.classes:
+def leaf_rule(name: str, stats: Stats, mean: float, target: Target) -> Rule:
+    if not target.classes:
         return Rule(name, mean + 0.0)
     weights = stats.tolist()
     total, top = sum(weights), max(weights)
     winner = next(index for index, weight in enumerate(weights) if weight >= top - 1e-12 * total)
-    return Rule(name, sample.target.classes[winner], tuple(weight / total for weight in weights))
+    return Rule(name, target.classes[winner], tuple(weight / total for weight in weights))
 
 
 def _pieces(grown: Grown, node: int) -> range:
@@ -108,8 +108,6 @@ def _ranges(feature: EncodedFeature, grown: Grown, node: int) -> list[Ranges]:
     ranges = [Ranges(column.name, (), False)] * grown.branches[node]  # one may take no number
     for at, piece in enumerate(pieces):
         ranges[grown.branch[piece]] = Ranges.span(column.name, cuts[at], cuts[at + 1])
-    if not column.special:
-        return ranges
     routes = dict(zip(column.special, grown.branch[pieces.stop :], strict=False))
     return [
         together(numbers, [code for code in routes if routes[code] == branch], column)

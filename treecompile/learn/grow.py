@@ -67,8 +67,7 @@ class Grower:
         event = 1 if target.event is None else target.classes.index(target.event)
         sign, blank_branch = (direction.sign if direction else 0), NO_BRANCH
         if direction and direction.blank_end:
-            is_high = (direction.blank_end == "riskiest") == (sign > 0)
-            blank_branch = 1 if is_high else 0
+            blank_branch = 1 if direction.blank_is_high else 0
         rare = _RARE if pools else 0
         return Task(column, is_nominal, is_cut, levels, rare, codes, sign, event, blank_branch)
 

@@ -1,5 +1,6 @@
 """From a user's table to the rows, target and features that a tree is grown on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,8 +13,8 @@ from treecompile.data.identifiers import is_identifier
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table, Typing
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.formulas import columns_in, spelled
-from treecompile.ir.reading import EXACT
+from treecompile.ir.formulas import Formula, columns_in, spelled
+from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.kernels import map_in_parallel
 from treecompile.learn.arrays import Floats, Ints
@@ -65,46 +66,61 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
     table = with_derived(whole, formulas)
     if table.rows >= MAX_CASES:
         raise TreecompileError(f"The limit for training is {MAX_CASES - 1:,} rows. Take a sample.")
-    candidates = _candidates(table, target, options)
+    candidates = candidates_in(table, target, options)
     if table.cells[target].is_typed and target not in options.exact:
         table = table.with_cells({target: learn_labels(table.cells[target])})
     elif table.cells[target].is_typed:
         table = table.with_cells({target: replace(table.cells[target], reading=EXACT)})
-    weights = _weights(table, options)[~table.cells[target].missing]
+    weights = weights_in(table, options)[~table.cells[target].missing]
     table = labelled(table, target)
     goal = _with_event(_infer_target(target, table.cells[target], options.task), options.event)
     y = target_values(table, goal)
-    used = [name for name in table.names if any(name in columns_in(f) for f in formulas.values())]
-    described = [name for name in table.names if name in candidates or name in used]
-    table, readings = with_readings(table, described, y, options.exact)
+    table, readings = with_readings(table, described(table, candidates, formulas), y, options.exact)
     tables, mark = {"development": table}, digest(y)
-    grown_on = weights > 0
     if options.holdout:
         held = held_out(y, options.holdout, options.seed)
         tables = {"development": table.take(~held), "holdout": table.take(held)}
-        grown_on &= ~held
+        weights = np.where(held, 0, weights)
+    options = replace(options, derive={name: spelled(each) for name, each in formulas.items()})
+    sample = encoded(table, readings, goal, y, weights, options)
+    features = with_directions(sample.features, options.directions, goal)
+    say_stray_codes(features)
+    unsplit = tuple(each.column for each in features if each.column.name not in candidates)
+    features = [each for each in features if each.column.name in candidates]
+    return replace(sample, features=features, digest=mark, unsplit=unsplit), whole, tables
+
+
+def described(table: Table, candidates: list[str], formulas: Mapping[str, Formula]) -> list[str]:
+    """The columns to split on, and those that only formulas use."""
+    names = set(candidates).union(*map(columns_in, formulas.values()))
+    return [name for name in table.names if name in names]
+
+
+def encoded(
+    table: Table,
+    readings: Mapping[str, Reading],
+    target: Target,
+    y: Floats,
+    weights: Floats,
+    options: Options,
+) -> Sample:
+    """The rows that have some weight, with a feature for each column that has a reading."""
+    grown_on = weights > 0
     if not grown_on.any():
         raise TreecompileError("No row is left to learn from: every weight is zero.")
     if not grown_on.all():
         table, y, weights = table.take(grown_on), y[grown_on], weights[grown_on]
-
-    options = replace(options, derive={name: spelled(each) for name, each in formulas.items()})
     features = map_in_parallel(
         lambda name: as_feature(name, table.cells[name], readings[name], options),
-        described,
-        work=table.rows * len(described) // 10,
+        list(readings),
+        work=table.rows * len(readings) // 10,
     )
-    features = with_directions(features, options.directions, goal)
-    say_stray_codes(features)
-    unsplit = tuple(each.column for each in features if each.column.name not in candidates)
-    features = [each for each in features if each.column.name in candidates]
-    options = options.for_task(not goal.classes)
     # C4.5 counts a weight as that many rows, so shares of 1 would stop it at the root.
     weights = weights / min(1, weights.mean())
-    return Sample(goal, options, features, y, weights, mark, unsplit), whole, tables
+    return Sample(target, options.for_task(not target.classes), features, y, weights)
 
 
-def _candidates(table: Table, target: str, options: Options) -> list[str]:
+def candidates_in(table: Table, target: str, options: Options) -> list[str]:
     """The columns to split on."""
     named = {*options.categorical, *options.ordinal, *options.derive}
     others = (target, _weights_name(options), *options.exclude)
@@ -160,7 +176,7 @@ def _weights_name(options: Options) -> str | None:
     return options.weights if isinstance(options.weights, str) else None
 
 
-def _weights(table: Table, options: Options) -> Floats:
+def weights_in(table: Table, options: Options) -> Floats:
     if options.weights is None:
         return np.ones(table.rows)
     cells = table.cells.get(_weights_name(options) or "")

@@ -1,9 +1,10 @@
 """Training from end to end: a table in, measured rules out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import replace as changed
 
 from treecompile.data.table import Table
 from treecompile.errors import log
@@ -34,8 +35,10 @@ def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, 
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary(), "digest": sample.digest}
     scores = None if checked.holdout else _cross_validation(sample, folds)
-    columns = _columns(sample, policy)
+    every = [*(feature.column for feature in sample.features), *sample.unsplit]
+    columns = {column.name: column for column in every}
     model = RuleSet(sample.target, columns, policy, {}, origin, cross_validation=scores)
+    model = replace(model, columns=kept_columns(model))
     say_readings(model)
     return measured(model, tables), table
 
@@ -81,18 +84,16 @@ def _grown(grower: Grower) -> tuple[Grown, list[Fold]]:
     return with_final_cuts(grown, grower), folds
 
 
-def _columns(sample: Sample, policy: Policy) -> dict[str, Column]:
+def kept_columns(model: RuleSet) -> dict[str, Column]:
     """Only what words or reads the rules is kept. Long or unused lists may be people's names."""
-    every = [*(feature.column for feature in sample.features), *sample.unsplit]
-    model = RuleSet(sample.target, {column.name: column for column in every}, policy)
     inputs = {column.name for column in model.inputs}
     columns = {}
     for name, column in model.columns.items():
         if name not in inputs or len(column.levels) > MOST_LEVELS_KEPT:
-            column = replace(column, levels=())
+            column = changed(column, levels=())
         if spellings := column.reading.spellings:
             known = {*column.levels, *model.tested_levels.get(name, ())}
             spellings = {text: level for text, level in spellings.items() if level in known}
-            column = replace(column, reading=replace(column.reading, spellings=spellings))
+            column = changed(column, reading=changed(column.reading, spellings=spellings))
         columns[name] = column
     return columns

@@ -26,6 +26,11 @@ class Direction:
     sign: int  # 1 if risk rises with the value, and -1 if it falls
     blank_end: End | None = None
 
+    @property
+    def blank_is_high(self) -> bool:
+        """Whether a blank that has a place stands with the highest values."""
+        return (self.blank_end == "riskiest") == (self.sign > 0)
+
     def reversed(self) -> "Direction":
         other_end: End = "safest" if self.blank_end == "riskiest" else "riskiest"
         return Direction(self.column, -self.sign, self.blank_end and other_end)

@@ -52,6 +52,11 @@ def to_lower_rate(model: RuleSet) -> Move:
     return is_lower
 
 
+def wrong_moves(model: RuleSet) -> list[Move]:
+    """What a change that is meant to raise the risk may not do."""
+    return [to_lower_rate(model), to_milder_outcome(model)]
+
+
 def by_leaving_blank(model: RuleSet, name: str) -> dict[str, Row]:
     """The rules that a row can leave by a suspect move, each with such a row, after the change."""
     regions, is_suspect = Regions(model.policy("Checking")), suspect_moves(model)

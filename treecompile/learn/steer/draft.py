@@ -19,22 +19,22 @@ NO_ROWS: Ints = np.empty(0, np.intp)
 
 
 @dataclass(eq=False)
-class Node:
+class DraftNode:
     box: Box
-    parent: "Node | None" = None
-    branches: list[tuple[Condition, "Node"]] = field(default_factory=list)
+    parent: "DraftNode | None" = None
+    branches: list[tuple[Condition, "DraftNode"]] = field(default_factory=list)
     rule: Rule = Rule("", None)  # noqa: RUF009 (it is frozen). It counts only in a leaf.
     rows: Ints = field(default_factory=lambda: NO_ROWS)
 
     @property
-    def children(self) -> list["Node"]:
+    def children(self) -> list["DraftNode"]:
         return [child for _, child in self.branches]
 
-    def split(self, conditions: Iterable[Condition]) -> list["Node"]:
-        self.branches = [(test, Node(narrowed(self.box, [test]), self)) for test in conditions]
+    def split(self, conditions: Iterable[Condition]) -> list["DraftNode"]:
+        self.branches = [(test, DraftNode(narrowed(self.box, [test]), self)) for test in conditions]
         return self.children
 
-    def below(self) -> Iterator["Node"]:
+    def below(self) -> Iterator["DraftNode"]:
         """Itself and all that is under it, in preorder."""
         pending = [self]
         while pending:
@@ -42,24 +42,24 @@ class Node:
             yield node
             pending += reversed(node.children)
 
-    def leaves(self) -> list["Node"]:
+    def leaves(self) -> list["DraftNode"]:
         return [node for node in self.below() if not node.branches]
 
-    def above(self) -> Iterator["Node"]:
+    def above(self) -> Iterator["DraftNode"]:
         node = self.parent
         while node:
             yield node
             node = node.parent
 
 
-def drafted(policy: Policy) -> Node:
+def drafted(policy: Policy) -> DraftNode:
     """The root of a policy's tree."""
-    root = Node({})
+    root = DraftNode({})
     graft(root, policy)
     return root
 
 
-def graft(leaf: Node, policy: Policy) -> None:
+def graft(leaf: DraftNode, policy: Policy) -> None:
     tree, nodes = policy.tree, {0: leaf}
     for parent, children in tree.children().items():
         nodes |= zip(children, nodes[parent].split(map(tree.edge, children)), strict=True)
@@ -67,7 +67,7 @@ def graft(leaf: Node, policy: Policy) -> None:
         nodes[place].rule = rule
 
 
-def as_policy(root: Node) -> Policy:
+def as_policy(root: DraftNode) -> Policy:
     tree, leaves = build_tree(root, lambda node: node.branches)
     return Policy((), tree, tuple(leaf.rule for leaf in leaves))
 
@@ -76,19 +76,19 @@ class Breach(NamedTuple):
     """A row can go from one leaf to the other by a change that is meant to raise its risk."""
 
     direction: Direction
-    start: Node
-    end: Node
+    start: DraftNode
+    end: DraftNode
 
 
 @dataclass(frozen=True)
 class Guard:
     """Finds where a tree goes against the directions."""
 
-    root: Node
+    root: DraftNode
     directions: Sequence[Direction]
     wrong_moves: Sequence[Move]
 
-    def breaches(self, leaves: Iterable[Node]) -> Iterator[Breach]:
+    def breaches(self, leaves: Iterable[DraftNode]) -> Iterator[Breach]:
         """Those that begin or end in one of these leaves."""
         for leaf in leaves:
             for direction in self.directions:
@@ -97,10 +97,10 @@ class Guard:
                     moves += [(other, leaf) for other in self._onwards(leaf, direction.reversed())]
                     yield from (Breach(direction, *move) for move in moves if self._is_wrong(*move))
 
-    def _onwards(self, leaf: Node, direction: Direction) -> list[Node]:
+    def _onwards(self, leaf: DraftNode, direction: Direction) -> list[DraftNode]:
         name = direction.column.name
         box = {**leaf.box, name: direction.riskier(leaf.box[name])}
         return [other for other, _ in leaves_meeting(box, self.root, lambda node: node.branches)]
 
-    def _is_wrong(self, start: Node, end: Node) -> bool:
+    def _is_wrong(self, start: DraftNode, end: DraftNode) -> bool:
         return any(is_wrong(start.rule, end.rule) for is_wrong in self.wrong_moves)

@@ -1,4 +1,4 @@
-"""Training under `directions`: which columns have one, and the tree that keeps them all."""
+"""The last step of training under `directions`: making the whole tree keep them."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from treecompile.ir.model import RuleSet
 from treecompile.learn.grow import Grower
 from treecompile.learn.steer.draft import Guard, as_policy, drafted
 from treecompile.learn.steer.reshape import Reshaper, route, rule_for
-from treecompile.rules.loopholes import to_lower_rate, to_milder_outcome
+from treecompile.rules.loopholes import wrong_moves
 
 
 def keeping_directions(policy: Policy, grower: Grower) -> Policy:
@@ -22,7 +22,7 @@ def keeping_directions(policy: Policy, grower: Grower) -> Policy:
     root, model = drafted(policy), RuleSet(sample.target, {}, policy)
     root.rows = np.arange(len(sample.y))
     route(root, sample)
-    guard = Guard(root, directions, [to_lower_rate(model), to_milder_outcome(model)])
+    guard = Guard(root, directions, wrong_moves(model))
     smallest = max(1, min(len(leaf.rows) for leaf in root.leaves()))
     grower = grower.with_min_leaf(sample.options.min_leaf or smallest)
     if not Reshaper(grower, guard, partial(rule_for, sample)).repair(root):

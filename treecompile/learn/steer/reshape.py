@@ -17,7 +17,7 @@ from treecompile.learn.arrays import Ints, Stats
 from treecompile.learn.freeze import conditions_of, leaf_rule, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.sample import Sample
-from treecompile.learn.steer.draft import Guard, Node
+from treecompile.learn.steer.draft import Guard, DraftNode
 
 Conclude = Callable[[Ints], Rule]  # from the rows that reach a leaf
 
@@ -26,16 +26,16 @@ class Reshaper:
     def __init__(self, grower: Grower, guard: Guard, conclude: Conclude) -> None:
         self.grower, self.sample, self.guard, self.conclude = grower, grower.sample, guard, conclude
 
-    def split(self, leaf: Node, conditions: Sequence[Condition]) -> None:
+    def split(self, leaf: DraftNode, conditions: Sequence[Condition]) -> None:
         leaf.split(conditions)
         route(leaf, self.sample)
         for child in leaf.children:
             child.rule = self.conclude(child.rows) if len(child.rows) else leaf.rule
 
-    def collapse(self, node: Node) -> None:
+    def collapse(self, node: DraftNode) -> None:
         node.branches, node.rule = [], self.conclude(node.rows)
 
-    def choices(self, leaf: Node) -> Iterator[list[Condition]]:
+    def choices(self, leaf: DraftNode) -> Iterator[list[Condition]]:
         """The best split on each column, from the best column down."""
         rows = np.zeros(len(self.sample.y), bool)
         rows[leaf.rows] = True
@@ -45,13 +45,13 @@ class Reshaper:
                 return
             yield conditions_of(with_final_cuts(grown, self.grower), 0, self.sample)
 
-    def split_if_allowed(self, leaf: Node, conditions: Sequence[Condition]) -> bool:
+    def split_if_allowed(self, leaf: DraftNode, conditions: Sequence[Condition]) -> bool:
         self.split(leaf, conditions)
         if any(self.guard.breaches(leaf.children)):
             leaf.branches = []
         return bool(leaf.branches)
 
-    def repair(self, top: Node) -> bool:
+    def repair(self, top: DraftNode) -> bool:
         """Make what is under `top` keep the directions. Return whether that changed anything."""
         size, leaves = len(top.leaves()), top.leaves()
         twigs = {leaf.parent for leaf in leaves if leaf.parent and leaf is not top}
@@ -60,7 +60,7 @@ class Reshaper:
         self._regrow(collapsed, size - len(top.leaves()), least_gain)
         return bool(collapsed)
 
-    def _collapse_breaches(self, top: Node) -> list[Node]:
+    def _collapse_breaches(self, top: DraftNode) -> list[DraftNode]:
         """Of the two rules in a breach, give up the one whose split is worth less."""
         pending, collapsed, standing = top.leaves(), [], set(top.leaves())
         while pending:
@@ -76,12 +76,12 @@ class Reshaper:
                 pending += [leaf, node]
         return [node for node in collapsed if node in standing]
 
-    def _regrow(self, leaves: list[Node], spare: int, least_gain: float) -> None:
+    def _regrow(self, leaves: list[DraftNode], spare: int, least_gain: float) -> None:
         """The best split first, up to the size that the tree had, and while they gain as much."""
-        queue: list[tuple[float, int, Node, list[Condition], Iterator[list[Condition]]]] = []
+        queue: list[tuple[float, int, DraftNode, list[Condition], Iterator[list[Condition]]]] = []
         arrivals = count()
 
-        def offer(leaf: Node, choices: Iterator[list[Condition]]) -> None:
+        def offer(leaf: DraftNode, choices: Iterator[list[Condition]]) -> None:
             has_room = len([*leaf.above()]) < self.sample.options.max_depth
             if has_room and len(leaf.rows) and (conditions := next(choices, None)):
                 self.split(leaf, conditions)
@@ -100,18 +100,18 @@ class Reshaper:
             else:
                 offer(leaf, choices)
 
-    def _gain(self, node: Node) -> float:
+    def _gain(self, node: DraftNode) -> float:
         """How much lower the squared error is with all that is under a node."""
         return self._errors(node) - sum(map(self._errors, node.leaves()))
 
-    def _errors(self, node: Node) -> float:
+    def _errors(self, node: DraftNode) -> float:
         stats = stats_of(self.sample, node.rows, mean_of(self.sample, node.rows))
         if not self.sample.classes:
             return float(stats[2])
         return float(stats.sum() - stats @ stats / max(stats.sum(), 1e-300))
 
 
-def route(top: Node, sample: Sample) -> None:
+def route(top: DraftNode, sample: Sample) -> None:
     """Share out the rows of `top` among the nodes under it."""
     features = {feature.column.name: feature for feature in sample.features}
     for node in top.below():
@@ -135,4 +135,4 @@ def stats_of(sample: Sample, rows: Ints, mean: float) -> Stats:
 def rule_for(sample: Sample, rows: Ints) -> Rule:
     """With no id yet."""
     mean = mean_of(sample, rows)
-    return leaf_rule("", stats_of(sample, rows, mean), mean, sample)
+    return leaf_rule("", stats_of(sample, rows, mean), mean, sample.target)
