@@ -15,7 +15,10 @@ Label = str | bool | int | float
 Kind = Literal["number", "text", "boolean", "date"]
 _ByCommand = Literal["decide", "move", "outcome", "override", "refresh", "read", "drop"]
 _InTable = Literal["condition", "add", "delete", "order"]  # made in a decision table
-Action = Literal[_ByCommand, _InTable, "table"]  # the last is all of one workbook's changes
+_Steering = Literal["split", "grow", "join"]
+Action = Literal[
+    _ByCommand, _Steering, _InTable, "table"
+]  # the last is all of one workbook's changes
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -83,6 +86,7 @@ class Change(Record, frozen=True):
     rows: int | None = None
     reached: int | None = None  # rows that the touched rules now take
     changed: int | None = None  # rows whose outcome changed
+    replaced: tuple[str, ...] = ()  # the rules whose rows went to `rules`, in a split or a join
 
 
 def one_kind(labels: Sequence[Label]) -> bool:
