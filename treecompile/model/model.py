@@ -16,6 +16,7 @@ from treecompile.generated import holds_other_data
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
 from treecompile.model.editing import Editing
+from treecompile.model.steering import Steering
 from treecompile.remote import in_database
 from treecompile.rules.findings import Finding, findings
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from treecompile.verify.verifier import Verification
 
 
-class Model(Editing):
+class Model(Editing, Steering):
     """An immutable set of rules. Wherever it takes `data`, that is a DataFrame or a path."""
 
     def __repr__(self) -> str:

@@ -1,0 +1,114 @@
+"""Steering at one rule: listing its candidates, splitting it, and growing it further."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError
+from treecompile.ir.bodies import Rule
+from treecompile.ir.model import RuleSet
+from treecompile.ir.schema import Action, Change
+from treecompile.learn.arrays import Ints
+from treecompile.learn.candidates import best_of, candidate_table
+from treecompile.learn.grow import Grower
+from treecompile.learn.options import Options
+from treecompile.learn.steer.bench import Bench
+from treecompile.learn.steer.draft import DraftNode, graft
+from treecompile.learn.steer.given import sides_at
+from treecompile.learn.steer.reshape import Reshaper, route, rule_for
+from treecompile.learn.steer.rows import lesson_for
+from treecompile.learn.train import learn
+from treecompile.rules.edits import find_rule
+from treecompile.rules.effects import with_effect
+
+
+class OpenRule:
+    """A rule with the rows of a table that reach it. Each method is for one use."""
+
+    def __init__(
+        self, model: RuleSet, name: str, data: Any, column: str | None, min_leaf: int | None
+    ) -> None:
+        model.policy("Steering")
+        self.name, self.column, rule = name, column, find_rule(model, name)
+        sample, self.table = lesson_for(model, [name], data, column, min_leaf)
+        self.bench = Bench(model, [rule], [feature.column for feature in sample.features])
+        kept = {direction.column.name: direction for direction in self.bench.guard.directions}
+        features = [replace(own, direction=kept.get(own.column.name)) for own in sample.features]
+        self.sample = replace(sample, features=features)
+        self.reshaper = Reshaper(Grower(self.sample), self.bench.guard, self._conclusion)
+        self.min_leaf = min_leaf or model.origin.get("min_leaf")
+
+    def candidates(self) -> pd.DataFrame:
+        """Where directions or `min_leaf` rule out the best, `best` marks what `split` takes."""
+        table = candidate_table(self.sample)
+        if self.bench.leaves and (self.bench.guard.directions or self.min_leaf):
+            leaf = self._leaf()
+            own = table[self._are_like(table, leaf)] if self._split_best(leaf) else table[:0]
+            table["best"] = table.index.isin(own.index[best_of(own)])
+        return table
+
+    def split(self, at: Any, note: str) -> RuleSet:
+        leaf = self._leaf()
+        if at is not None:
+            if self.column is None:
+                raise TreecompileError("Name the column that is to be split there.")
+            self.reshaper.split(leaf, sides_at(self.sample, at))
+            self.bench.refuse_breach(leaf.children, "split")
+        elif not self._split_best(leaf):
+            on = "" if self.column is None else f" on {self.column!r}"
+            why = "its rows are alike, or too few"
+            if self.bench.guard.directions:
+                why += ", or the best would go against a direction"
+            raise TreecompileError(f"{self.name} has no split{on}: {why}.")
+        return self._finished(leaf, "split", note)
+
+    def grow(self, max_rules: int | None, note: str) -> RuleSet:
+        """Cross-validation on the rule's own rows chooses how far."""
+        leaf, most = self._leaf(), Options.checked({"max_rules": max_rules}).max_rules
+        options = replace(self.sample.options, prune="cost-complexity", max_rules=most)
+        options = replace(options, min_leaf=self.min_leaf or 0)
+        graft(leaf, learn(Grower(replace(self.sample, options=options)))[0])
+        route(leaf, self.sample)
+        for node in leaf.leaves():
+            node.rule = self._conclusion(node.rows)
+        self.reshaper.repair(leaf)
+        if not leaf.branches:
+            raise TreecompileError(
+                f"No split of {self.name} holds up in cross-validation. To make one anyway, "
+                "use split."
+            )
+        return self._finished(leaf, "grow", note)
+
+    def _leaf(self) -> DraftNode:
+        if not self.bench.leaves:
+            raise TreecompileError(
+                f"{self.name} is a listed rule, and only a rule of the tree can be split. "
+                "Add an override instead."
+            )
+        (leaf,) = self.bench.leaves
+        leaf.rows = np.arange(len(self.sample.y))
+        return leaf
+
+    def _conclusion(self, rows: Ints) -> Rule:
+        return self.bench.decided(rule_for(self.sample, rows))
+
+    def _split_best(self, leaf: DraftNode) -> bool:
+        choices = self.reshaper.choices(leaf)
+        return any(self.reshaper.split_if_allowed(leaf, sides) for sides in choices)
+
+    def _are_like(self, table: pd.DataFrame, node: DraftNode) -> list[bool]:
+        """Whether each candidate parts the node's column into sides of the same sizes."""
+        sizes = sorted(self.sample.weights[child.rows].sum() for child in node.children)
+        name = node.branches[0][0].column
+        return [
+            column == name and len(rows) == len(sizes) and np.allclose(sorted(rows), sizes)
+            for column, rows in zip(table["column"], table["rows"], strict=True)
+        ]
+
+    def _finished(self, top: DraftNode, action: Action, note: str) -> RuleSet:
+        model = self.bench.model
+        tested = dict.fromkeys(test.column for node in top.below() for test, _ in node.branches)
+        change = Change(action, ", ".join(tested), model.fingerprint, note)
+        return with_effect(model, self.bench.finished(top.leaves(), change), self.table)
