@@ -17,6 +17,7 @@ from treecompile.cli import (  # noqa: F401 (each registers its commands, in the
     measuring,
     reviewing,
     running,
+    steering,
 )
 from treecompile.cli.app import app
 from treecompile.cli.signals import ending_cleanly

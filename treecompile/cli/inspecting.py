@@ -1,5 +1,6 @@
 """The commands that report on a model."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import treecompile as tc
@@ -7,7 +8,7 @@ from treecompile.cli import options as shared
 from treecompile.cli.app import command
 from treecompile.cli.options import READING, SPLITTING, table_file, takes, training_options
 from treecompile.cli.printing import figure, say_json, say_model, say_rules, say_table, summary
-from treecompile.errors import log
+from treecompile.errors import TreecompileError, log
 
 
 @command("show")
@@ -32,19 +33,28 @@ def show(
 @command("splits", splitting=SPLITTING, reading=READING)
 def splits(
     data: shared.Data,
-    target: shared.Target,
     splitting: dict[str, Any],
     reading: dict[str, Any],
+    target: shared.OptionalTarget = None,
+    rules: Annotated[Path | None, takes("FILE", "A rules file, in place of --target.")] = None,
+    rule: Annotated[str | None, takes("ID", "Its rule, such as R4.")] = None,
     limit: Annotated[int, takes("N", "The most for each column.", least=1)] = 12,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Score every split that the root could take."""
-    table = tc.splits(table_file(data, reading), target, **training_options(splitting))
+    """Score every split that the root, or a rule, could take."""
+    if target is not None and not (rules or rule):
+        table = tc.splits(table_file(data, reading), target, **training_options(splitting))
+    elif rules and rule and target is None and not splitting:
+        table = tc.load(rules).splits(rule, table_file(data, reading))
+    else:
+        raise TreecompileError(
+            "Give either --target, with any options of the search, or else --rules and --rule."
+        )
     if as_json:
         say_json(table.to_dict("records"))
         return
-    lowest_wins = table["score"][table["best"]].iloc[0] < table["score"].max()
-    shown = table[table.groupby("column")["score"].rank("first", lowest_wins) <= limit]
+    ranks = table.groupby("column")["score"].rank("first", table.attrs["lowest_is_best"])
+    shown = table[(ranks <= limit) | table["best"]]
     if len(shown) < len(table):
         log.warning("Showing the best %d splits of each column. For more: --limit.", limit)
     by_branch = [name for name in ("rows", "mean", "sd", "cv") if name in table]
