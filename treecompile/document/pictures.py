@@ -1,7 +1,7 @@
-"""The charts, as SVG. Each is drawn twice: as wide as a page, and as narrow as a phone."""
+"""The charts of how well a model does, and of what drives it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -9,28 +9,22 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import replace
 
-from treecompile.document.blocks import PAGE_WIDTH, Picture
+from treecompile.document.blocks import Picture
+from treecompile.document.drawing import COLOURS, DASHES, LINE, SIZE, Look, drawn, key_of, ticks_of
 from treecompile.document.lettering import shortened, width_of, wrapped
 from treecompile.document.measures import Measure, Measures
 from treecompile.document.wording import Wording
 from treecompile.ir.model import RuleSet
 from treecompile.rules.figures import severities
 
-_PHONE_WIDTH, _SIZE, _LINE, _TALLEST = 350, 12, 19, 760
+_TALLEST = 760
 _MARK_GAP = 7  # between the samples of one rule
-_COLOURS = ("#1f6f8b", "#c2571a", "#6b3fa0", "#1b1f23", "#c23b8e", "#7d7a1c", "#3d8fe0")
-_DASHES = ("none", "8 3", "2 2", "8 3 2 3")  # for a print without colour
-
-Drawing = Callable[[int], dict[str, object]]  # from a width to the template's variables
 
 
 @dataclass(frozen=True)
-class _Series:
+class _Series(Look):
     """A sample that has outcomes, and the look that it has in every chart."""
 
-    name: str
-    colour: str
-    dashes: str
     measures: Sequence[Measure]
 
 
@@ -47,7 +41,7 @@ def range_pictures(words: Wording, measures: Measures) -> Iterator[Picture]:
     for start in range(0, len(order), per_picture):
         rules = order[start : start + per_picture]
         caption = words("ranges_caption", measure=measures.name) if rules[-1] == order[-1] else ""
-        yield _picture(words, "ranges", partial(_ranges, words, measures, series, rules), caption)
+        yield drawn(words, "ranges", partial(_ranges, words, measures, series, rules), caption)
 
 
 def gains_picture(words: Wording, measures: Measures) -> Picture:
@@ -62,9 +56,9 @@ def gains_picture(words: Wording, measures: Measures) -> Picture:
     across = "gains_x_neutral" if words.model.target.event is None else "gains_x"
 
     def draw(width: int) -> dict[str, object]:
-        key, top = _key([each for each, _ in curves], width)
+        key, top = key_of([each for each, _ in curves], width)
         left, right, top, bottom = 66, width - 22, top + 12, top + 282
-        x_title = wrapped(words(across, event=measures.rated_name), width - 8, _SIZE)
+        x_title = wrapped(words(across, event=measures.rated_name), width - 8, SIZE)
         y_title = words("gains_y", event=measures.rated_name)
 
         def place(x: float, y: float) -> tuple[float, float]:
@@ -77,10 +71,10 @@ def gains_picture(words: Wording, measures: Measures) -> Picture:
             "curves": [(each, [place(x, y) for x, y in points]) for each, points in curves],
             "axis": [(*place(at / 4, at / 4), words.percent(at / 4, 0)) for at in range(5)],
             "x_title": x_title,
-            "y_title": shortened(y_title, bottom - top + 20, _SIZE),
+            "y_title": shortened(y_title, bottom - top + 20, SIZE),
         }
 
-    return _picture(words, "gains", draw, words("gains_caption"))
+    return drawn(words, "gains", draw, words("gains_caption"))
 
 
 def bar_picture(words: Wording, shares: Sequence[tuple[str, float]], caption: str) -> Picture:
@@ -91,27 +85,19 @@ def bar_picture(words: Wording, shares: Sequence[tuple[str, float]], caption: st
         left = _names([name for name, _ in shares], width)[1]
         bars, y = [], 16
         for name, share in shares:
-            lines = wrapped(name, left - 10, _SIZE)
+            lines = wrapped(name, left - 10, SIZE)
             length = round((width - left - 56) * share / longest, 1)
             bars.append((y, lines, length, words.percent(share)))
             y += 8 + 14 * len(lines)
         return {"height": y - 12, "bars": bars, "left": left}
 
     outline = [(0, f"{name}: {words.percent(share)}") for name, share in shares]
-    return replace(_picture(words, "bars", draw, caption), outline=outline)
-
-
-def _picture(words: Wording, name: str, draw: Drawing, caption: str) -> Picture:
-    def svg(width: int) -> str:
-        shared = {"picture": name, "width": width, "size": _SIZE}
-        return words.templates.render("document/pictures.svg.j2", **shared, **draw(width))
-
-    return Picture(svg(PAGE_WIDTH), caption, narrow_svg=svg(_PHONE_WIDTH))
+    return replace(drawn(words, "bars", draw, caption), outline=outline)
 
 
 def _series(words: Wording, measures: Measures) -> list[_Series]:
     return [
-        _Series(words.sample(name), _COLOURS[at % len(_COLOURS)], _DASHES[at % len(_DASHES)], own)
+        _Series(words.sample(name), COLOURS[at % len(COLOURS)], DASHES[at % len(DASHES)], own)
         for at, (name, own) in enumerate(measures.by_sample.items())
         if any(measure.value is not None for measure in own)
     ]
@@ -138,7 +124,7 @@ def _ranked(model: RuleSet, rated: int) -> list[list[int]]:
 
 
 def _row_height(series: Sequence[_Series]) -> int:
-    return max(_LINE, _MARK_GAP * (len(series) + 1))
+    return max(LINE, _MARK_GAP * (len(series) + 1))
 
 
 def _ranges(
@@ -147,13 +133,13 @@ def _ranges(
     names, left = _names([words.conclusion(words.model.rules[rule]) for rule in rules], width)
     axis = _axis(words, measures, series, width - left)
     low, high = axis[0][0], axis[-1][0]
-    left = max(left, width_of(axis[0][1], _SIZE) / 2)
-    right = width - max(8, width_of(axis[-1][1], _SIZE) / 2)
+    left = max(left, width_of(axis[0][1], SIZE) / 2)
+    right = width - max(8, width_of(axis[-1][1], SIZE) / 2)
 
     def place(value: float) -> float:
         return round(left + (right - left) * min(1, max(0, (value - low) / (high - low))), 1)
 
-    key, top = _key(series, width)
+    key, top = key_of(series, width)
     step, marks = _row_height(series), []
     middles = [top + 22 + step * (row + 0.5) for row in range(len(rules))]
     for at, each in enumerate(series):
@@ -188,40 +174,17 @@ def _axis(
         highest_end = max(measure.high or 0 for measure in known)
         low, high = 0, min(max(high, highest_end), 1.2 * high) or 0.01
     for steps in (5, 4, 3, 2, 1):
-        ticks = _ticks(low, high, steps)
+        ticks = ticks_of(low, high, steps)
         if measures.is_mean:
             texts = [words.exact(tick) for tick in ticks]
         else:
             texts = [words.exact(round(100 * tick, 9)) + "%" for tick in ticks]
-        if len(ticks) * (max(width_of(text, _SIZE) for text in texts) + 8) <= room:
+        if len(ticks) * (max(width_of(text, SIZE) for text in texts) + 8) <= room:
             return list(zip(ticks, texts, strict=True))
     return [(ticks[0], texts[0]), (ticks[-1], texts[-1])]
 
 
-def _ticks(low: float, high: float, steps: int) -> list[float]:
-    """Round numbers from `low` or under to `high` or over."""
-    rough = max(high - low, abs(high) * 1e-9) / steps or 1
-    unit = 10.0 ** math.floor(math.log10(rough))
-    step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times >= rough)
-    first = math.floor(low / step)
-    last = max(first + 1, math.ceil(high / step))
-    return [float(f"{at * step:.14g}") for at in range(first, last + 1)]
-
-
 def _names(texts: list[str], width: int) -> tuple[list[str], float]:
     """The names down a chart's left side, and where the plot can start."""
-    names = [shortened(text, 0.4 * width, _SIZE) for text in texts]
-    return names, math.ceil(max(width_of(name, _SIZE) for name in names)) + 12
-
-
-def _key(series: Sequence[_Series], width: int) -> tuple[list[tuple[int, int, _Series, str]], int]:
-    """The samples' names, on as many lines as they need, and the height of those."""
-    entries, x, y = [], 0, 13
-    for each in series:
-        name = shortened(each.name, width - 36, _SIZE)
-        room = 50 + math.ceil(width_of(name, _SIZE))
-        if x and x + room > width:
-            x, y = 0, y + _LINE
-        entries.append((x, y, each, name))
-        x += room
-    return entries, y + 8
+    names = [shortened(text, 0.4 * width, SIZE) for text in texts]
+    return names, math.ceil(max(width_of(name, SIZE) for name in names)) + 12
