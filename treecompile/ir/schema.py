@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from treecompile.errors import TreecompileError, unknown
+from treecompile.ir.cutoffs import Goal
 from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.record import Record
 
@@ -87,6 +88,7 @@ class Change(Record, frozen=True):
     reached: int | None = None  # rows that the touched rules now take
     changed: int | None = None  # rows whose outcome changed
     replaced: tuple[str, ...] = ()  # the rules whose rows went to `rules`, in a split or a join
+    goal: Goal | None = None  # if the bands were chosen by shares or gains
 
 
 def one_kind(labels: Sequence[Label]) -> bool:
