@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType, field
 
+from treecompile.ir.cutoffs import Tradeoff
 from treecompile.ir.head import Link
 from treecompile.ir.model import Imitation
 from treecompile.ir.profile import Profile
@@ -118,6 +119,7 @@ class RulesFile(Record, frozen=True, kw_only=True):
     current: Sample = "development"
     cross_validation: Scores | None = None
     groups: list[Grouping] = field(default_factory=list)
+    tradeoff: Tradeoff | None = None
     columns: list[Column]
     rules: list[Listed] = field(default_factory=list)
     tree: list[Node] = field(default_factory=list)

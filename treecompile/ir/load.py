@@ -50,7 +50,10 @@ def holds_edits(path: PathLike) -> bool:
     content = read_bytes(path)
     try:
         file = _decode(content)
-        model = _model(msgspec.structs.replace(file, data={}, cross_validation=None, groups=[]))
+        bare = msgspec.structs.replace(
+            file, data={}, cross_validation=None, groups=[], tradeoff=None
+        )
+        model = _model(bare)
     except TreecompileError:
         return b'"format"' in content
     named = [*file.columns, file.target]
@@ -81,9 +84,11 @@ def _model(file: stored.RulesFile) -> RuleSet:
     model = RuleSet(target, columns, body, {}, file.origin, file.imitates, file.control, history)
     if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
         raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
+    if not all(change.goal.adds_up() for change in history if change.goal):
+        raise _fault("a 'goal' does not fit its own decisions", "$.history")
     check_blanks(model)
     check_spellings(model)
-    has_figures = file.data or file.cross_validation or file.groups
+    has_figures = file.data or file.cross_validation or file.groups or file.tradeoff
     if has_figures and file.fingerprint != model.fingerprint:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model
@@ -98,6 +103,7 @@ def _model(file: stored.RulesFile) -> RuleSet:
         current=file.current if file.current in file.data else next(iter(file.data), "development"),
         cross_validation=file.cross_validation,
         groupings=tuple(file.groups),
+        tradeoff=file.tradeoff if _is_as_chosen(model) else None,
     )
 
 
@@ -110,6 +116,13 @@ def _check_summaries(file: stored.RulesFile, model: RuleSet) -> None:
     for group in (group for grouping in file.groups for group in grouping.groups):
         if [*map(len, group.counts)] != shape or not (classes or group.means):
             raise _fault(f"the figures of {group.value!r} do not fit the rules", "$.groups")
+    if file.tradeoff and not file.tradeoff.adds_up():
+        raise _fault("the figures of the cut-offs do not add up", "$.tradeoff")
+
+
+def _is_as_chosen(model: RuleSet) -> bool:
+    """A policy's bounds are outside its fingerprint, and may have been changed in the file."""
+    return model.goal is not None and model.goal.bounds == model.target.bounds
 
 
 def _check_profile(profile: Profile, model: RuleSet) -> None:

@@ -15,6 +15,7 @@ from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Ensemble, Policy, Rewrite, Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.cutoffs import Goal, Tradeoff
 from treecompile.ir.formulas import Formula, columns_in, parse, terms_of
 from treecompile.ir.head import Floats
 from treecompile.ir.profile import Profile
@@ -71,6 +72,12 @@ class RuleSet:
     current: str = "development"  # the sample whose figures the code carries
     cross_validation: Scores | None = None  # of the rules as they were trained
     groupings: tuple[Grouping, ...] = ()
+    tradeoff: Tradeoff | None = None  # while the rules are as a share or gains decided them
+
+    @property
+    def goal(self) -> Goal | None:
+        """What the present bands were chosen for, unless they were given as rates."""
+        return next((c.goal for c in reversed(self.history) if c.action == "decide"), None)
 
     @property
     def current_evidence(self) -> Evidence | None:

@@ -32,6 +32,7 @@ def dumps(model: RuleSet) -> str:
         "current": one_line(model.current) if model.current != "development" else None,
         "cross_validation": one_line(model.cross_validation) if model.cross_validation else None,
         "groups": one_line(model.groupings) if model.groupings else None,
+        "tradeoff": one_line(model.tradeoff) if model.tradeoff else None,
         "columns": one_per_line(map(one_line, model.columns.values())),
     }
     if isinstance(model.body, Policy):

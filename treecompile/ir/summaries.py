@@ -27,7 +27,7 @@ class Scores(Record, frozen=True, kw_only=True):
     # The rows by the rate that was expected of one class, so that any bands can be measured later.
     rated: Label | None = None
     by_rate: tuple[tuple[Share, Count, Count], ...] = ()  # from this rate up: rows, and events
-    bounds: tuple[Share, ...] = ()  # steps of that table, beside the rates of three digits
+    bounds: tuple[float, ...] = ()  # steps of that table, beside the rates of three digits
 
 
 class Group(Record, frozen=True):

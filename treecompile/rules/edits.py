@@ -184,6 +184,15 @@ def without_stale_figures(old: RuleSet, new: RuleSet) -> RuleSet:
             "use --refresh, with --data that has %r.",
             new.target.name,
         )
+    is_chosen_again = new.tradeoff is not None and new.tradeoff is not old.tradeoff
+    is_same = new.fingerprint == old.fingerprint and new.target.name == old.target.name
+    if old.tradeoff and not is_chosen_again and not (is_same and new.tradeoff):
+        log.warning(
+            "The rules are no longer as they were decided by %s, so the chart of the cut-offs was "
+            "dropped. To get it back, decide that way again.",
+            "gain" if old.tradeoff.gains else "share",
+        )
+        new = replace(new, tradeoff=None)
     if new.groupings and (new.fingerprint, new.outcomes) != (old.fingerprint, old.outcomes):
         columns = some([grouping.column for grouping in new.groupings])
         log.warning("The groups by %s no longer hold, and were dropped.", columns)
