@@ -1,6 +1,6 @@
 """Deciding by bands of the event's rate, while keeping the outcomes that were set by hand."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
@@ -8,10 +8,11 @@ from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.bodies import Rule
+from treecompile.ir.cutoffs import NEVER
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Change, Label, Target, one_kind
 from treecompile.rules import edits
-from treecompile.rules.by_hand import band_of, set_by_hand, spelled
+from treecompile.rules.by_hand import band_of, set_by_gain, set_by_hand, spelled
 
 
 def decide(
@@ -28,12 +29,23 @@ def decide(
     `outcomes` gives rules another outcome in the same step. None hands one back to the bands.
     """
     target = _banded(model, bands, otherwise, event)
+    change = Change("decide", spelled_bands(target), model.fingerprint, note)
+    return with_bands(model, target, change, new_decision, outcomes)
+
+
+def with_bands(
+    model: RuleSet,
+    target: Target,
+    change: Change,
+    new_decision: bool,
+    outcomes: Mapping[str, Label | None],
+) -> RuleSet:
+    """Give the rules the decisions of `target`, but for any exceptions in the change's goal."""
     for decision in target.decisions:
         edits.check_name(model, decision, new_decision or _is_verb_of_class(model, decision))
-    steps = ", ".join(f"{d} ≥ {b}" for d, b in zip(target.decisions, target.bounds, strict=False))
-    change = Change("decide", f"{target.event}: {steps}; {otherwise}", model.fingerprint, note)
-    edited = replace(model, target=target)
-    kept = [rule for rule in set_by_hand(model) if rule.id not in outcomes]
+    edited = replace(model, target=target, tradeoff=None)
+    by_hand = staying(model, outcomes)
+    kept = [r for r in model.body.deciding_rules if r.id in by_hand and r.id not in outcomes]
     _refuse_stranded(kept, model.target, target)
     chosen: dict[str, Label | None] = {}
     for rule in kept:
@@ -41,33 +53,80 @@ def decide(
         if rule.then is not None:
             edited, chosen[rule.id] = edits.with_outcome(edited, rule.then, new_decision=True)
     for name, then in outcomes.items():
-        rule = edits.find_rule(model, name)
         if then is not None:
             edited, chosen[name] = edits.with_outcome(edited, then, new_decision)
-            what = f"{rule.then} → {chosen[name]}"
-            step = Change("outcome", what, model.fingerprint, note, (name,))
+            what = f"{edits.find_rule(model, name).then} → {chosen[name]}"
+            step = Change("outcome", what, model.fingerprint, change.note, (name,))
             edited = edits.recorded(edited, step)
-        elif not rule.probabilities:
-            raise TreecompileError(
-                f"{name} has no rate to decide by. Use --outcome {name}=OUTCOME."
-            )
+    for name, then in change.goal.exceptions.items() if change.goal else ():
+        chosen[name] = edits.find_label("outcome", then, target.decisions)
 
     def decided(rule: Rule) -> Rule:
         return changed(rule, then=chosen[rule.id] if rule.id in chosen else band_of(target, rule))
 
     edited = edits.checked(replace(edited, body=model.body.with_deciding_rules(decided)))
     _say_what_is_kept(kept, target)
-    by_hand = tuple(rule.id for rule in model.body.deciding_rules if rule.id in chosen)
-    return edits.recorded(edited, changed(change, rules=by_hand))
+    if undone := [rule for rule in set_by_gain(model) if decided(rule).then != rule.then]:
+        log.warning("Replaced the outcomes that were chosen by gain: %s.", spelled(undone))
+    named = tuple(rule.id for rule in model.body.deciding_rules if rule.id in by_hand)
+    return edits.recorded(edited, changed(change, rules=named))
 
 
-def _banded(model: RuleSet, bands: Mapping[Label, float], rest: Label, event: object) -> Target:
+def staying(model: RuleSet, outcomes: Mapping[str, Label | None]) -> dict[str, Label | None]:
+    """The rules that new bands leave alone, each with its outcome."""
+    by_gain = set(set_by_gain(model))
+    found = {rule.id: rule.then for rule in set_by_hand(model) if rule not in by_gain}
+    for name, then in outcomes.items():
+        rule = edits.find_rule(model, name)
+        if then is not None:
+            found[name] = then
+        elif rule.probabilities:
+            found.pop(name, None)
+        else:
+            raise TreecompileError(
+                f"{name} has no rate to decide by. Use --outcome {name}=OUTCOME."
+            )
+    return found
+
+
+def spelled_bands(target: Target) -> str:
+    """A band that no rate falls in is left out."""
+    bands = zip(target.decisions, target.bounds, (NEVER, *target.bounds), strict=False)
+    steps = ", ".join(f"{decision} ≥ {low}" for decision, low, high in bands if low < high)
+    rest = target.decisions[len(target.bounds)]
+    return f"{target.event}: {steps}; {rest}" if steps else f"{target.event}: {rest} at any rate"
+
+
+def check_rates(model: RuleSet) -> None:
+    if len(model.target.classes) < 2:
+        what = "has a single class" if model.target.classes else "is a number"
+        raise TreecompileError(
+            f"A cut-off needs the probabilities of classes, and {model.target.name!r} {what}."
+        )
     if not model.has_probabilities:
         raise TreecompileError("Deciding by bands needs a model with probabilities.")
+
+
+def find_event(model: RuleSet, event: object) -> Label:
+    """The class that is given, or else the one that the model states."""
+    if not model.has_probabilities:
+        check_rates(model)
     event = model.target.event if event is None else event
     if event is None:
         raise TreecompileError(f"Name the event whose rate decides: {some(model.target.classes)}.")
-    event = edits.find_label("class", event, model.target.classes)
+    return edits.find_label("class", event, model.target.classes)
+
+
+def with_decisions(target: Target, names: Sequence[Label], event: Label) -> Target:
+    """The most adverse comes first, and the last is for the rest."""
+    decisions = tuple(map(edits.plain, names))
+    if min(len(set(decisions)), len(set(map(str, decisions)))) < len(decisions):
+        raise TreecompileError(f"{names[-1]!r} cannot be both a band and the rest.")
+    return changed(target, decisions=decisions, event=event)
+
+
+def _banded(model: RuleSet, bands: Mapping[Label, float], rest: Label, event: object) -> Target:
+    rated = find_event(model, event)
     numbers = [float(bound) for bound in bands.values() if isinstance(bound, Real)]
     rates = [number for number in numbers if 0 <= number <= 1]
     if not bands or len(set(rates)) < len(bands):
@@ -75,11 +134,8 @@ def _banded(model: RuleSet, bands: Mapping[Label, float], rest: Label, event: ob
             "Each decision needs a rate of its own, from 0 to 1, as in decline=0.5."
         )
     riskiest_first = sorted(bands, key=bands.__getitem__, reverse=True)
-    decisions = tuple(map(edits.plain, [*riskiest_first, rest]))
-    if len(set(decisions)) < len(decisions):
-        raise TreecompileError(f"{rest!r} cannot be both a band and the rest.")
-    bounds = tuple(sorted(rates, reverse=True))
-    return changed(model.target, decisions=decisions, event=event, bounds=bounds)
+    target = with_decisions(model.target, [*riskiest_first, rest], rated)
+    return changed(target, bounds=tuple(sorted(rates, reverse=True)))
 
 
 def _is_verb_of_class(model: RuleSet, decision: Label) -> bool:

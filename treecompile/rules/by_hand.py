@@ -20,6 +20,17 @@ def set_by_hand(model: RuleSet) -> list[Rule]:
     return [rule for rule in model.body.deciding_rules if rule.id in named or _departs(model, rule)]
 
 
+def set_by_gain(model: RuleSet) -> list[Rule]:
+    """Those of `set_by_hand` that deciding by gain took off their bands, and nobody set since."""
+    chosen: dict[str, str] = {}
+    for change in model.history:
+        if change.action == "decide":
+            chosen = change.goal.exceptions if change.goal else {}
+        elif change.action == "outcome":
+            chosen = {name: then for name, then in chosen.items() if name not in change.rules}
+    return [rule for rule in model.body.deciding_rules if chosen.get(rule.id) == str(rule.then)]
+
+
 def band_of(target: Target, rule: Rule) -> Label:
     """The decision that the bands give a rule with probabilities."""
     rate = rule.probabilities[target.classes.index(target.event)]
