@@ -97,6 +97,24 @@ def as_samples(model: RuleSet, table: Table) -> dict[str, Table]:
     return _samples_in(model, *_counted(scorer_for(model), table), None)
 
 
+def known_in(scorer: Scorer, table: Table) -> list[str]:
+    """The model's samples that make up the table, if they do."""
+    return same_samples(scorer.model, _counted(scorer, table)[1])
+
+
+def with_new_scores(model: RuleSet, table: Table) -> RuleSet:
+    """Stored scores have few rates. Those of the table's samples get the model's bounds too."""
+    name, scorer, evidence = model.target.name, scorer_for(model), dict(model.evidence)
+    if not evidence or name not in table.cells or table.cells[name].missing.all():
+        return model
+    for sample, rows in as_samples(model, table).items():
+        if sample in evidence and evidence[sample].scores:
+            found = measure.sample_of(scorer, rows)
+            if sample in same_samples(model, found):
+                evidence[sample] = replace(evidence[sample], scores=found.scores)
+    return replace(model, evidence=evidence)
+
+
 def _counted(scorer: Scorer, table: Table) -> tuple[Table, Evidence]:
     if scorer.model.target.name not in table.cells:
         return table, measure.coverage(scorer, table)
