@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from treecompile.document.blocks import Block, Grid, Heading, Paragraph
+from treecompile.document.cutoffs import goal_sentences
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.schema import Action, Change
@@ -30,6 +31,9 @@ def _effect(words: Wording, change: Change) -> str:
 
 def _what(words: Wording, change: Change) -> str:
     """A change is stored as the command line prints it. What cannot be reworded stays so."""
+    if goal := change.goal:
+        bands = words.bands([*map(words.outcome, goal.given)], goal.bounds)
+        return " ".join([words("change_decide", what=bands) + ".", *goal_sentences(words, goal)])
     try:
         what = _reworded(words, change.action, change.what)
     except (KeyError, ValueError):

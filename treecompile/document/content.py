@@ -6,6 +6,7 @@ from treecompile.document import rule_sections as rules
 from treecompile.document.appendix import Verified, appendix
 from treecompile.document.blocks import Block, Document, Grid, Heading, Paragraph
 from treecompile.document.changes import change_section
+from treecompile.document.cutoffs import cutoff_section
 from treecompile.document.form import form_of
 from treecompile.document.groups import group_section
 from treecompile.document.links import Links
@@ -120,6 +121,7 @@ def compose(outline: Outline, merge: bool = False, verified: Verified = ()) -> D
         _control(words),
         *summary(words, measures, outline.what_it_does()),
         *outline.sections(merge),
+        *cutoff_section(words),
         *evidence_section(words, measures),
         *group_section(words),
         *change_section(words),

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
+from treecompile.document.cutoffs import result_sentences
 from treecompile.document.measures import Measures
 from treecompile.document.performance import in_words, source_of
 from treecompile.document.wording import Wording
-from treecompile.rules.by_hand import set_by_hand
+from treecompile.rules.by_hand import set_by_gain, set_by_hand
 from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding
 from treecompile.rules.results import Result, results
@@ -23,6 +24,8 @@ def summary(words: Wording, measures: Measures, what_it_does: str) -> Iterator[B
     yield Paragraph(what_it_does)
     if target.bounds:
         yield Paragraph(" ".join(_how_it_decides(words, measures)))
+    if model.tradeoff and model.goal:
+        yield Paragraph(" ".join(result_sentences(words, model.goal)))
     if target.event is None and measures.rated is not None:
         yield Paragraph(words("rated_class", event=measures.rated_name))
     found = results(model)
@@ -49,7 +52,9 @@ def _how_it_decides(words: Wording, measures: Measures) -> Iterator[str]:
     names = [*map(words.outcome, target.decisions[: len(target.bounds) + 1])]
     event = {"target": words.field(target), "event": words.outcome(target.event)}
     yield words("bands", bands=words.bands(names, target.bounds), **event)
-    if chosen := [rule.id for rule in set_by_hand(words.model)]:
+    if by_gain := [rule.id for rule in set_by_gain(words.model)]:
+        yield words("bands_by_gain", rules=words.ids(by_gain))
+    if chosen := [rule.id for rule in set_by_hand(words.model) if rule.id not in by_gain]:
         yield words("bands_except", rules=words.ids(chosen))
     if measures.expected:
         yield words("expected_weighted" if "weights" in words.model.origin else "expected_apart")

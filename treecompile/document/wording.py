@@ -14,6 +14,7 @@ from treecompile.errors import TreecompileError, visible
 from treecompile.ir.bodies import Rule
 from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
+from treecompile.ir.cutoffs import NEVER
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label, Target
 from treecompile.ir.spelling import comparisons
@@ -84,10 +85,16 @@ class Wording:
         return self(key) if key in ("a_dataframe", "the_training_data") else visible(name)
 
     def bands(self, outcomes: Sequence[str], bounds: Sequence[float]) -> str:
-        rates = [self.exact(float(f"{bound * 100:.15g}")) + "%" for bound in bounds]
-        pairs = zip(outcomes, rates, strict=False)
-        steps = [self("band", outcome=outcome, rate=rate) for outcome, rate in pairs]
-        return self("band_rest", bands="; ".join(steps), rest=outcomes[-1])
+        """A band that no rate falls in is left out."""
+        steps = [
+            self("band", outcome=outcome, rate=self.exact_percent(low))
+            for outcome, low, high in zip(outcomes, bounds, (NEVER, *bounds), strict=False)
+            if low < high
+        ]
+        return self("band_rest" if steps else "band_all", bands="; ".join(steps), rest=outcomes[-1])
+
+    def exact_percent(self, share: float) -> str:
+        return self.exact(float(f"{share * 100:.15g}")) + "%"
 
     def rounded(self, number: float | None, digits: int = 4) -> str:
         """For a figure that decides nothing."""
