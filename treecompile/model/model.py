@@ -15,6 +15,7 @@ from treecompile.formats import export, is_exported
 from treecompile.generated import holds_other_data
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
+from treecompile.model.cutoffs import Cutoffs
 from treecompile.model.editing import Editing
 from treecompile.model.steering import Steering
 from treecompile.remote import in_database
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from treecompile.verify.verifier import Verification
 
 
-class Model(Editing, Steering):
+class Model(Editing, Steering, Cutoffs):
     """An immutable set of rules. Wherever it takes `data`, that is a DataFrame or a path."""
 
     def __repr__(self) -> str:
