@@ -11,6 +11,7 @@ import sys
 
 from treecompile.cli import (  # noqa: F401 (each registers its commands, in the order of --help)
     building,
+    cutoffs,
     editing,
     inspecting,
     making,

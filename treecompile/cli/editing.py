@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
+from treecompile.cli.cutoffs import GAINS, gain_table, number
 from treecompile.cli.locking import Revision
 from treecompile.cli.options import READING, option, pair, table_file, takes
 from treecompile.cli.printing import say, say_json
@@ -12,10 +13,10 @@ from treecompile.errors import TreecompileError
 
 EDITS = {
     "decide": option(list[str], "OUTCOME=RATE", "An outcome from this rate of the --event up."),
-    "otherwise": option(list[str], "OUTCOME", "With --decide: the outcome below every rate."),
-    "release": option(
-        list[str], "RULES", "With --decide: drop their hand-set outcomes; * for all."
-    ),
+    "share": option(list[str], "OUTCOME=SHARE", "An outcome for at most this share, as 15%."),
+    "otherwise": option(list[str], "OUTCOME", "With --decide or --share: the outcome of the rest."),
+    **GAINS,
+    "release": option(list[str], "RULES", "In deciding: drop their hand-set outcomes; * for all."),
     "move": option(list[str], "COLUMN=OLD:NEW", "Move a cut-off in every rule that has it."),
     "outcome": option(list[str], "RULE=OUTCOME", "Change a rule's outcome."),
     "override": option(list[str], "CONDITION", "A SQL condition, tried before all the rules."),
@@ -48,17 +49,20 @@ WORDS = {
 }
 # They are parsed as lists only so that a second value is refused, and does not replace the first.
 _SINGLE = (
-    *("otherwise", "override", "then", "reason", "target", "name"),
+    *("otherwise", "override", "then", "reason", "target", "name", "amount"),
     *("event", "title", "version", "owner", "date"),
 )
-_PARTNERS = {
-    "otherwise": "decide",
-    "decide": "otherwise",
-    "then": "override",
-    "override": "then",
-    "release": "decide",
-    "target": "refresh",
-    "name": "refresh",
+_WAYS_TO_DECIDE = ("decide", "share", "gain")
+_PARTNERS = {  # each needs one of its own
+    "otherwise": ("decide", "share"),
+    "decide": ("otherwise",),
+    "share": ("otherwise",),
+    "amount": ("gain",),
+    "then": ("override",),
+    "override": ("then",),
+    "release": _WAYS_TO_DECIDE,
+    "target": ("refresh",),
+    "name": ("refresh",),
 }
 
 
@@ -74,18 +78,20 @@ def edit(
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Decide by bands, move a cut-off, override, set a reading, refresh or label."""
+    """Decide by rate, share or gain, move a cut-off, override, read, refresh or label."""
     edits, words, note = _once(edits), _once(words), "; ".join(notes or ())
     if not edits.keys() - {"new_decision"} and not words:
         raise TreecompileError("Name an edit. treecompile edit --help lists them.")
-    if alone := [name for name in edits if name in _PARTNERS and _PARTNERS[name] not in edits]:
-        raise TreecompileError(f"--{alone[0]} needs --{_PARTNERS[alone[0]]}.")
+    if alone := [n for n in edits if n in _PARTNERS and edits.keys().isdisjoint(_PARTNERS[n])]:
+        raise TreecompileError(f"--{alone[0]} needs --{' or --'.join(_PARTNERS[alone[0]])}.")
+    if len(ways := [way for way in _WAYS_TO_DECIDE if way in edits]) > 1:
+        raise TreecompileError(f"--{ways[0]} and --{ways[1]} both decide. Choose one.")
     if "reason" in edits and "override" not in edits and len(edits.get("outcome", ())) != 1:
         raise TreecompileError("--reason needs --override, or a single --outcome.")
     if "refresh" in edits and not data:
         raise TreecompileError("--refresh needs --data.")
     revision, old = Revision(rules, output, data, force), tc.load(rules)
-    described = _described(old, words, "decide" in edits or "target" in edits)
+    described = _described(old, words, bool(ways) or "target" in edits)
     new = _edited(described, edits, words.get("event"), table_file(data, reading), note)
     revision.save(new.ruleset)
     changes = new.ruleset.history[len(old.ruleset.history) :]
@@ -144,19 +150,31 @@ def _edited(
             model = model.set_reading(column, **stated)
     for column, text in map(pair, edits.get("blank", ())):
         model = model.set_reading(column, blanks=[text], **record)
+    released = shared.split_commas(edits.get("release"))
     if "decide" in edits:
         rates = _pairs(shared.split_commas(edits["decide"]))
-        bands = {name: _number(rate) for name, rate in rates.items()}
-        settled = _settled(model, shared.split_commas(edits.get("release")), outcomes)
+        bands = {name: number(rate) for name, rate in rates.items()}
+        settled = _settled(model, released, outcomes)
         model = model.decide(bands, edits["otherwise"], event, outcomes=settled, **naming)
         if reason is None:
             outcomes = {rule: then for rule, then in outcomes.items() if rule not in settled}
+    elif "share" in edits or "gain" in edits:
+        settled = _settled(model, released, {})
+        if reason is None:
+            settled, outcomes = settled | outcomes, {}
     for column, old, new in _moves(model, edits.get("move", [])):
         model = model.move_cutoff(column, old, new, **record)
     for rule, then in outcomes.items():
         model = model.set_outcome(rule, then, reason, **naming)
     if "override" in edits:
         model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
+    # These come after the others, which would otherwise undo the share or the best gain.
+    if "share" in edits:
+        shares = _pairs(shared.split_commas(edits["share"]))
+        model = model.decide_by_share(shares, edits["otherwise"], event, outcomes=settled, **naming)
+    if "gain" in edits:
+        gains, amount = gain_table(edits["gain"]), edits.get("amount")
+        model = model.decide_by_gain(gains, amount=amount, event=event, outcomes=settled, **naming)
     if "refresh" in edits:
         model = model.refresh(data, edits.get("target"), note, event, edits.get("name"))
     for name in edits.get("drop_sample", ()):
@@ -173,7 +191,7 @@ def _moves(model: "tc.Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
         column = find_column(name, model.ruleset.columns)
         parts = ends.split(":")  # a time of day has colons of its own
         half = len(parts) // 2
-        old, new = _number(":".join(parts[:half])), _number(":".join(parts[half:]))
+        old, new = number(":".join(parts[:half])), number(":".join(parts[half:]))
         if any((column, old) == (earlier, end) for earlier, _, end in moves):
             raise TreecompileError(
                 f"--move {entry} would also move the cut-off that an earlier --move put there. "
@@ -191,10 +209,3 @@ def _settled(model: "tc.Model", released: list[str], outcomes: dict[str, str]) -
     if released == ["*"]:
         released = [rule.id for rule in chosen if rule.probabilities]
     return dict.fromkeys(released) | {r.id: outcomes[r.id] for r in chosen if r.id in outcomes}
-
-
-def _number(text: str) -> Any:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        return text
