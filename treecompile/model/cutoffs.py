@@ -56,9 +56,9 @@ class Cutoffs(ModelBase):
         outcomes: Mapping[str, Label | None] | None = None,
     ) -> Self:
         """Give each decision to at most its share of the rows. The first takes the riskiest."""
-        from treecompile.rules.choosing import Request, by_share
+        from treecompile.rules.choosing import Deciding, by_share
 
-        request = Request(data, event, note, new_decision, outcomes or {})
+        request = Deciding(data, event, note, new_decision, outcomes or {})
         return self._edited(*by_share(self.scorer, shares, otherwise, request))
 
     def decide_by_gain(
@@ -73,7 +73,7 @@ class Cutoffs(ModelBase):
         outcomes: Mapping[str, Label | None] | None = None,
     ) -> Self:
         """Give each rule the decision that gains most. The column `amount` multiplies the gains."""
-        from treecompile.rules.choosing import Request, by_gain
+        from treecompile.rules.choosing import Deciding, by_gain
 
-        request = Request(data, event, note, new_decision, outcomes or {})
+        request = Deciding(data, event, note, new_decision, outcomes or {})
         return self._edited(*by_gain(self.scorer, gains, amount, request))

@@ -24,7 +24,7 @@ from treecompile.score.scorer import Scorer
 
 
 @dataclass(frozen=True)
-class Request:
+class Deciding:
     """What both ways of choosing are given."""
 
     data: Any
@@ -35,7 +35,7 @@ class Request:
 
 
 def by_share(
-    scorer: Scorer, shares: Any, otherwise: Label, request: Request
+    scorer: Scorer, shares: Any, otherwise: Label, request: Deciding
 ) -> tuple[RuleSet, Table | None]:
     """The edited model, and the rows that were read. The first decision takes the riskiest."""
     model, limits = scorer.model, _checked_shares(shares)
@@ -116,7 +116,7 @@ def _furthest(ladder: Ladder, start: int, decision: Label, limit: float) -> int:
 
 
 def by_gain(
-    scorer: Scorer, given: Any, amount: str | None, request: Request
+    scorer: Scorer, given: Any, amount: str | None, request: Deciding
 ) -> tuple[RuleSet, Table | None]:
     """The bands that gain the most, and then each rule that gains more by another decision."""
     model = scorer.model
@@ -198,7 +198,7 @@ def _decided(
     goal: Goal,
     aim: str,
     curve: Tradeoff,
-    request: Request,
+    request: Deciding,
     table: Table | None,
 ) -> RuleSet:
     what = f"{aim}, on {bands.spelled_bands(target)}"
