@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
+from treecompile.emit.code.formulas import FormulaPrinter
 from treecompile.emit.code.readings import tidying_name
 from treecompile.emit.code.syntax import Read, ResultType, Syntax
 from treecompile.emit.expressions import (
@@ -17,6 +18,7 @@ from treecompile.emit.expressions import (
     Printer,
     Strengths,
 )
+from treecompile.ir.formulas import columns_in
 from treecompile.ir.schema import from_moment, iso_text
 from treecompile.lower.head import SUMS
 from treecompile.lower.parts import in_parts
@@ -53,10 +55,21 @@ class BracePrinter(Printer):
         self.program, self.syntax, self.forms = program, syntax, syntax.forms
         self.columns = program.logic.columns
         self.fields = syntax.names(self.columns, syntax.field_case)
-        names = syntax.names(self.columns, syntax.variable_case)
+        self.names = names = syntax.names(self.columns, syntax.variable_case)
         self.variables = {c: names[c] for c in names if self.way_to_read(c) not in syntax.in_place}
+        self.derivers = self._deriver_names()
         self.read = cache(self._read)
         self.sets = {name: syntax.set_name(name, n) for n, name in enumerate(program.constants)}
+
+    def _deriver_names(self) -> dict[str, str]:
+        """For each derived column, its function. No variable may hide one."""
+        syntax, taken = self.syntax, {*self.names.values(), self.syntax.name}
+        formulas = self.program.logic.formulas
+        names = syntax.names(formulas, lambda words: syntax.function_case(f"derive {words}"))
+        for column in names:
+            while names[column] in taken:
+                names[column] += "_"
+        return names
 
     def is_on_text(self, operation: Operation) -> bool:
         first = operation.operands[0]
@@ -91,15 +104,25 @@ class BracePrinter(Printer):
 
     def way_to_read(self, name: str) -> Read:
         column = self.columns[name]
+        if column.formula:
+            return "derived"
         return "key" if column.kind == "text" and column.reading.tidies else column.kind
 
     def _read(self, name: str) -> str:
         syntax = self.syntax
+        if name in self.derivers:
+            return f"{self.derivers[name]}(row)"
         return syntax.reads[self.way_to_read(name)].format(
             field=self.fields[name],
             column=syntax.quote(name),
             tidying=syntax.constant_case(tidying_name(self.columns[name].reading)),
         )
+
+    def deriver(self, name: str) -> Function:
+        syntax, formula = self.syntax, self.program.logic.formulas[name]
+        reads = [syntax.let_number.format(self.names[c], self.read(c)) for c in columns_in(formula)]
+        statements = FormulaPrinter(syntax, self.names).statements(formula)
+        return Function(self.derivers[name], "\n".join(reads + statements))
 
     def functions(
         self, name: str, decision: Decision, results: Sequence[str], comments: Sequence[str]

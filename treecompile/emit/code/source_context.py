@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from treecompile.emit.code.literals import filled_lines, separator_for
-from treecompile.emit.code.printer import BracePrinter
+from treecompile.emit.code.printer import BracePrinter, Function
 from treecompile.emit.code.readings import spellings, tidyings
 from treecompile.emit.code.syntax import ResultType, Syntax
 from treecompile.ir.model import RuleSet
@@ -20,6 +20,12 @@ class Field(NamedTuple):
     column: str
     kind: Kind
     is_parsed: bool  # the code can read it from a text
+
+
+class DerivedValue(NamedTuple):
+    column: str
+    formula: str
+    function: Function
 
 
 class Constants(NamedTuple):
@@ -100,6 +106,13 @@ def helpers(
     syntax = printer.syntax
     lists = [Constants.of(name, members, syntax) for name, members in sets.items()]
     uses = {*map(printer.way_to_read, columns), *(f"{each.kind} set" for each in lists)}
+    derived = [
+        DerivedValue(column.name, column.formula, printer.deriver(column.name))
+        for column in printer.program.logic.tested
+        if column.formula and column.name in columns
+    ]
+    if derived:
+        uses.add("number")
     for part in expressions:
         if isinstance(part, Operation):
             uses.add(f"text {part.operator}" if printer.is_on_text(part) else part.operator)
@@ -107,5 +120,6 @@ def helpers(
     return {
         "uses": uses,
         "sets": lists,
+        "derived": derived,
         "tidyings": {syntax.constant_case(name): each for name, each in found.items()},
     }

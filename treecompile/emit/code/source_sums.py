@@ -61,7 +61,7 @@ def of_sums(program: Program, syntax: Syntax) -> Context:
 
 
 def _number_lines(printer: BracePrinter, tables: Tables) -> Iterator[str]:
-    for column in printer.program.logic.inputs:
+    for column in printer.program.logic.tested:
         value = printer.read(column.name)
         if slot := tables.slots.get(Slot(column.name, "number")):
             yield f"x[{slot}] = {value}"

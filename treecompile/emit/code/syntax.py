@@ -11,7 +11,7 @@ from treecompile.emit.expressions import USUAL_FORMS, Forms
 from treecompile.errors import TreecompileError
 from treecompile.ir.schema import Label
 
-Read = Literal["number", "boolean", "date", "text", "key", "text cell", "number cell"]
+Read = Literal["number", "boolean", "date", "text", "key", "derived", "text cell", "number cell"]
 
 # As the printer names the parts of a function, the sets and the tidyings
 MADE_UP_NAME = re.compile(r"(?i).*(part|set)_?\d+|key_?by_?(trim|case).*")
@@ -66,6 +66,7 @@ class Syntax:
     quote: Callable[[str], str]
     label: Callable[[str], str] = str  # ties a field to its column's name
     infinity: str
+    nan: str
     booleans: tuple[str, str] = ("false", "true")
     some: str = "{}"  # a result that is there, of a type that lets it be absent
     no_number: str = "null"
@@ -84,6 +85,7 @@ class Syntax:
     end: str = ";"
     let_number: str
     let_text: str
+    let_rounded: str = ""  # where a product would otherwise be fused with the sum that it is in
     opening: str = "if ({}) {{"
     last_return: str = "return {};"
     ignore_row: str = ""  # where an unused parameter gets a warning

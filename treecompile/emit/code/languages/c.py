@@ -46,6 +46,7 @@ def c(stem: str, package: str) -> Syntax:
         constant_case=lambda name: f"{prefix.upper()}_{upper_case(name)}",
         quote=_quote,
         infinity="INFINITY",
+        nan="NAN",
         booleans=("0", "1"),
         no_number="NAN",
         no_text="NULL",
@@ -77,5 +78,6 @@ def c(stem: str, package: str) -> Syntax:
         in_place=("number", "boolean", "date", "text"),
         let_number="const double {} = {};",
         let_text="const char *{} = {};",
+        let_rounded="const volatile double {} = {};",  # gcc ignores the pragma FP_CONTRACT
         ignore_row="(void)row;",
     )

@@ -43,6 +43,7 @@ def csharp(stem: str, package: str) -> Syntax:
         constant_case=pascal_case,
         quote=partial(quoted, escape=utf16_escape),
         infinity="double.PositiveInfinity",
+        nan="double.NaN",
         forms={
             **BRACE_FORMS,
             "abs": "Math.Abs({0})",

@@ -11,7 +11,7 @@ _KEYWORDS = """
     break case chan const continue default defer else fallthrough for func go goto if import
     interface map package range return select struct switch type var
 """
-_IN_USE = "blank false isAmong math nil ptr row toFlag toMoment toNumber toText true"
+_IN_USE = "blank false float64 isAmong math nil ptr row toFlag toMoment toNumber toText true"
 
 
 def _escape(character: str) -> str:
@@ -43,6 +43,7 @@ def go(stem: str, package: str) -> Syntax:
         quote=_quote,
         label=_tag,
         infinity="math.Inf(1)",
+        nan="math.NaN()",
         some="ptr({})",
         no_number="nil",
         no_text="nil",
@@ -72,6 +73,7 @@ def go(stem: str, package: str) -> Syntax:
         end="",
         let_number="{} := {}",
         let_text="{} := {}",
+        let_rounded="{} := float64({})",
         opening="if {} {{",
         last_return="return {}",
     )

@@ -46,6 +46,7 @@ def java(stem: str, package: str) -> Syntax:
         reserved={*_KEYWORDS.split(), "row"},
         quote=_quote,
         infinity="Double.POSITIVE_INFINITY",
+        nan="Double.NaN",
         forms={
             **BRACE_FORMS,
             "abs": "Math.abs({0})",

@@ -21,6 +21,7 @@ _JAVASCRIPT = Syntax(
     reserved=set(_RESERVED.split()),
     quote=partial(quoted, escape=utf16_escape),
     infinity="Infinity",
+    nan="NaN",
     forms={
         **BRACE_FORMS,
         "abs": "Math.abs({0})",

@@ -22,6 +22,7 @@ _RUST = Syntax(
     function_case=snake_case,
     quote=partial(quoted, escape=lambda character: f"\\u{{{ord(character):x}}}"),
     infinity="f64::INFINITY",
+    nan="f64::NAN",
     some="Some({})",
     no_number="None",
     no_text="None",
