@@ -1,6 +1,7 @@
 """A model's fields in PMML: its inputs, the derived fields that read them, and its results."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 from treecompile.emit.standards import pmml_readings as readings
 from treecompile.emit.standards.pmml_elements import (
@@ -13,9 +14,12 @@ from treecompile.emit.standards.pmml_elements import (
     spelled,
     typed,
 )
+from treecompile.emit.standards.pmml_formulas import computed
 from treecompile.errors import TreecompileError
+from treecompile.ir.formulas import columns_in
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label
+from treecompile.lower.formulas import lower_formula
 from treecompile.lower.lower import column_names
 
 OUTPUTS = ("prediction", "rule_id", "probability", "reasons")
@@ -37,6 +41,7 @@ class PmmlFields:
     def __init__(self, logic: RuleSet) -> None:
         """`logic` is the model on keys."""
         self.columns = {column.name: column for column in logic.inputs}
+        self.described, self.formulas = logic.columns, logic.formulas
         self.outputs = output_names(logic)
         self.names = FieldNames([*self.columns, *self.outputs.values()])
         self.derived: list[PmmlElement] = []
@@ -44,13 +49,25 @@ class PmmlFields:
             name: self._read(column, logic.tested_levels.get(name, ()))
             for name, column in self.columns.items()
         }
+        for name, formula in self.formulas.items():
+            value = computed(lower_formula(formula), self.tested, partial(self._part, name))
+            self.tested[name] = self._derive(name, "double", value)
+
+    def inputs_behind(self, tested: Iterable[str]) -> list[str]:
+        """Those that must be given, for these columns to be tested."""
+        lists = (columns_in(self.formulas[c]) if c in self.formulas else [c] for c in tested)
+        return list(dict.fromkeys(name for names in lists for name in names))
+
+    def _derive(self, name: str, kind: str, value: PmmlElement) -> str:
+        name = self.names.new(name)
+        self.derived.append(derived_field(name, kind, value))
+        return name
+
+    def _part(self, column: str, role: str, kind: str, value: PmmlElement) -> str:
+        return self._derive(f"{column}_{role}", kind, value)
 
     def _read(self, column: Column, keys: Collection[str]) -> str:
-        def derive(role: str, kind: str, value: PmmlElement) -> str:
-            name = self.names.new(f"{column.name}_{role}")
-            self.derived.append(derived_field(name, kind, value))
-            return name
-
+        derive = partial(self._part, column.name)
         cell, reading = field_ref(column.name), column.reading
         if column.kind == "text" and reading.tidies:
             return derive("key", "string", readings.category_key(cell, reading, keys))

@@ -25,7 +25,7 @@ _LOWERED_TWO_WAYS = {"I": "i\u0131", "\u03a3": "\u03c3\u03c2"}
 
 def category_key(cell: PmmlElement, reading: Reading, keys: Collection[str]) -> PmmlElement:
     text = _removed(cell, _SPACES[reading.trim]) if reading.trim else cell
-    return _if_present(cell, _folded(text, reading, keys) if reading.ignore else text)
+    return if_present(cell, _folded(text, reading, keys) if reading.ignore else text)
 
 
 def _folded(text: PmmlElement, reading: Reading, keys: Collection[str]) -> PmmlElement:
@@ -48,12 +48,12 @@ def unless_blank(cell: PmmlElement, reading: Reading) -> PmmlElement:
     words = sorted({"", *(blank.strip(" ") for blank in reading.blanks)})
     blank = rf"(?i)\A *(?:{'|'.join(map(_literally, words))}) *\z"
     is_value = call("not", call("matches", cell, blank))
-    return _if_present(cell, call("if", is_value, _removed(cell, _SPACES["both"])))
+    return if_present(cell, call("if", is_value, _removed(cell, _SPACES["both"])))
 
 
 def boolean_digit(text: PmmlElement) -> PmmlElement:
     digit = call("replace", call("replace", text, r"(?i)\Atrue\z", "1"), r"(?i)\Afalse\z", "0")
-    return _if_present(text, digit)
+    return if_present(text, digit)
 
 
 def plain_number(text: PmmlElement, reading: Reading) -> PmmlElement:
@@ -69,7 +69,7 @@ def plain_number(text: PmmlElement, reading: Reading) -> PmmlElement:
     if reading.decimal == ",":
         # A number is not taken in place of the text, since 1.234 would pass for 1234 unnoticed.
         digits = call("replace", call("replace", digits, r"\.", "(point)"), ",", ".")
-    return _if_present(text, call("replace", digits, r"\A(.+)-\z", "-$1"))
+    return if_present(text, call("replace", digits, r"\A(.+)-\z", "-$1"))
 
 
 def microseconds(text: PmmlElement, derive: Derive) -> PmmlElement:
@@ -78,15 +78,15 @@ def microseconds(text: PmmlElement, derive: Derive) -> PmmlElement:
     def number(role: str, value: PmmlElement) -> PmmlElement:
         return field_ref(derive(role, "double", value))
 
-    if_iso = _if_present(text, call("if", call("matches", text, _ISO_DATE), text))
+    if_iso = if_present(text, call("if", call("matches", text, _ISO_DATE), text))
     iso = field_ref(derive("iso", "string", if_iso))
     year, month, day, hour, minute, second = (
-        number(part, _if_present(iso, call("replace", iso, _ISO_DATE, f"0${group}")))
+        number(part, if_present(iso, call("replace", iso, _ISO_DATE, f"0${group}")))
         for group, part in enumerate(_DATE_PARTS, 1)
     )
     # Years start in March, so that a leap day is the last of its year.
     is_early = call("lessThan", month, 3)
-    years = number("years", _if_present(iso, call("if", is_early, call("-", year, 1), year)))
+    years = number("years", if_present(iso, call("if", is_early, call("-", year, 1), year)))
     months = call("if", is_early, call("+", month, 9), call("-", month, 3))
     days = call(
         "sum",
@@ -98,7 +98,7 @@ def microseconds(text: PmmlElement, derive: Derive) -> PmmlElement:
     )
     minutes = call("sum", call("*", days, 1440), call("*", hour, 60), minute)
     moment = call("+", call("*", minutes, 60_000_000), call("rint", call("*", second, 10**6)))
-    return _if_present(iso, moment)
+    return if_present(iso, moment)
 
 
 def checked(number: PmmlElement, text: PmmlElement, derive: Derive) -> PmmlElement:
@@ -108,13 +108,13 @@ def checked(number: PmmlElement, text: PmmlElement, derive: Derive) -> PmmlEleme
     """
     number = field_ref(derive("number", "double", number))
     is_sound = call("or", call("isMissing", text), call("isNotMissing", number))
-    complaint = _if_present(text, call("concat", "Cannot read ", text))
+    complaint = if_present(text, call("concat", "Cannot read ", text))
     is_read = derive("is_read", "boolean", call("if", is_sound, "true", complaint))
     return call("if", field_ref(is_read), number)
 
 
-def _if_present(cell: PmmlElement, value: PmmlElement) -> PmmlElement:
-    """Missing where the cell is. JPMML's text functions fail on a missing value."""
+def if_present(cell: PmmlElement, value: PmmlElement) -> PmmlElement:
+    """Missing where the cell is. JPMML's text functions and comparisons fail on that."""
     return call("if", call("isNotMissing", cell), value)
 
 

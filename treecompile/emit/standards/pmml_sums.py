@@ -164,7 +164,7 @@ class PmmlChain:
 
     def _regression_tree(self, tested: Iterable[str], root: PmmlElement) -> PmmlElement:
         """A schema must name a field, even if the tree tests none."""
-        columns = dict.fromkeys(tested) or self.fields.columns
+        columns = self.fields.inputs_behind(tested) or self.fields.columns
         return tree_model("regression", mining_schema(columns), root)
 
 

@@ -62,7 +62,7 @@ class PmmlTrees:
         return _joined("or", tests)
 
     def _of_values(self, field: str, condition: Condition) -> PmmlElement:
-        column = self.fields.columns[condition.column]
+        column = self.fields.described[condition.column]
         if column.kind in ("text", "number") and (listed := members(condition, column)):
             return _membership(field, *listed)
         assert isinstance(condition, Ranges)
