@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from treecompile.emit.standards import feel
+from treecompile.emit.standards import feel, feel_formulas
 from treecompile.emit.standards.markup import escaped
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, log, some
@@ -13,6 +13,7 @@ from treecompile.files import PathLike
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.boxes import is_empty
 from treecompile.ir.conditions import Condition
+from treecompile.ir.formulas import columns_in
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label
@@ -24,7 +25,7 @@ _TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 
 
 class InputClause(NamedTuple):
-    number: int  # of its column among the model's inputs, from 1
+    number: int  # of its column among the model's inputs and then its derived columns, from 1
     column: Column
     name: str
     type: str
@@ -45,7 +46,8 @@ class DmnDecision(NamedTuple):
     id: str
     name: str
     hit_policy: str
-    inputs: list[InputClause]
+    required: list[InputClause]  # what the engine is given
+    inputs: list[InputClause]  # the table's columns
     outputs: list[OutputClause]
     rules: Iterator[TableRule]
 
@@ -62,26 +64,32 @@ def dmn_text(model: RuleSet, stem: str, templates: PathLike | None = None) -> st
             f"DMN cannot say a sum of {model.body} exactly, since it adds decimals and not "
             "doubles. Export it as .pmml or, to get a tree that imitates it, use distill."
         )
+    feel_formulas.check_formulas(model)
     logic, variables = on_keys(model), variable_names(model)
     inputs = []
     for number, column in enumerate(model.inputs, 1):
         name = variables[column.name]
         expression = feel.as_read(column, name, logic.tested_levels.get(column.name, ()))
         inputs.append(InputClause(number, column, name, feel.TYPES[column.kind], expression))
+    derived = []
+    for number, (name, formula) in enumerate(model.formulas.items(), len(inputs) + 1):
+        expression = feel_formulas.expression(formula, variables)
+        derived.append(InputClause(number, model.columns[name], "", "number", expression))
     return Templates(templates).render(
         "standards/model.dmn.j2",
         fingerprint=model.fingerprint,
         caveat=model.caveat,
         target=model.target.label or model.target.name,
         inputs=inputs,
-        decisions=_decisions(model, logic, stem, inputs),
+        whole=_whole_inputs(model),
+        decisions=_decisions(model, logic, stem, inputs + derived),
         attribute=escaped,
         text=lru_cache(4096)(_element_text),
     )
 
 
 def variable_names(model: RuleSet) -> dict[str, str]:
-    """For each tested column, the name by which an engine is given its value."""
+    """For each input, the name by which an engine is given its value."""
     has_dates = any(column.kind == "date" for column in model.inputs)
     hiding = ["time"] if has_dates else []  # feelin would find the variable in `date and time`
     return feel.names((column.name for column in model.inputs), hiding)
@@ -98,11 +106,21 @@ def output_names(model: RuleSet) -> dict[str, str]:
     return {output: named[output] for output in outputs}
 
 
+def _whole_inputs(model: RuleSet) -> list[str]:
+    """Those in which a fraction could take a derived column to the wrong side of a cut."""
+    names = [name for name in model.formulas if feel_formulas.needs_whole_numbers(model, name)]
+    return list(dict.fromkeys(each for name in names for each in columns_in(model.formulas[name])))
+
+
 def _warn_of_inputs(model: RuleSet) -> None:
     """An engine may take an input under another name, or of another type, without an error."""
     renamed = [name for column, name in variable_names(model).items() if name != column]
     if renamed:
         log.warning("Some columns need other names in DMN. Give the engine %s.", some(renamed))
+    if whole := _whole_inputs(model):
+        log.warning(
+            "The data had only whole numbers in %s. Give the engine no others.", some(whole)
+        )
     parsed = [c.name for c in model.inputs if c.kind != "text" and c.reading.is_parsed]
     if parsed:
         log.warning(
@@ -139,30 +157,33 @@ def _decisions(
 def _decision(
     name: str, logic: RuleSet, inputs: list[InputClause], results: Results
 ) -> DmnDecision:
-    tested = {column.name for column in logic.inputs}
+    required, tested = ({c.name for c in own} for own in (logic.inputs, logic.tested))
+    columns = [each for each in inputs if each.column.name in tested]
     return DmnDecision(
         id="".join(letter if letter.isascii() else f"_{ord(letter):x}" for letter in name),
         name=name,
         hit_policy="FIRST" if logic.body.listed else "UNIQUE",
-        inputs=[each for each in inputs if each.column.name in tested],
+        required=[each for each in inputs if each.column.name in required],
+        inputs=columns,
         outputs=[OutputClause(output, _type_of(values)) for output, values in results.items()],
-        rules=_rules(logic, results),
+        rules=_rules(logic, [each.column.name for each in columns], results),
     )
 
 
-def _rules(logic: RuleSet, results: Results) -> Iterator[TableRule]:
+def _rules(logic: RuleSet, columns: list[str], results: Results) -> Iterator[TableRule]:
     """A row for each of a rule's alternatives, but for those that nothing can meet."""
 
     @lru_cache(4096)  # neighbouring rules share most
     def cell(condition: Condition | None) -> str:
         if condition is None:
             return feel.ANYTHING
-        return feel.unary_tests(condition, logic.columns[condition.column])
+        is_quotient = feel_formulas.is_quotient(logic.formulas.get(condition.column))
+        return feel.unary_tests(condition, logic.columns[condition.column], is_quotient)
 
     for boxes, *values in zip(logic.alternatives(), *results.values(), strict=True):
         for box in boxes:
             if not is_empty(box):
-                tests = [cell(box.get(column.name)) for column in logic.inputs]
+                tests = [cell(box.get(name)) for name in columns]
                 yield TableRule(tests, [*map(feel.literal, values)])
 
 

@@ -3,13 +3,15 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from treecompile.ir.conditions import Categories, Condition, Ranges, Span, above, below, bounds
 from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Kind, Label, to_moment
 from treecompile.ir.spelling import members
+
+Endpoint = Callable[[str, float], str]  # from a comparison's sign and number to FEEL
 
 TYPES: dict[Kind, str] = {
     "number": "number",
@@ -27,6 +29,7 @@ _RESERVED = {
 }
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _MOST_DIGITS = 18  # that Java prints of a double
+_FEEL_DIGITS = 34
 
 # `$` alone will not do, since in Java it also matches before a last line break.
 _TRIMS = {"both": "^ *(.*[^ ]) *$|^ +$", "end": "^(.*[^ ]) *$|^ +$"}
@@ -92,7 +95,7 @@ def _key(reading: Reading, text: str, keys: Collection[str]) -> str:
     return f"lower case({text})"
 
 
-def unary_tests(condition: Condition, column: Column) -> str:
+def unary_tests(condition: Condition, column: Column, is_quotient: bool = False) -> str:
     """A cell of a decision table, for a condition that something meets.
 
     Engines differ on whether null passes `not(> 5)`, so only plain values are ever negated.
@@ -106,10 +109,12 @@ def unary_tests(condition: Condition, column: Column) -> str:
         # Camunda takes `true` for a comparison only at the end of a cell.
         value = literal(not condition.lowest)
         return f"null, {value}" if condition.missing else value
+    if is_quotient:  # which the engine works out in decimals, and does not round to a double
+        return _intervals(condition, _quotient_endpoint)
     # Dates are never listed, since Drools finds two equal if their seconds are.
     if values and column.kind == "number" and all(_is_read_alike(float(x)) for x in values):
         return _listed(values, all_but, condition.missing)
-    return _intervals(condition, column.kind)
+    return _intervals(condition, _date_endpoint if column.kind == "date" else _number_endpoint)
 
 
 def _listed(values: list[Label], all_but: bool, missing: bool) -> str:
@@ -118,13 +123,13 @@ def _listed(values: list[Label], all_but: bool, missing: bool) -> str:
     return f"not({listed})" if all_but else listed
 
 
-def _intervals(condition: Ranges, kind: Kind) -> str:
-    tests = [_interval(span, kind) for span in condition.spans()]
+def _intervals(condition: Ranges, endpoint: Endpoint) -> str:
+    tests = [_interval(span, endpoint) for span in condition.spans()]
     return ", ".join([*tests, "null"] if condition.missing else tests)
 
 
-def _interval(span: Span, kind: Kind) -> str:
-    ends = [(sign, _endpoint(sign, value, kind)) for sign, value in bounds(span)]
+def _interval(span: Span, endpoint: Endpoint) -> str:
+    ends = [(sign, endpoint(sign, value)) for sign, value in bounds(span)]
     if len(ends) == 1:
         return " ".join(ends[0])
     (low_sign, low), (high_sign, high) = ends
@@ -132,12 +137,16 @@ def _interval(span: Span, kind: Kind) -> str:
     return f"{opening}{low}..{high}{closing}"
 
 
-def _endpoint(sign: str, value: float, kind: Kind) -> str:
-    if kind == "date":
-        return f'date and time("{to_moment(value).isoformat()}")'
-    if _is_read_alike(value):
-        return literal(value)
-    return _farthest_decimal(value, is_upward=sign in ("<=", ">"))
+def _date_endpoint(sign: str, value: float) -> str:
+    return f'date and time("{to_moment(value).isoformat()}")'
+
+
+def _number_endpoint(sign: str, value: float) -> str:
+    return literal(value) if _is_read_alike(value) else _farthest_decimal(sign, value, _MOST_DIGITS)
+
+
+def _quotient_endpoint(sign: str, value: float) -> str:
+    return _farthest_decimal(sign, value, _FEEL_DIGITS) if value else "0"
 
 
 def _is_read_alike(value: float) -> bool:
@@ -149,15 +158,16 @@ def _is_read_alike(value: float) -> bool:
     return value == 0 or 1e-6 <= abs(value) < 1e15
 
 
-def _farthest_decimal(value: float, is_upward: bool) -> str:
-    """The last decimal, on one side, that still stands for this double.
+def _farthest_decimal(sign: str, value: float, digits: int) -> str:
+    """The last decimal that still stands for this double, on the side where the sign cuts.
 
     However the double and its neighbour are printed, this parts them.
     """
+    is_upward = sign in ("<=", ">")
     neighbour = above(value) if is_upward else below(value)
     if math.isinf(neighbour):
         return literal(value)
-    inward = Context(_MOST_DIGITS, ROUND_FLOOR if is_upward else ROUND_CEILING)
+    inward = Context(digits, ROUND_FLOOR if is_upward else ROUND_CEILING)
     exact = Context(prec=1100)  # more than any double has
     edge = inward.divide(exact.add(Decimal(value), Decimal(neighbour)), 2)
     if float(edge) != value:  # it is just halfway, and rounds to the neighbour
