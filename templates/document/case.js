@@ -4,6 +4,7 @@
 const controls = [...document.querySelectorAll("#case input, #case select")];
 const answer = document.querySelector("#case output");
 const UNSEEN = Symbol("a category that the rules do not name");
+const workings = logic.derived.map(() => document.createElement("p"));
 
 function readControl(control, field) {
   if (control.options) {
@@ -21,6 +22,28 @@ function showReading(control, { shown, problem }) {
   control.setAttribute("aria-invalid", Boolean(problem));
   const understood = shown ? message("read_as", { value: shown }) : "";
   document.getElementById(`${control.id}-read`).textContent = problem ?? understood;
+}
+
+// A blank is NaN here, so that it passes through the arithmetic.
+function workOut(formula, values) {
+  if ("number" in formula) return formula.number;
+  if ("field" in formula) {
+    const value = values[formula.field];
+    return value === null || formula.special.includes(value) ? NaN : value;
+  }
+  const [left, right] = formula.sides.map((side) => workOut(side, values));
+  if (formula.sign === "/") return right === 0 ? NaN : left / right;
+  return { "+": left + right, "-": left - right, "*": left * right }[formula.sign];
+}
+
+// Each is shown in full, since a rounded one could seem to be across a cut-off.
+function derivedValues(values) {
+  return logic.derived.map(({ definition, formula }, at) => {
+    const value = workOut(formula, values);
+    const isBlank = Number.isNaN(value);
+    workings[at].textContent = `${definition}: ${isBlank ? message("not_given") : writeNumber(value)}`;
+    return isBlank ? null : value;
+  });
 }
 
 // A value starts `inside` or outside, and changes side at each cut below it or if it is listed.
@@ -47,15 +70,19 @@ function tryCase({ evenIfEmpty = false } = {}) {
   controls.forEach((control, at) => showReading(control, readings[at]));
   for (const old of document.querySelectorAll(".applies")) old.classList.remove("applies");
   answer.textContent = "";
+  workings.forEach((line, at) => (line.textContent = logic.derived[at].definition));
   const faulty = logic.fields.filter((_, at) => readings[at].problem);
   if (faulty.length) {
     answer.textContent = message("no_answer", { fields: faulty.map((field) => field.label).join(", ") });
   } else if (evenIfEmpty || readings.some(({ value, shown }) => value !== null || shown)) {
-    const holds = (tests) => tests.every((test) => meets(test, readings[test.field].value));
+    const given = readings.map(({ value }) => value);
+    const values = [...given, ...derivedValues(given)];
+    const holds = (tests) => tests.every((test) => meets(test, values[test.field]));
     showRule(logic.rules.find((rule) => rule.any.some(holds)));
   }
 }
 
+answer.before(...workings);
 logic.fields.forEach((field, at) => {
   if (field.kind === "date") controls[at].placeholder = logic.dates.example;
   controls[at].addEventListener("input", () => tryCase());

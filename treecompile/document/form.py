@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
+from treecompile.document.definitions import definition
 from treecompile.document.wording import Wording
 from treecompile.ir.conditions import Categories, Condition, Ranges
+from treecompile.ir.formulas import Formula, Term
 from treecompile.ir.schema import Column, Label
 
 _NUMBER_MARKS = "%.,'’()−"
@@ -12,7 +14,8 @@ _NUMBER_MARKS = "%.,'’()−"
 
 def form_of(words: Wording) -> dict[str, Any]:
     model = words.model
-    places = {column.name: at for at, column in enumerate(model.inputs)}
+    names = [*(column.name for column in model.inputs), *model.formulas]
+    places = {name: at for at, name in enumerate(names)}
 
     def as_data(test: Condition) -> dict[str, Any]:
         data = {"field": places[test.column], "missing": test.missing}
@@ -27,12 +30,25 @@ def form_of(words: Wording) -> dict[str, Any]:
     own_keys = [key for key in words.catalogue if key.startswith("page_")]
     return {
         "fields": [_field(words, column) for column in model.inputs],
+        "derived": [
+            {"definition": definition(words, name), "formula": _formula(formula, places)}
+            for name, formula in model.formulas.items()
+        ],
         "rules": rules,
         "listed": len(model.body.listed),
         "marks": {"decimal": words("decimal_mark"), "thousands": words("thousands_mark")},
         "dates": _dates(words),
         "messages": {key.removeprefix("page_"): words.catalogue[key] for key in own_keys},
     }
+
+
+def _formula(formula: Formula, places: dict[str, int]) -> dict[str, Any]:
+    if isinstance(formula, float):
+        return {"number": formula}
+    if isinstance(formula, Term):
+        return {"field": places[formula.column], "special": formula.special}
+    sides = [_formula(side, places) for side in (formula.left, formula.right)]
+    return {"sign": formula.sign, "sides": sides}
 
 
 def _field(words: Wording, column: Column) -> dict[str, Any]:
