@@ -13,6 +13,7 @@ from typing import Any
 
 from treecompile.document.blocks import Card, Document, Grid, Heading, Paragraph, Picture
 from treecompile.document.content import compose, outline_of
+from treecompile.document.definitions import definition
 from treecompile.document.enclosure import Enclosure
 from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording
@@ -122,18 +123,19 @@ def _figure_columns(words: Wording, measures: Measures) -> FigureColumns:
 
 def _decision_table(sheet: _Sheet, words: Wording, figures: FigureColumns) -> None:
     model, page = words.model, sheet.sheet
-    header = [words("rule"), words("then"), *map(words.field, model.inputs), *figures]
+    header = [words("rule"), words("then"), *map(words.field, model.tested), *figures]
     first_figure = len(header) - len(figures)
     # A column's own format reaches the rows that people add.
     page.set_column(0, 0, 9, sheet.styles["typed"])
     page.set_column(1, 1, 22, sheet.styles["typed"])
-    if model.inputs:
+    if model.tested:
         page.set_column(2, first_figure - 1, _FIELD_WIDTH, sheet.styles["typed"])
     if figures:
         page.set_column(first_figure, len(header) - 1, _FIGURE_WIDTH)
     blank = words("or_blank", what="").strip(", ")
     how = words("sheet_how", example=words("at_most", value="80"), blank=blank)
-    sheet.prose(f"{words('sheet_lead', fingerprint=model.fingerprint)}\n{how}")
+    lead = words("sheet_lead", fingerprint=model.fingerprint)
+    sheet.prose("\n".join([lead, how, *(definition(words, name) for name in model.formulas)]))
     headings = [(name, "header") for name in header[:first_figure]]
     sheet.add(headings + [(name, "figure_header") for name in figures])
     for index, (rule, boxes) in enumerate(zip(model.rules, model.alternatives(), strict=True)):
@@ -141,7 +143,7 @@ def _decision_table(sheet: _Sheet, words: Wording, figures: FigureColumns) -> No
         for place, box in enumerate(boxes):
             tests = [
                 (words.predicate(box[c.name], True), "rule") if c.name in box else (None, "dash")
-                for c in model.inputs
+                for c in model.tested
             ]
             own = [(None if place else values[index], style) for values, style in figures.values()]
             sheet.add([(rule.id, "rule"), _outcome(words, rule.then), *tests, *own])
@@ -160,7 +162,7 @@ def _outcome(words: Wording, then: Label | None) -> Cell:
 
 
 def _enclose(book: Any, words: Wording, figures: FigureColumns) -> None:
-    fields = {column.name: words.field(column) for column in words.model.inputs}
+    fields = {column.name: words.field(column) for column in words.model.tested}
     enclosure = Enclosure(dumps(words.model), words.catalogue, fields, list(figures))
     hidden = book.add_worksheet(HIDDEN_SHEET)
     for row, text in enumerate(enclosure.packed()):

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from treecompile.document.definitions import definition
 from treecompile.document.enclosure import Enclosure
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, log
@@ -62,6 +63,7 @@ def find_layout(pages: list[Page], enclosure: Enclosure, words: Wording) -> Shee
             log.warning("Column %s is taken for comments, so it decides nothing.", letters(at))
             comments.append(at)
     layout = SheetLayout(page, header, places[0], places[1], fields, comments)
+    _refuse_new_definitions(layout, words)
     _refuse_formulas(layout)
     _refuse_struck(layout)
     _spread_merged(layout)
@@ -138,6 +140,20 @@ def _is_condition(text: str, numbers: Phrases) -> bool:
     ranges = [each for each in numbers.meanings(text) if isinstance(each, Ranges)]
     is_comparison = any(each.cuts and each.as_points() is None for each in ranges)
     return is_comparison or bool(re.fullmatch(r'["“]\S+["”]', text))
+
+
+def _refuse_new_definitions(layout: SheetLayout, words: Wording) -> None:
+    """A derived column's formula stands above the table. It is shown, and is never read."""
+    written = {loose(definition(words, name)) for name in words.model.formulas}
+    starts = tuple(loose(f"{words.input(name)} =") for name in words.model.formulas)
+    for row, cells in enumerate(layout.page.cells[: layout.header]):
+        for column, cell in enumerate(cells):
+            for line in str(cell).splitlines():
+                if loose(line).startswith(starts) and loose(line) not in written:
+                    raise TreecompileError(
+                        f"{address(row, column)}: {line.strip()!r} is not the rules' formula. "
+                        "Put it back. To change a formula, train again with --derive."
+                    )
 
 
 def _refuse_formulas(layout: SheetLayout) -> None:
