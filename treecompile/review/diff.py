@@ -1,6 +1,8 @@
 """Whether two models decide alike: a proof, a row on which they differ, and who moves."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,12 @@ import pandas as pd
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Policy
+from treecompile.ir.boxes import Box, part_outside
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label
+from treecompile.review.formulas import named_by_formula, rows_aimed_at
 from treecompile.rules.effects import differs
 from treecompile.rules.measure import read_all
 from treecompile.score.probes import as_cells, probe_table
@@ -21,7 +25,7 @@ from treecompile.score.scorer import Scorer, scorer_for
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    equivalent: bool | None  # None if it is neither proved nor refuted, as can happen with sums
+    equivalent: bool | None  # None if it is neither proved nor refuted, as with sums or formulas
     example: dict[str, Label | None] | None = None  # a row on which they differ
     outcomes: tuple[Any, Any] | None = None  # the old and the new, for that row
     rows: int | None = None
@@ -40,29 +44,46 @@ def diff(old: RuleSet, new: RuleSet, data: Any = None) -> Difference:
     columns = _shared_columns(old, new)
     scorers = scorer_for(old), scorer_for(new)
     if all(isinstance(model.body, Policy) for model in (old, new)) and _have_one_key(old, new):
-        keyed = on_keys(old), on_keys(new)
-        row = counterexample(*keyed, _shared_columns(*keyed))
-        result = Difference(True) if row is None else _refuted(scorers, _as_table(row, columns))
+        result = _of_policies(scorers, columns)
     elif old.fingerprint == new.fingerprint:
         result = Difference(True)
     else:
-        found = (_refuted(scorers, _completed(probe_table(each), columns)) for each in (old, new))
-        result = next((each for each in found if each.equivalent is False), Difference(None))
+        result = _first_refuted(scorers, map(probe_table, (old, new)), columns)
     return result if data is None else _with_moves(result, scorers, data)
 
 
+def _of_policies(scorers: tuple[Scorer, Scorer], columns: dict[str, Column]) -> Difference:
+    """The proof takes each formula for a column of its own, though no row may give some values."""
+    models = [scorer.model for scorer in scorers]
+    old, new = named_by_formula(*map(on_keys, models))
+    derived = {c.name: c for c in (*old.tested, *new.tested) if c.formula}
+    tested = _shared_columns(old, new) | derived
+    if (row := counterexample(old, new, tested)) is None:
+        return Difference(True)
+    if not derived:
+        return _refuted(scorers, _as_table(row, columns))
+    disputed = (part_outside(*each) for each in _disputes(old, new))
+    aimed = rows_aimed_at((box for box in disputed if box is not None), old, new, tested)
+    return _first_refuted(scorers, chain([aimed], map(probe_table, models)), columns)
+
+
 def counterexample(old: RuleSet, new: RuleSet, columns: dict[str, Column]) -> dict[str, Any] | None:
-    """Each rule of one is sent through the other. If no part meets another outcome, they agree."""
+    rows = (witness(part, earlier, columns) for part, earlier in _disputes(old, new))
+    return next((row for row in rows if row is not None), None)
+
+
+def _disputes(old: RuleSet, new: RuleSet) -> Iterator[tuple[Box, list[Box]]]:
+    """Each rule of one is sent through the other. If no part meets another outcome, they agree.
+
+    This gives each part that does, with the boxes that take a row before it can get there.
+    """
     if len(new.policy("A proof").listed) > len(old.policy("A proof").listed):
         old, new = new, old  # a tree is quicker to go through than a list
     ours, theirs = Regions(old.policy("A proof")), Regions(new.policy("A proof"))
     for rule, boxes in enumerate(old.alternatives()):
         for other, part in (met for box in boxes for met in theirs.meeting(box)):
             if old.rules[rule].then != new.rules[other].then:
-                row = witness(part, ours.before(rule) + theirs.before(other), columns)
-                if row is not None:
-                    return row
-    return None
+                yield part, ours.before(rule) + theirs.before(other)
 
 
 def _have_one_key(old: RuleSet, new: RuleSet) -> bool:
@@ -93,6 +114,13 @@ def _as_table(row: dict[str, Any], columns: dict[str, Column]) -> Table:
 def _completed(table: Table, columns: dict[str, Column]) -> Table:
     blanks = {name: Cells.blank(column.kind, table.rows) for name, column in columns.items()}
     return replace(table, cells=blanks | dict(table.cells))
+
+
+def _first_refuted(
+    scorers: tuple[Scorer, Scorer], tables: Iterable[Table], columns: dict[str, Column]
+) -> Difference:
+    found = (_refuted(scorers, _completed(table, columns)) for table in tables)
+    return next((each for each in found if each.equivalent is False), Difference(None))
 
 
 def _refuted(scorers: tuple[Scorer, Scorer], table: Table) -> Difference:
