@@ -12,6 +12,7 @@ from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Rule
 from treecompile.ir.model import Imitation, RuleSet
+from treecompile.ir.schema import Column
 from treecompile.learn.arrays import Mask
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
@@ -36,6 +37,9 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     lesson = as_read(model, table).with_cells({name: typed_cells(name, series, "apparent")})
     options |= {"holdout": 0, "task": "classification" if model.target.classes else "regression"}
     options["categorical"] = [*checked.categorical, *(c.name for c in model.inputs if c.levels)]
+    formulas = {column.name: column.formula for column in model.tested if column.formula}
+    codes = {column.name: column.special for column in model.inputs if column.special}
+    options |= {"derive": {**formulas, **checked.derive}, "special": {**codes, **checked.special}}
     pupil = train(lesson.take(~held), name, options)[0]
 
     expected, found = answers[held], scorer_for(pupil).predict(lesson.take(held))
@@ -49,12 +53,18 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
         policy = pupil.policy("distill")
         rules = tuple(Rule(rule.id, rule.then) for rule in policy.rules)
         pupil = replace(pupil, body=replace(policy, rules=rules))
-    columns = {
-        name: changed(model.columns[name], blanks=own.blanks) for name, own in pupil.columns.items()
-    }
+    columns = {name: _as_taught(own, model) for name, own in pupil.columns.items()}
     pupil = replace(pupil, target=model.target, columns=columns, cross_validation=None)
 
     def part(rows: Mask) -> Table:
         return labelled(whole.take(rows), name) if has_target else whole.take(rows)
 
     return measured(pupil, {"development": part(~held), "holdout": part(held)}, has_target)
+
+
+def _as_taught(own: Column, teacher: RuleSet) -> Column:
+    """A column has the teacher's reading and words, unless the pupil derived it anew."""
+    taught = teacher.columns.get(own.name)
+    if taught is None or taught.formula != own.formula:
+        return own
+    return changed(taught, blanks=own.blanks, special=own.special)

@@ -10,14 +10,16 @@ from treecompile.data.categories import learn_labels
 from treecompile.data.sources import open_table
 from treecompile.data.table import Cells, Table, Typing
 from treecompile.ir.bodies import Ensemble
+from treecompile.ir.formulas import columns_in, parse, terms_of
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
-from treecompile.ir.schema import find_column
+from treecompile.ir.schema import find_column, has_column
 from treecompile.ir.summaries import Grouping
 from treecompile.rules.groups import check_group_count, group_records, grouping_of
 from treecompile.rules.measure import as_read, labelled, measure, read_all, target_values
 from treecompile.rules.performance import Tally, one_hot, ranking, rule_probabilities, tallied
 from treecompile.rules.table import records
+from treecompile.score.derived import with_derived
 from treecompile.score.scorer import Scorer
 
 
@@ -120,14 +122,26 @@ def _rules(model: RuleSet, evidence: Evidence | None) -> pd.DataFrame:
     return rule_frame(records(model, {model.current: evidence}) if evidence else [])
 
 
-def evaluate_by(scorer: Scorer, data: Any, by: str) -> Evaluation:
-    model, target = scorer.model, scorer.model.target.as_column()
-    wanted: dict[str, Typing] = {column.name: column for column in (*model.inputs, target)}
+def _read_with_groups(model: RuleSet, data: Any, by: str) -> tuple[Table, str]:
+    """The inputs, the target and the column of the groups, and that column's name."""
+    columns = [*model.inputs, model.target.as_column()]
+    wanted: dict[str, Typing] = {column.name: column for column in columns}
+    derived = [column.name for column in model.columns.values() if column.formula]
     with open_table(data, list(model.columns)) as source:
+        if has_column(by, derived):
+            name = find_column(by, derived)
+            formula = parse(model.columns[name].formula, terms_of(model.columns))
+            wanted |= {each: model.columns[each] for each in columns_in(formula)}
+            return with_derived(source.read(wanted), {name: formula}), name
         by = find_column(by, source.names)
         name = next((own for own in wanted if find_column(own, source.names) == by), by)
         wanted.setdefault(name, "categories")
-        whole = source.read(wanted)
+        return source.read(wanted), name
+
+
+def evaluate_by(scorer: Scorer, data: Any, by: str) -> Evaluation:
+    model, target = scorer.model, scorer.model.target
+    whole, name = _read_with_groups(model, data, by)
     table = read_all(whole, model)
     cells = as_read(model, whole.with_cells(table.cells)).cells[name]
     cells = learn_labels(cells) if cells.is_typed else cells

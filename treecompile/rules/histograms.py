@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 
 from treecompile.data.identifiers import is_identifier
 from treecompile.data.table import Cells
-from treecompile.ir.conditions import Condition, Ranges, below
+from treecompile.ir.conditions import Condition, Ranges, above, below
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.profile import Histogram
@@ -35,7 +35,10 @@ def histogram(model: RuleSet, column: Column, cells: Cells) -> Histogram:
         singles = int((rows == 1).sum())
         bins = changed(bins, levels=_listed(model, column, cells), singles=singles)
     elif not is_identifier(column.name, cells):
-        bins = changed(bins, cuts=_cuts(column, cells.values.astype(np.float64)))
+        values = cells.values.astype(np.float64)
+        cuts = _cuts(column, values[~np.isin(values, column.special)])
+        own_bins = [end for code in column.special for end in (code, above(code))]
+        bins = changed(bins, cuts=tuple(sorted({*cuts, *own_bins})))
     return changed(bins, counts=tuple(count(bins, column, cells).tolist()))
 
 

@@ -40,6 +40,11 @@ def set_reading(
 ) -> RuleSet:
     """Add to how a column is read. The figures stay if no value of their data is read otherwise."""
     column = model.columns[find_column(name, model.columns)]
+    if column.formula:
+        raise TreecompileError(
+            f"{column.name!r} is derived as {column.formula}, so it is not read from any cell. "
+            "Say how one of those columns is to be read."
+        )
     ways = {"trim": trim, "ignore case": ignore_case, "exact": exact}
     words = [way for way, is_asked in ways.items() if is_asked]
     if words and column.kind != "text":
