@@ -99,6 +99,28 @@ def test_a_new_row_may_test_an_input_or_another_derived_column(model, tmp_path):
     assert table.model.predict(rows).tolist() == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("text", "taken"),
+    [
+        ("<= 5 except -999", [-998, 0]),
+        ("5 or less, except -999 or -998, or is not given", [0, None]),
+        ("-998 or over 5", [-998, 9]),
+    ],
+)
+def test_a_cell_may_name_special_codes(text, taken, tmp_path):
+    table = Table(model_of(coded_tree()), tmp_path / "policy.xlsx")
+    table.insert(4, Rule="new", Then=7, b=text).read()
+    values = [-999, -998, 0, 9, None]
+    reached = table.model.rule_ids(frame_of([{"a": 1, "b": b} for b in values]))
+    assert [b for b, rule in zip(values, reached, strict=True) if rule == "new"] == taken
+
+
+@pytest.mark.parametrize("text", ["> 5 except -999", "<= 5 except 3"])
+def test_only_a_code_within_the_bounds_can_be_excepted(text, tmp_path):
+    table = Table(model_of(coded_tree()), tmp_path / "policy.xlsx")
+    assert "Cannot read" in table.type("R1", b=text).refusal()
+
+
 def test_the_workbook_shows_a_formula_and_takes_no_other(model, tmp_path):
     table = Table(model, tmp_path / "policy.xlsx")
     lead = table.sheet["A2"]

@@ -26,6 +26,7 @@ _SIGNS = {
     "between": ["{low} & {high}"],
     "one_of": ["= {values}"],
     "none_of": ["<> {values}", "!= {values}", "≠ {values}"],
+    "except": ["{what} except {values}", "{what}, except {values}"],
     "anything": ["-", "–", "—", "−", "*"],
 }
 _BOUNDS = {"at_most": "<=", "below": "<", "above": ">", "at_least": ">="}
@@ -125,7 +126,19 @@ class _Grammar:
             may_bar_blank = self.is_typed and self.comma_or not in text.lower()
             listed = [o for o in self._options(parts["values"]) if may_bar_blank or not o.missing]
             found |= {with_missing(~each, False) for each in listed}
+        for parts in self._matches("except", text):
+            found |= self._without_codes(parts["what"], parts["values"])
         return found
+
+    def _without_codes(self, what: str, values: str) -> set[Condition]:
+        """Only special codes can be taken out, and only from bounds that hold them."""
+        codes = one_of(self.column, [*self.column.special])
+        return {
+            numbers & ~excepted
+            for numbers in self._options(what)
+            for excepted in self._options(values)
+            if not excepted & ~(codes & numbers)
+        }
 
     def _options(self, text: str) -> set[Condition]:
         """A list. An option may itself hold a joining word, as "80 or less" does."""
@@ -180,7 +193,7 @@ class _Grammar:
 
     def _forms(self, key: str) -> list[str]:
         catalogue = self.words.catalogue
-        forms = [catalogue[key]]
+        forms = [catalogue[key]] if key in catalogue else []
         if self.column.kind == "date" and f"date_{key}" in catalogue:
             forms.append(catalogue[f"date_{key}"])
         if self.is_typed:
