@@ -6,6 +6,7 @@ from decimal import Context, Decimal
 
 import pytest
 import test_dmn
+from conftest import CREDIT
 from dmn_engines import in_feelin, npm_package
 from formula_files import (
     CODED_ROWS,
@@ -26,7 +27,7 @@ import treecompile as tc
 slow = pytest.mark.slow
 judge, schema = test_dmn.judge, test_dmn.schema
 
-WHOLE = {"is_count": True}
+WHOLE = {"is_whole": True}
 EXACT = {
     "ratio": FORMULAS["ratio"],
     "fused": FORMULAS["fused"],
@@ -106,6 +107,13 @@ def test_long_quotients_in_34_digits(sign):
 def test_what_decimals_could_decide_otherwise_is_refused(text, more, cause):
     with pytest.raises(tc.TreecompileError, match=f"derived column 'x'.*{cause}"):
         dmn_of(model_of(one_rule(text, {"<=": 0.3}, **more)))
+
+
+def test_training_sees_which_columns_are_whole(credit):
+    options = {"derive": {"cover": "Amount / Price"}, "exclude": ["Amount", "Price"]}
+    assert "else Amount / Price" in dmn_of(tc.train(CREDIT, "Status", **options))
+    with pytest.raises(tc.TreecompileError, match="'Price' is not known"):
+        dmn_of(tc.train(credit.assign(Price=credit["Price"] + 0.5), "Status", **options))
 
 
 @slow

@@ -45,6 +45,7 @@ class Column(Named, frozen=True):
     reading: Reading = field(default=EXACT, name="read")
     direction: Literal["up", "down"] | None = None  # how risk is meant to move as this rises
     is_count: bool = False  # the data had only whole numbers from 0 up
+    is_whole: bool = False  # a formula uses it, and the data had only whole numbers
     special: tuple[float, ...] = ()  # codes such as -999, which are not ordered with the numbers
     formula: str = ""  # of a derived column, which no row supplies
 

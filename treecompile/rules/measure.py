@@ -14,6 +14,7 @@ from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.bodies import Policy
 from treecompile.ir.conditions import Ranges
+from treecompile.ir.formulas import columns_in
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Profile, ScoreProfile
@@ -161,13 +162,21 @@ def with_figures(scorer: Scorer, samples: Mapping[str, Evidence], table: Table) 
         cut_at_zero = {test.column for test in tests if test.cuts == (0,)}
     else:
         scores = score_profiles(model, scorer, table)
+    in_formulas = {name for formula in model.formulas.values() for name in columns_in(formula)}
     for column in scorer.model.inputs:
         name, cells = column.name, read.cells[column.name]
         levels, is_count = _levels(column, cells), name in cut_at_zero and _are_counts(cells)
+        column = changed(column, is_whole=name in in_formulas and _are_whole(cells))
         columns[name] = changed(column, blanks=cells.blank_share, levels=levels, is_count=is_count)
     model = replace(model, columns=columns)
     sample = replace(samples[current], profile=Profile(input_profiles(model, read), scores))
     return replace(model, evidence={**model.evidence, current: sample})
+
+
+def _are_whole(cells: Cells) -> bool:
+    """And small enough for DMN's decimals to hold as doubles do."""
+    values = cells.values[~cells.missing]
+    return bool(((np.floor(values) == values) & (np.abs(values) < 1e15)).all())
 
 
 def _are_counts(cells: Cells) -> bool:

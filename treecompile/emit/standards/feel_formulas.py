@@ -39,7 +39,7 @@ def check_formulas(model: RuleSet) -> None:
 def _inexact(formula: Formula, columns: Mapping[str, Column]) -> str:
     """Why it is not worked out on whole numbers, but for a last division."""
     for part in _parts(formula):
-        if isinstance(part, Term) and not columns[part.column].is_count:
+        if isinstance(part, Term) and not columns[part.column].is_whole:
             return f"{part.column!r} is not known to hold only whole numbers"
         if isinstance(part, float) and not part.is_integer():
             return f"{part} is not a whole number"
