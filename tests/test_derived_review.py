@@ -35,7 +35,9 @@ def test_monitor_watches_the_inputs_and_the_rules(model):
     assert any("share of R1 rose" in alert.message for alert in alerts)
 
 
-@pytest.mark.parametrize(("code", "said"), [(-999, "it is -999 rose from 4.0%"), (-1, "from 0.0%")])
+@pytest.mark.parametrize(
+    ("code", "said"), [(-999, "is code -999 rose from 4.0%"), (-1, "from 0.0%")]
+)
 def test_monitor_tells_a_special_code_from_a_new_one(model, code, said):
     later = loans(1)
     later.loc[1300:, "Income"] = code

@@ -29,7 +29,9 @@ def diff(
     elif result.equivalent:
         say("Proved: they give the same outcome for every possible row.")
     elif result.example is None or result.outcomes is None:
-        say("No difference was found, but for sums of trees that is no proof.")
+        say(
+            "No difference was found, but for sums of trees or differing formulas that is no proof."
+        )
     else:
         say(f"They differ. This row goes from {result.outcomes[0]!r} to {result.outcomes[1]!r}:")
         say(f"  {_row(result.example)}")
@@ -56,22 +58,32 @@ def check(
     as_json: shared.AsJson = False,
 ) -> None:
     """Look for gaps, loopholes and weak rules."""
+    from treecompile.document.constraints import direction_sentences
+    from treecompile.document.finding_words import finding_sentence, unranked
     from treecompile.document.wording import Wording
+    from treecompile.rules.findings import proved_directions
 
     model = tc.load(rules)
     found, words = model.check(table_file(data, reading), min_rows), Wording(model.ruleset)
-    limits = [unranked] if (unranked := words.unranked()) else []
+    limits = [limit] if (limit := unranked(words)) else []
     if not data and not model.ruleset.evidence:
         limits.append("The rules have no figures, so weak rules were not looked for. Pass --data.")
     if as_json:
-        worded = [asdict(each) | {"message": words.finding(each)} for each in found]
-        say_json({"ok": not found, "findings": worded, "limits": limits})
+        worded = [asdict(each) | {"message": finding_sentence(words, each)} for each in found]
+        held = {each.name: each.direction for each in proved_directions(model.ruleset, found)}
+        say_json({"ok": not found, "findings": worded, "limits": limits, "directions": held})
     elif found:
-        say("\n".join([*(f"{each.kind}: {words.finding(each)}" for each in found), *limits]))
+        say(
+            "\n".join(
+                [*(f"{each.kind}: {finding_sentence(words, each)}" for each in found), *limits]
+            )
+        )
     elif limits:
         say("\n".join(["The checks that could be made found nothing.", *limits]))
     else:
         say("No findings.")
+    if not as_json and (proved := direction_sentences(words, found)):
+        say(" ".join(proved))
     fail_unless(not found)
 
 

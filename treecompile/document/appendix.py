@@ -34,13 +34,14 @@ def appendix(words: Wording, measures: Measures, verified: Verified) -> Iterator
 
 def _fields(words: Wording) -> Grid:
     rows = []
-    for column in words.model.inputs:
+    for column in words.model.used:
         kind = words(f"type_{column.kind}")
         if column.unit:
             kind += f" ({visible(column.unit)})"
         levels = words("separator").join(_level(words, column, level) for level in column.levels)
         blanks = words.percent(column.blanks)
-        rows.append([words.field(column), visible(column.name), kind, levels or "–", blanks])
+        source = visible(column.formula or column.name)
+        rows.append([words.field(column), source, kind, levels or "–", blanks])
     header = [*map(words, ("field", "column", "type", "known_values", "blank_share"))]
     return Grid(header, rows, [4, 4, 3, 8, 3], 4)
 

@@ -38,7 +38,8 @@ def _what(words: Wording, change: Change) -> str:
         what = _reworded(words, change.action, change.what)
     except (KeyError, ValueError):
         what = visible(change.what)
-    return words(f"change_{change.action}", what=what, rules=words.ids(change.rules))
+    named = {"rules": words.ids(change.rules), "replaced": words.ids(change.replaced)}
+    return words(f"change_{change.action}", what=what, **named)
 
 
 def _reworded(words: Wording, action: Action, what: str) -> str:
@@ -51,6 +52,9 @@ def _reworded(words: Wording, action: Action, what: str) -> str:
         column = words.model.columns[name]
         old, new = (words.value(column, end.strip("'")) for end in ends.split(" → "))
         return words("moved", field=words.field(column), old=old, new=new)
+    if action in ("split", "grow", "join"):
+        columns = [what] if what in words.model.columns else what.split(", ")
+        return words.joined([*map(words.input, columns)])
     if action == "outcome":
         was, now = (None if end == "None" else end for end in what.split(" → "))
         return words("replaced", old=words.short_outcome(was), new=words.short_outcome(now))

@@ -6,7 +6,9 @@ from treecompile.document import rule_sections as rules
 from treecompile.document.appendix import Verified, appendix
 from treecompile.document.blocks import Block, Document, Grid, Heading, Paragraph
 from treecompile.document.changes import change_section
+from treecompile.document.constraints import direction_section
 from treecompile.document.cutoffs import cutoff_section
+from treecompile.document.finding_words import unranked
 from treecompile.document.form import form_of
 from treecompile.document.groups import group_section
 from treecompile.document.links import Links
@@ -51,8 +53,10 @@ class PolicyOutline:
         found = findings(model) if is_checked else order_findings(model)
         yield from shares_alone(words)
         yield from open_findings(words, found, is_complete=is_checked)
-        if unranked := words.unranked():
-            yield Paragraph(unranked)
+        if limit := unranked(words):
+            yield Paragraph(limit)
+        if is_checked:
+            yield from direction_section(words, found)
         yield from rules.table_sections(words, measures)
         if merge:
             yield from rules.short_list(words)

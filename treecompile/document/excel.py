@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 from treecompile.document.blocks import Card, Document, Grid, Heading, Paragraph, Picture
+from treecompile.document.constraints import definition
 from treecompile.document.content import compose, outline_of
-from treecompile.document.definitions import definition
 from treecompile.document.enclosure import Enclosure
 from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from treecompile.document.definitions import definition
+from treecompile.document.constraints import definition
 from treecompile.document.wording import Wording
 from treecompile.ir.conditions import Categories, Condition, Ranges
 from treecompile.ir.formulas import Formula, Term

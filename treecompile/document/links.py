@@ -16,7 +16,7 @@ class Links:
         model = words.model
         ids = [rule.id for rule in model.policy("A link").rules]
         # In a sentence, an id that could be a number, a word, a field or an outcome is left alone.
-        names = [*map(words.field, model.inputs), *map(words.outcome, model.outcomes)]
+        names = [*map(words.field, model.used), *map(words.outcome, model.outcomes)]
         taken = {token for name in names for token in _TOKEN.findall(name)}
         self._ids = {each for each in ids if not _ORDINARY.fullmatch(each)} - taken
         self.cards = {block.id for block in blocks if isinstance(block, Card)}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from treecompile.document.blocks import Block, Bullets, Card, Grid, Heading, Paragraph
+from treecompile.document.constraints import codes_sentence, derived_section
 from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
@@ -37,13 +38,14 @@ def conditions(words: Wording, boxes: Sequence[Box]) -> list[str]:
 
 def table_sections(words: Wording, measures: Measures) -> Iterator[Block]:
     """How to apply the rules, the decision table, and what it leaves unsaid."""
-    readings, unsaid_rows = list(reading_section(words)), _unsaid_rows(words)
+    unsaid_rows = _unsaid_rows(words)
     order = "apply_first" if words.model.body.listed else "apply_one"
     on_blanks = "apply_blanks_table" if unsaid_rows else "apply_blanks"
-    on_text = "apply_text_table" if readings else "apply_text"
+    is_read = any(any(_how_read(words, column)) for column in words.model.inputs)
+    on_text = "apply_text_table" if is_read else "apply_text"
     yield Heading(words("apply"))
     yield Bullets([*map(words, (order, "apply_bounds", on_text, on_blanks))])
-    yield from readings
+    yield from reading_section(words)
     yield Heading(words("table"))
     yield decision_table(words, measures)
     if unsaid_rows:
@@ -53,11 +55,12 @@ def table_sections(words: Wording, measures: Measures) -> Iterator[Block]:
 
 
 def reading_section(words: Wording) -> Iterator[Block]:
-    """How each field is read, where that is not as it stands."""
+    """How each field is read, where that is not as it stands, or is worked out."""
     rows = [[words.field(c), " ".join(_how_read(words, c))] for c in words.model.inputs]
     if rows := [[field, how] for field, how in rows if how]:
         yield Heading(words("reading"), 2)
         yield Grid([words("field"), words("reading_how")], rows, [1, 3])
+    yield from derived_section(words)
 
 
 def _how_read(words: Wording, column: Column) -> Iterator[str]:
@@ -78,6 +81,8 @@ def _how_read(words: Wording, column: Column) -> Iterator[str]:
         yield words("read_symbols", symbols=words.joined(units))
     if "(" in reading.symbols:
         yield words("read_brackets")
+    if column.special:
+        yield codes_sentence(words, column)
 
 
 def _unsaid_rows(words: Wording) -> list[list[str]]:

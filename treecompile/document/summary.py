@@ -6,6 +6,7 @@ import numpy as np
 
 from treecompile.document.blocks import Block, Bullets, Grid, Heading, Paragraph
 from treecompile.document.cutoffs import result_sentences
+from treecompile.document.finding_words import finding_sentence
 from treecompile.document.measures import Measures
 from treecompile.document.performance import in_words, source_of
 from treecompile.document.wording import Wording
@@ -109,7 +110,7 @@ def _expected_ranges(words: Wording, expected: Sequence[float | None]) -> list[s
 
 
 def open_findings(words: Wording, found: list[Finding], is_complete: bool) -> Iterator[Block]:
-    points = [words.finding(finding) for finding in found if finding.kind != "blank"]
+    points = [finding_sentence(words, finding) for finding in found if finding.kind != "blank"]
     points += _of_blanks(words, [finding for finding in found if finding.kind == "blank"])
     if not is_complete:
         points.append(words("not_checked"))

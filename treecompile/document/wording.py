@@ -16,12 +16,10 @@ from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.cutoffs import NEVER
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import Column, Label, Target
+from treecompile.ir.schema import Column, Label, Target, natural
+from treecompile.ir.special import apart
 from treecompile.ir.spelling import comparisons
-from treecompile.rules.figures import is_ranked, rated_class
-from treecompile.rules.findings import Finding
 from treecompile.rules.notation import is_zero_count, listing, named_blanks
-from treecompile.rules.rates import event_rates, lifts
 
 _BOUNDS = {"<=": "at_most", "<": "below", ">": "above", ">=": "at_least"}
 _MOST_IDS = 12
@@ -133,7 +131,7 @@ class Wording:
         """A label that two columns share is told apart by their names."""
         if not column.label:
             return visible(column.name)
-        labels = [other.label or other.name for other in self.model.inputs]
+        labels = [other.label or other.name for other in self.model.used]
         is_shared = labels.count(column.label) > 1
         return visible(f"{column.label} ({column.name})" if is_shared else column.label)
 
@@ -172,6 +170,14 @@ class Wording:
             time = " 00:00"
         return moment.strftime(self("date")) + time
 
+    def member(self, column: Column, value: Label) -> str:
+        """A value in a list. A special code is called one, so that nobody takes it for a bound."""
+        if value not in column.special:
+            return self.value(column, value, with_time=True)
+        name = column.value_names.get(str(value))
+        code = self("code", code=str(value).translate(self._marks))
+        return self("named_code", name=self.quoted(name), code=code) if name else code
+
     def predicate(self, condition: Condition, in_full: bool) -> str:
         """What a value must be. Unless `in_full`, what the data never had is left unsaid."""
         column = self.model.columns[condition.column]
@@ -187,13 +193,12 @@ class Wording:
             text = self("one_of", values=self.value(column, 0))
         elif listed is None:
             assert isinstance(condition, Ranges)
-            spans = [self._span(column, span) for span in comparisons(condition, column)]
-            text = self.joined(spans, "or")
+            text = self._ranges(condition, column)
         else:
             if in_full and listed.unseen:
                 listed = listing(condition, Column(column.name, column.kind))
                 assert listed is not None
-            values = [self.value(column, value, with_time=True) for value in listed.values]
+            values = [self.member(column, value) for value in listed.values]
             if not listed.all_but:
                 values += named
             text = self("none_of" if listed.all_but else "one_of", values=self.joined(values, "or"))
@@ -214,54 +219,16 @@ class Wording:
             for at, part in enumerate(parts)
         ]
 
-    def finding(self, finding: Finding) -> str:
-        if finding.kind == "order":
-            return self._broken_order(finding)
-        if finding.kind == "rare":
-            return self._rare_event(finding)
-        example = self("and_also").join(self._cell(*cell) for cell in finding.example.items())
-        column = self.model.columns.get(finding.column or "")
-        kind = finding.kind
-        if column and kind == "direction":
-            kind = f"{'direction' if self.model.target.classes else 'estimate'}_{column.direction}"
-        elif kind == "blank" and not is_ranked(self.model):
-            kind = "blank_neutral"
-        field = self.field(column) if column else None
-        names = {"rules": self.ids(finding.rules), "target": self.field(self.model.target)}
-        text = self(f"finding_{kind}", field=field, example=example, **names)
-        if finding.rows is None:
-            return text
-        return f"{text} {self(f'counted_{finding.kind}', rows=finding.rows)}"
-
-    def _cell(self, name: str, value: Label | None) -> str:
-        what = self("blank")
-        if value is not None:
-            what = self("one_of", values=self.value(self.model.columns[name], value))
-        return self("condition", field=self.input(name), what=what)
-
-    def _broken_order(self, finding: Finding) -> str:
-        values = {"sample": self.sample(finding.sample)}
-        for role, (outcome, rate) in zip(("worse", "milder"), finding.rates, strict=True):
-            values |= {role: self.outcome(outcome), f"{role}_rate": self.percent(rate)}
-        return self("finding_order", event=self.outcome(self.model.target.event), **values)
-
-    def _rare_event(self, finding: Finding) -> str:
-        model, name = self.model, finding.rules[0]
-        rule = [each.id for each in model.rules].index(name)
-        event = self.outcome(model.target.classes[rated_class(model) or 0])
-        rate = self.percent(event_rates(model)[rule])
-        times = self.fixed(lifts(model, model.current_evidence)[rule])
-        return self("finding_rare", event=event, rule=name, rate=rate, times=times)
-
-    def unranked(self) -> str | None:
-        """Why the checks cannot tell a better outcome from a worse one, if they cannot."""
-        target = self.model.target
-        if not target.classes or is_ranked(self.model):
-            return None
-        is_class_given = any(rule.then in target.classes for rule in self.model.rules)
-        if is_class_given or self.model.has_probabilities:
-            return self("unranked_classes")
-        return self("unranked_decisions")
+    def _ranges(self, condition: Ranges, column: Column) -> str:
+        """The codes that it takes come first, or they would seem to be among those excepted."""
+        coded = apart(condition, column)
+        taken, excepted = (
+            [self.member(column, natural("number", code)) for code in codes]
+            for codes in (coded.taken, coded.excepted)
+        )
+        spans = [self._span(column, span) for span in comparisons(coded.numbers, column)]
+        text = self.joined([*taken, *spans], "or")
+        return self("except", what=text, values=self.joined(excepted, "or")) if excepted else text
 
     def _span(self, column: Column, bounds: list[tuple[str, Label]]) -> str:
         prefix = "date_" if column.kind == "date" else ""

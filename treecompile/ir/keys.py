@@ -30,7 +30,7 @@ def check_blanks(model: RuleSet) -> None:
         if numbers and column.kind != "text":
             raise TreecompileError(
                 f"{column.name!r} is not text, so the number {numbers[0]} cannot be a blank in it. "
-                "Clear those cells in the data, and train again."
+                f"Train again with it as a code: --special {column.name}={numbers[0].strip()}."
             )
 
 

@@ -198,6 +198,11 @@ class RuleSet:
         return [column for column in self.columns.values() if column.name in names]
 
     @cached_property
+    def used(self) -> list[Column]:
+        """The inputs, and the derived columns that are tested."""
+        return [*self.inputs, *(self.columns[name] for name in self.formulas)]
+
+    @cached_property
     def tested_levels(self) -> dict[str, set[str]]:
         """For each text input, the categories that its conditions name."""
         levels = {column.name: set[str]() for column in self.inputs if column.kind == "text"}

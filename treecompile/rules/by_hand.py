@@ -15,7 +15,7 @@ def set_by_hand(model: RuleSet) -> list[Rule]:
     for change in model.history:
         if change.action == "decide":
             named = set(change.rules)  # those that it kept
-        elif change.action in ("outcome", "override"):
+        elif change.action in ("outcome", "override") or named.intersection(change.replaced):
             named.update(change.rules)
     return [rule for rule in model.body.deciding_rules if rule.id in named or _departs(model, rule)]
 
@@ -28,6 +28,8 @@ def set_by_gain(model: RuleSet) -> list[Rule]:
             chosen = change.goal.exceptions if change.goal else {}
         elif change.action == "outcome":
             chosen = {name: then for name, then in chosen.items() if name not in change.rules}
+        elif kept := [chosen[name] for name in change.replaced if name in chosen]:
+            chosen = chosen | dict.fromkeys(change.rules, kept[0])
     return [rule for rule in model.body.deciding_rules if chosen.get(rule.id) == str(rule.then)]
 
 

@@ -10,10 +10,12 @@ import numpy as np
 
 from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box
+from treecompile.ir.formulas import columns_in
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label, shown_row
+from treecompile.rules.by_hand import set_by_gain
 from treecompile.rules.directions import Directions, directions_of
 from treecompile.rules.figures import event_of, figures, is_ranked, outcome_levels
 from treecompile.rules.loopholes import Row, against_direction, by_leaving_blank
@@ -94,6 +96,7 @@ def _failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
     """The rules whose fresh rows call for another outcome, or fall clearly short of the old."""
     target, event = model.target, event_of(model)
     promised, fresh = figures(model, model.evidence.get("development")), figures(model, holdout)
+    by_gain = set_by_gain(model)  # the rate did not choose their outcome
     for index, (rule, before, now) in enumerate(zip(model.rules, promised, fresh, strict=True)):
         if (now.covered or 0) < _FEWEST_TO_JUDGE or now.low is None or now.high is None:
             continue
@@ -101,7 +104,7 @@ def _failing(model: RuleSet, holdout: Evidence) -> Iterator[int]:
             fails = rule.then is not None and not now.low <= float(rule.then) <= now.high
         elif target.bounds and event is not None:
             rate = holdout.counts[index, event] / now.covered
-            fails = target.decisions[target.band(rate)] != rule.then
+            fails = target.decisions[target.band(rate)] != rule.then and rule not in by_gain
         else:
             fails = now.correct != holdout.counts[index].max()
         if fails or (before.confidence and now.high < before.confidence):
@@ -151,8 +154,8 @@ def _loopholes(model: RuleSet) -> Iterator[Finding]:
             rows = against_direction(model, directions.by_column[name])
             yield from finding("direction", name, rows)
     unclear = {each.column for each in directions.unclear}
-    for column in directed_columns(model):
-        if not is_judged or column.name in unclear:
+    for column in model.used:
+        if column.direction and (not is_judged or column.name in unclear):
             yield Finding("unchecked", [], column.name)
 
 
@@ -160,7 +163,9 @@ def directions_in(model: RuleSet) -> Directions:
     return directions_of(model.columns, (column.name for column in model.tested))
 
 
-def directed_columns(model: RuleSet) -> list[Column]:
-    """Those with a declared direction that the rules rest on."""
-    used = {column.name for column in (*model.inputs, *model.tested)}
-    return [column for column in model.columns.values() if column.direction and column.name in used]
+def proved_directions(model: RuleSet, found: Sequence[Finding]) -> list[Column]:
+    """The columns whose direction holds for every row, given all the model's findings."""
+    doubted = {each.column for each in found if each.kind in ("direction", "unchecked")}
+    for name in model.formulas.keys() & doubted:
+        doubted.update(columns_in(model.formulas[name]))
+    return [column for column in model.used if column.direction and column.name not in doubted]

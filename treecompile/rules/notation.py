@@ -43,7 +43,7 @@ def listing(condition: Condition, column: Column) -> Listing | None:
 def is_zero_count(condition: Condition, column: Column) -> bool:
     """Whether it is "0 or less" of a count, which people call 0."""
     is_up_to_zero = isinstance(condition, Ranges) and condition.cuts == (0,) and condition.lowest
-    return column.is_count and not column.levels and is_up_to_zero
+    return column.is_count and not (column.levels or column.special) and is_up_to_zero
 
 
 def named_blanks(column: Column) -> list[str]:

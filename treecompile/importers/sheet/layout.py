@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from treecompile.document.definitions import definition
+from treecompile.document.constraints import definition
 from treecompile.document.enclosure import Enclosure
 from treecompile.document.wording import Wording
 from treecompile.errors import TreecompileError, log

@@ -93,6 +93,7 @@ class _Grammar:
         self.value = values.as_typed if is_typed else values.as_printed
         self.forms = cache(self._forms)
         self.nothing = one_of(self.column, [])
+        self.codes = one_of(self.column, [*self.column.special])
         self.opening, or_word, self.closing = re.split(r"\{\w+\}", self.words.catalogue["or"])
         self.comma_or = f",{or_word}"
         joins = [self.comma_or, or_word, self.words("separator")]
@@ -132,12 +133,11 @@ class _Grammar:
 
     def _without_codes(self, what: str, values: str) -> set[Condition]:
         """Only special codes can be taken out, and only from bounds that hold them."""
-        codes = one_of(self.column, [*self.column.special])
         return {
             numbers & ~excepted
             for numbers in self._options(what)
             for excepted in self._options(values)
-            if not excepted & ~(codes & numbers)
+            if not excepted & ~(self.codes & numbers)
         }
 
     def _options(self, text: str) -> set[Condition]:
@@ -156,7 +156,7 @@ class _Grammar:
                 if before[first]
                 for option in self._option(text[starts[first] : end])
                 for earlier in before[first]
-                if not earlier & option  # "> 20; < 30" was not meant as every number
+                if not earlier & option & ~self.codes  # "> 20; < 30" was not meant as every number
             }
             before.append(set(list(found)[:_MOST_MEANINGS]))
         return before[-1]

@@ -77,6 +77,9 @@ class CellValues:
             for name in self._names(value):
                 self.named.setdefault(name, set()).add(value)
                 self.alike.setdefault(loose(name), set()).add(value)
+        for code in (natural("number", code) for code in column.special):
+            self.printed[words.member(column, code)] = {code}
+            self.alike[loose(words("code", code=str(code)))] = {code}
 
     def as_printed(self, text: str) -> set[Label]:
         if text in self.printed:

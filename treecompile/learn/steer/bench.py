@@ -11,7 +11,7 @@ from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.keys import check_spellings
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, Column
-from treecompile.learn.steer.draft import Guard, DraftNode, as_policy, drafted
+from treecompile.learn.steer.draft import DraftNode, Guard, as_policy, drafted
 from treecompile.learn.train import kept_columns
 from treecompile.rules.by_hand import band_of, set_by_hand
 from treecompile.rules.directions import directions_of

@@ -17,7 +17,7 @@ from treecompile.learn.arrays import Ints, Stats
 from treecompile.learn.freeze import conditions_of, leaf_rule, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.sample import Sample
-from treecompile.learn.steer.draft import Guard, DraftNode
+from treecompile.learn.steer.draft import DraftNode, Guard
 
 Conclude = Callable[[Ints], Rule]  # from the rows that reach a leaf
 

@@ -118,7 +118,7 @@ def _reach(model: RuleSet, rules: Sequence[str], table: Table) -> Any:
 def _as_known(model: RuleSet, feature: EncodedFeature, table: Table) -> EncodedFeature:
     """With the column that the model will have, if a rule comes to test it."""
     found, known = feature.column, model.columns.get(feature.column.name)
-    if known in model.tested or known in model.inputs:
+    if known in model.used:
         return replace(feature, column=known or found)
     cells = table.cells[found.name]
     if found.kind == "text" and feature.scale == "nominal":  # all of them, and not the rule's alone
