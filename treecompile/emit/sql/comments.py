@@ -1,11 +1,14 @@
-"""What SQL says, in a comment, beside each rule's result."""
+"""What SQL says in comments: beside each rule's result, and of each derived column."""
 
 import re
 
+from treecompile.ir.formulas import spelled
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.rates import goes_by_rate
 from treecompile.rules.table import figure_names, output_values
+
+_NOT_PLAIN = re.compile(r"[^\w .-]")  # an engine or a driver might act on it, even in a comment
 
 
 def comments(model: RuleSet, column: str, is_flat: bool) -> list[str]:
@@ -19,6 +22,12 @@ def comments(model: RuleSet, column: str, is_flat: bool) -> list[str]:
     if model.target.event is not None and goes_by_rate(model):
         return _with_figures(model, ["event_rate"])
     return _with_figures(model, ["support", "confidence"])
+
+
+def formula_notes(model: RuleSet) -> list[str]:
+    names = {name: _NOT_PLAIN.sub("_", name) for name in model.columns}
+    texts = {name: spelled(formula, names) for name, formula in model.formulas.items()}
+    return [text if name == text else f"{names[name]} = {text}" for name, text in texts.items()]
 
 
 def _with_figures(model: RuleSet, names: list[str]) -> list[str]:
@@ -36,8 +45,8 @@ def _with_figures(model: RuleSet, names: list[str]) -> list[str]:
 
 
 def _in_class(model: RuleSet, label: Label | None) -> str:
-    """A label that an engine or a driver might act on, even in a comment, goes by its number."""
+    """A label that is not plain goes by its number."""
     if label is None:
         return ""
-    is_plain = re.fullmatch(r"[\w .-]{1,40}", str(label))
+    is_plain = 0 < len(str(label)) <= 40 and not _NOT_PLAIN.search(str(label))
     return f" in {label}" if is_plain else f" in class {model.target.classes.index(label) + 1}"

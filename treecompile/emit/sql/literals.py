@@ -13,11 +13,16 @@ _ACTIVE = re.compile(r"([\x01-\x1f\x7f\\%]|\$(?=[${])|\{(?=[{%#])|(?<![:\w]):(?=
 _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"|([^."]+)')
 _DECIMALS = Context(prec=28)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
 
 
 def table_parts(path: str) -> list[str]:
     """Dots part schema from table, except inside double quotes."""
     return [bare or quoted.replace('""', '"') for quoted, bare in _TABLE_PART.findall(path)] or [""]
+
+
+def is_small_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) <= _FLOAT32_WHOLE
 
 
 class Literals:
@@ -77,6 +82,10 @@ class Literals:
             return _sqlite_double(number)
         digits, pattern = repr(number).removesuffix(".0"), self.dialect.double
         return (pattern.removesuffix("e0") if "e" in digits else pattern).format(digits)
+
+    def bound(self, number: float) -> str:
+        """A number to compare with. Only in arithmetic must a whole one be a double."""
+        return self.value(int(number) if is_small_whole(number) else number)
 
     def moment(self, iso: str) -> str:
         return (self.dialect.timestamp if " " in iso else self.dialect.date).format(iso)

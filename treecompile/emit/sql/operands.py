@@ -1,9 +1,10 @@
-"""How a query refers to each input: as the table's column, a parameter, or a helper column."""
+"""How a query refers to each column: by its name, or as a parameter, a formula or a helper."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from treecompile.emit.sql.dialect import Dialect, Nan, applied
+from treecompile.emit.sql.formulas import formula_sql, stored_as_double
 from treecompile.emit.sql.literals import Literals
 from treecompile.emit.sql.readings import as_read
 from treecompile.ir.model import RuleSet
@@ -20,6 +21,11 @@ class Operand:
     nan: Nan  # where the engine sorts the blank that is not NULL, if this can be one
     is_stored: bool  # it is the stored value itself
     is_helper: bool = False  # a subquery has worked it out
+
+    @property
+    def is_formula(self) -> bool:
+        """Whether `sql` is arithmetic on doubles, with no brackets round it."""
+        return bool(self.column.formula) and not self.is_helper
 
 
 Operands = dict[str, Operand]  # by column
@@ -40,7 +46,23 @@ def operands_of(
             nan = "greatest"  # as the text '' is
         minus = f"-{_hidden(dialect, value) if is_stored else value}"
         operands[column.name] = Operand(column, keys, value, minus, nan, is_stored)
+    doubles = {
+        name: applied(stored_as_double(dialect), operand.sql) if operand.is_stored else operand.sql
+        for name, operand in operands.items()
+    }
+    for name, formula in logic.formulas.items():
+        value = formula_sql(name, formula, doubles, sql)
+        operands[name] = Operand(logic.columns[name], (), value, f"-({value})", dialect.nan, False)
     return operands
+
+
+def without_nan(sql: Literals, operand: Operand, value: str) -> str:
+    """`value`, which is the operand's, with NULL for NaN."""
+    if not operand.is_formula:
+        return applied(sql.dialect.without_nan, value)
+    if sql.dialect.nan == "greatest":
+        return _nan_as_null(sql, value)
+    return applied(sql.dialect.without_nan, f"({value})")
 
 
 def in_subquery(
@@ -61,7 +83,7 @@ def in_subquery(
             helpers[name] = _as_helper(operand, sql, is_clean=not on_minus)
         if column in on_minus:
             helpers[minus] = operand.minus
-        nan = operand.nan if on_minus else "absent"
+        nan = operand.nan if on_minus or _keeps_nan(operand) else "absent"
         operands[column] = replace(
             operand, sql=name, minus=minus, nan=nan, is_stored=False, is_helper=True
         )
@@ -78,14 +100,26 @@ def aliases(columns: Sequence[Column], taken: Iterable[str]) -> dict[str, str]:
     return names
 
 
+def _keeps_nan(operand: Operand) -> bool:
+    """Where NaN fails comparisons, few tests need a guard, and it would repeat the formula."""
+    return operand.is_formula and operand.nan == "unordered"
+
+
 def _as_helper(operand: Operand, sql: Literals, is_clean: bool) -> str:
     dialect = sql.dialect
-    if operand.nan == "absent":
+    if operand.nan == "absent" or _keeps_nan(operand):
         return operand.sql
+    if operand.is_formula:
+        return without_nan(sql, operand, operand.sql)
     if not operand.is_stored and dialect.nan == "greatest":  # it is a double by now
-        return f"NULLIF({operand.sql}, {dialect.as_double.format(sql.text('NaN'))})"
+        return _nan_as_null(sql, operand.sql)
     value = applied(dialect.from_decimal, operand.sql)
     return applied(dialect.without_nan, value) if is_clean else _hidden(dialect, value)
+
+
+def _nan_as_null(sql: Literals, double: str) -> str:
+    """Where NaN is the greatest number, it also equals itself."""
+    return f"NULLIF({double}, {sql.dialect.as_double.format(sql.text('NaN'))})"
 
 
 def _hidden(dialect: Dialect, value: str) -> str:

@@ -5,15 +5,14 @@ import re
 
 from treecompile.emit.sql.codes import AS_FLOAT32, Codes, codes_in
 from treecompile.emit.sql.dialect import applied
-from treecompile.emit.sql.literals import Literals
-from treecompile.emit.sql.operands import Operand
+from treecompile.emit.sql.literals import Literals, is_small_whole
+from treecompile.emit.sql.operands import Operand, without_nan
 from treecompile.emit.sql.readings import FALSE_WORDS, TRUE_WORDS, glob, is_globbed
 from treecompile.ir.conditions import Ranges, Span, above, bounds, spell_cut, with_missing
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import comparisons, members
 from treecompile.lower.program import Predicate
 
-_FLOAT32_WHOLE = 2**24  # up to here a whole number compares alike with every numeric type
 _DOUBLE_WHOLE = 2**53
 _LONGEST_CHAIN = 12  # of spans, which are tried one after another
 LOADED_OTHERWISE = re.compile(  # by DuckDB: as a boolean, as a number or as a time
@@ -29,7 +28,7 @@ def alternatives(sql: Literals, operand: Operand, predicate: Predicate) -> list[
         ((sign, bound),) = bounds((condition.cuts[0], None))
         return [f"{operand.minus} {sign.replace('>', '<')} {_bound(sql, column, -bound)}"]
     may_be_nan = operand.nan != "absent" and not predicate.is_present
-    present = applied(dialect.without_nan, operand.sql) if may_be_nan else operand.sql
+    present = without_nan(sql, operand, operand.sql) if may_be_nan else operand.sql
     blank = [f"{present} IS NULL"] if condition.missing else []
     if not condition.has_values:
         return blank or ["1 = 0"]
@@ -45,14 +44,14 @@ def alternatives(sql: Literals, operand: Operand, predicate: Predicate) -> list[
         return _in_groups(sql, operand, predicate) + blank
     value = _comparable(sql, operand, condition)
     needs_guard = may_be_nan and _nan_would_pass(operand, condition, listed)
-    if dialect.keeps_text and column.kind == "number":  # SQLite, where it may be text, or ''
+    if dialect.keeps_text and column.kind == "number" and not column.formula:  # it may be text
         if listed or value != operand.sql:
             value = applied(dialect.as_double, applied(dialect.without_nan, operand.sql))
         if not listed:
             needs_guard = needs_guard and value == operand.sql
             return [_within(sql, value, span, needs_guard) for span in condition.spans()] + blank
     elif needs_guard:
-        value = applied(dialect.without_nan, value)
+        value = without_nan(sql, operand, value)
     elif may_be_nan and operand.is_stored:
         value = applied(dialect.opaque, value)
     if listed:
@@ -74,10 +73,12 @@ def _by_codes(sql: Literals, operand: Operand, predicate: Predicate, codes: Code
     assert isinstance(condition, Ranges)
     value = operand.sql
     if operand.nan == "erratic":
-        value = applied(dialect.without_nan, value)
+        value = without_nan(sql, operand, value)
+    elif operand.is_formula:
+        value = f"({value})"
     elif operand.is_stored:
         value = applied(dialect.opaque, value)
-    is_plain_cast = dialect.from_decimal == "{}" or operand.is_helper
+    is_plain_cast = dialect.from_decimal == "{}" or operand.is_helper or operand.is_formula
     value = applied(dialect.as_double if is_plain_cast else dialect.from_decimal, value)
     code = applied(dialect.whole_part, applied(AS_FLOAT32, value) if codes.is_float32 else value)
     tests = _in_lists(sql, code, [*map(str, codes.codes)], all_but=condition.lowest)
@@ -106,8 +107,7 @@ def _in_groups(sql: Literals, operand: Operand, predicate: Predicate) -> list[st
 
 def _within(sql: Literals, value: str, span: Span, needs_guard: bool) -> str:
     def real(number: float) -> str:  # only beside a cast is the text '10' a number
-        digits = sql.value(int(number) if _is_small_whole(number) else number)
-        return applied(sql.dialect.as_double, digits)
+        return applied(sql.dialect.as_double, sql.bound(number))
 
     low, high = span
     if low is None or high is not None or not needs_guard:
@@ -132,13 +132,13 @@ def _comparable(sql: Literals, operand: Operand, condition: Ranges) -> str:
     dialect, column, value = sql.dialect, operand.column, operand.sql
     if column.kind == "date" and not _are_whole_days(condition, column):
         return applied(dialect.as_timestamp, value)
-    if column.kind != "number" or operand.is_helper:
+    if column.kind != "number" or operand.is_helper or operand.is_formula:
         return value
     if any(abs(cut) >= _DOUBLE_WHOLE for cut in condition.cuts):
         return applied(dialect.as_double, value)
     if dialect.from_decimal == "{}":
         return value
-    are_whole = all(_is_small_whole(spell_cut(cut)[0]) for cut in condition.cuts)
+    are_whole = all(is_small_whole(spell_cut(cut)[0]) for cut in condition.cuts)
     return value if are_whole else applied(dialect.from_decimal, value)
 
 
@@ -181,12 +181,8 @@ def _bound(sql: Literals, column: Column, value: Label, is_cast: bool = False) -
         return sql.moment(iso + " 00:00:00.000000"[len(iso) - 10 :] if is_cast else iso)
     if column.kind == "text":
         return applied(sql.dialect.exact_literal, sql.text(f"{value}{sql.dialect.end_mark}"))
-    is_bare = column.kind == "boolean" or _is_small_whole(float(value))
+    is_bare = column.kind == "boolean" or is_small_whole(float(value))
     return sql.value(value if is_bare else float(value))
-
-
-def _is_small_whole(number: float) -> bool:
-    return number.is_integer() and abs(number) <= _FLOAT32_WHOLE
 
 
 def _are_whole_days(condition: Ranges, column: Column) -> bool:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from treecompile.emit.expressions import AND, ATOM, OR, USUAL_FORMS, Printer
-from treecompile.emit.sql.comments import comments
+from treecompile.emit.sql.comments import comments, formula_notes
 from treecompile.emit.sql.dialect import SIMPLE_CASE
 from treecompile.emit.sql.predicates import alternatives
 from treecompile.emit.sql.query import Query
@@ -57,10 +57,11 @@ class SqlPrinter(Printer):
 
     def statement(self) -> str:
         query, model, dialect = self.query, self.query.program.model, self.dialect
-        stages = [Stage("inputs_", dict(query.helpers), dialect.fence)] if query.helpers else []
+        fence = dialect.fence if query.program.backend.keeps_values else ""
+        stages = [Stage("inputs_", dict(query.helpers), fence)] if query.helpers else []
         for stage, names in query.stages.items():
             columns = {_column(name): self.text(query.program.values[name]) for name in names}
-            stages.append(Stage(stage, columns, dialect.fence))
+            stages.append(Stage(stage, columns, fence))
         helpers = [name for stage in stages for name in stage.columns]
         advice = [dialect.advice] if dialect.advice and arm_count(query) > MANY_ARMS else []
         if query.has_minus:
@@ -74,6 +75,7 @@ class SqlPrinter(Printer):
             outputs={self.sql.name(name): text for name, text in self.columns().items()},
             stages=stages,
             advice=" ".join(advice),
+            formulas=formula_notes(model),
             keep=[
                 self._everything_but(helpers) if name == "*" else self.sql.name(name)
                 for name in (query.select.keep if query.select else ())
@@ -157,7 +159,8 @@ class SqlPrinter(Printer):
         outputs = [name.lower() for name in program.outputs]
         if dialect.all_others:
             return dialect.all_others.format(", ".join(map(sql.text, outputs + helpers)))
-        old = [name for name in program.model.columns if name.lower() in outputs]
+        stored = [name for name, column in program.model.columns.items() if not column.formula]
+        old = [name for name in stored if name.lower() in outputs]
         if old and not dialect.all_but:
             raise sql.refusal(f"the table has a column {old[0]!r}, so name the ones to keep")
         left_out = [*map(sql.name, old), *helpers]

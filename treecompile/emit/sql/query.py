@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from treecompile.emit.sql.codes import FEWEST_SPANS
 from treecompile.emit.sql.dialect import Dialect
+from treecompile.emit.sql.formulas import nested_divisors
 from treecompile.emit.sql.literals import Literals
 from treecompile.emit.sql.operands import Operands, in_subquery, operands_of
 from treecompile.errors import TreecompileError, some
@@ -32,6 +33,10 @@ class Select(NamedTuple):
     source: str  # the SQL of a table or a subquery
     keep: Sequence[str] = ()
     is_view: bool = False
+
+    def allows_stages(self, dialect: Dialect) -> bool:
+        """Subqueries add helper columns, which `*` would pass on unless it can leave some out."""
+        return "*" not in self.keep or bool(dialect.all_but)
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,8 @@ def plan(
     if not all(operand.is_stored for operand in operands.values()):
         # Reading a column takes some of the levels that an engine allows.
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - 4))
+    if divisors := max(map(nested_divisors, logic.formulas.values()), default=0):  # each NULLIF too
+        backend = replace(backend, most_nesting=max(1, backend.most_nesting - divisors))
     if _has_many_spans(program):  # and so do their brackets, and the CASE that makes a code
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - 2))
     program = optimised(program, backend)
@@ -74,16 +81,19 @@ def plan(
     predicates += [value for value in program.values.values() if isinstance(value, Predicate)]
     on_minus = {predicate.condition.column for predicate in predicates if predicate.on_minus}
     helpers: dict[str, str] = {}
+    tested = {predicate.condition.column for predicate in predicates if not predicate.on_minus}
     if backend.keeps_values:
-        tested = {predicate.condition.column for predicate in predicates if not predicate.on_minus}
         operands, helpers = in_subquery(logic, operands, sql, tested, on_minus)
+    elif select and select.allows_stages(dialect):  # a formula is worth a name in any case
+        derived = {name: operands[name] for name in logic.formulas}
+        derived, helpers = in_subquery(logic, derived, sql, tested, on_minus)
+        operands |= derived
     return Query(program, sql, operands, is_flat, select, helpers, _stages(program), bool(on_minus))
 
 
 def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat: bool) -> Backend:
     passes = {*_FOR_EVERY_DIALECT, *dialect.passes}
-    # Subqueries add helper columns, which `*` would pass on unless it can leave some out.
-    is_staged = select is not None and ("*" not in select.keep or bool(dialect.all_but))
+    is_staged = select is not None and select.allows_stages(dialect)
     if isinstance(program.model.body, Policy):
         is_staged = is_staged and (dialect.nan == "erratic" or dialect.opaque != "{}")
         passes.discard(share_predicates)
