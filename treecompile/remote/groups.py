@@ -11,7 +11,7 @@ from treecompile.data.frames import typed_cells
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, find_column, has_column
 from treecompile.ir.summaries import Grouping
-from treecompile.remote.measure import grouping_for, measure_there, sums_there
+from treecompile.remote.measure import GroupKey, group_key, grouping_for, measure_there, sums_there
 from treecompile.remote.table import RemoteTable
 from treecompile.rules.evaluation import Evaluation, with_groups
 from treecompile.rules.groups import check_group_count, grouping_of
@@ -20,17 +20,18 @@ from treecompile.rules.groups import check_group_count, grouping_of
 def evaluate_there_by(model: RuleSet, db: Any, table: str, by: str) -> Evaluation:
     with open_database(db) as database:
         remote = RemoteTable(database, table)
-        by = find_column(by, remote.names)
-        distinct = f"SELECT COUNT(DISTINCT {remote.column(by)}) FROM {remote.sql}"
-        check_group_count(by, int(database.ask(distinct).rows[0][0]))
+        key = group_key(model, remote, by)
+        rows = remote.renamed(key.columns, key.extra)
+        distinct = f"SELECT COUNT(DISTINCT {key.sql}) FROM {rows} rows_"
+        check_group_count(key.name, int(database.ask(distinct).rows[0][0]))
         overall = measure_there(model, remote)[1]
-        return with_groups(model, overall, _grouping(model, remote, by))
+        return with_groups(model, overall, _grouping(model, remote, key))
 
 
-def _grouping(model: RuleSet, remote: RemoteTable, by: str) -> Grouping:
+def _grouping(model: RuleSet, remote: RemoteTable, by: GroupKey) -> Grouping:
     grouped = grouping_for(model, remote.literals)
     rows, classes = sums_there(model, remote, grouped, by), len(model.target.classes)
-    name = find_column(by, model.columns) if has_column(by, model.columns) else by
+    name = find_column(by.name, model.columns) if has_column(by.name, model.columns) else by.name
     values = _as_labels(model, name, [row[0] for row in rows])
     zeros = np.zeros((len(model.outcomes), classes), int) if classes else np.zeros(4)
     totals: dict[Label | None, Any] = defaultdict(zeros.copy)

@@ -1,6 +1,6 @@
 """Measuring a model where the data lives. No row leaves there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,13 +13,14 @@ from treecompile.emit.sql.dialect import applied
 from treecompile.emit.sql.forms import expressions
 from treecompile.emit.sql.limits import within_limit
 from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.operands import operands_of, without_nan
 from treecompile.emit.sql.readings import as_read
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.conditions import Condition
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.reading import Reading
-from treecompile.ir.schema import Column, Target
+from treecompile.ir.schema import Column, Target, find_column, has_column
 from treecompile.ir.spelling import one_of
 from treecompile.ir.tree import Tree
 from treecompile.remote.table import RemoteTable
@@ -38,6 +39,27 @@ class Grouped(NamedTuple):
     outcomes: Sequence[int]  # for each group, the index of its outcome
     fence: str  # so that a sum is worked out only once
     measured: Callable[[RuleSet, str, Any], Measured]  # from the rows of `sums_there`
+
+
+class GroupKey(NamedTuple):
+    """A value to group the rows by."""
+
+    name: str
+    sql: str
+    columns: Sequence[Column] = ()  # those of the model that it uses
+    extra: Sequence[str] = ()  # what else it needs to have selected from the table
+
+
+def group_key(model: RuleSet, remote: RemoteTable, by: str) -> GroupKey:
+    """A derived column comes before any of the table's that has its name."""
+    derived = [name for name, column in model.columns.items() if column.formula]
+    if not has_column(by, derived):
+        name = find_column(by, remote.names)
+        return GroupKey(name, "grouped_by_", extra=[f"source_.{remote.column(by)} AS grouped_by_"])
+    name = find_column(by, derived)
+    alone = _testing(model.columns, [one_of(model.columns[name], [], missing=True)])
+    operand = operands_of(alone, remote.literals)[name]
+    return GroupKey(name, without_nan(remote.literals, operand, operand.sql), alone.inputs)
 
 
 def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation:
@@ -61,7 +83,7 @@ def measure_there(model: RuleSet, remote: RemoteTable) -> Measured:
 
 
 def sums_there(
-    model: RuleSet, remote: RemoteTable, grouped: Grouped, by: str | None = None
+    model: RuleSet, remote: RemoteTable, grouped: Grouped, by: GroupKey | None = None
 ) -> list[tuple[Any, ...]]:
     """One grouped query, which returns only counts and sums.
 
@@ -69,7 +91,7 @@ def sums_there(
     class and a count or, for a number, a count and `_SUMS`.
     """
     target, dialect, sql = model.target.as_column(), remote.dialect, remote.literals
-    columns = {"by_": "grouped_by_"} if by else {}
+    columns = {"by_": by.sql} if by else {}
     columns["group_"] = grouped.sql
     if classes := model.target.classes:
         columns["label_"] = target_value(model.target, sql)
@@ -78,8 +100,8 @@ def sums_there(
         keys, sums, condition = ", ".join(columns), _SUMS, "y_ IS NOT NULL"
         columns |= {"y_": target_value(model.target, sql), "p_": _prediction(model, sql)}
 
-    extra = [f"source_.{remote.column(by)} AS grouped_by_"] if by else []
-    source = remote.renamed([*model.inputs, target], extra)
+    read = [*model.inputs, target]
+    source = remote.renamed([*read, *by.columns], by.extra) if by else remote.renamed(read)
     selected = ", ".join(f"{value} AS {name}" for name, value in columns.items())
     rows = f"SELECT {selected} FROM {source} rows_ {grouped.fence}"
     figures = ", ".join([keys, dialect.count, *(f"SUM({each})" for each in sums)])
@@ -110,9 +132,13 @@ def target_value(target: Target, sql: Literals) -> str:
 
 def first_met(column: Column, tests: list[Condition], sql: Literals) -> str:
     """The index of the first test that a column meets, as the model reads it, or else -1."""
-    listed = tuple(({column.name: test},) for test in tests)
+    return _prediction(_testing({column.name: column}, tests), sql)
+
+
+def _testing(columns: Mapping[str, Column], tests: list[Condition]) -> RuleSet:
+    listed = tuple(({test.column: test},) for test in tests)
     body = Policy(listed, Tree.single_leaf(), _rules_giving([*range(len(tests)), _NONE_MET]))
-    return _prediction(RuleSet(Target(""), {column.name: column}, body), sql)
+    return RuleSet(Target(""), columns, body)
 
 
 def grouping_for(model: RuleSet, sql: Literals) -> Grouped:
