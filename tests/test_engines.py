@@ -4,6 +4,7 @@ import math
 from datetime import date
 from decimal import Decimal
 
+import derived_files as derived
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -281,3 +282,11 @@ def test_many_spans_on_and_beside_every_edge(engine, kind):
     sql = model_of(rules_file(tests)).to_sql(engine.dialect, table, ["n"])
     assert (" IN (" in sql) == (kind != "any")
     assert [row[0] for row in engine.in_order(sql)] == [*outcomes, 0, 0]
+
+
+def test_derived_columns(engine):
+    rows = derived.source_rows("decimal", count=30)
+    file = derived.to_the_bit("share", rows)
+    table = engine.load(dict.fromkeys(derived.SPECIAL, "decimal"), rows)
+    found = engine.in_order(model_of(file).to_sql(engine.dialect, table, ["n"]))
+    assert found == [(then,) for then in derived.outcomes(file, rows)]

@@ -5,6 +5,7 @@ After a change that is meant, set TREECOMPILE_REWRITE=1, and read the difference
 
 import pytest
 from conftest import REWRITE, ROOT
+from derived_files import rule_list as on_formulas
 from strategies import chain_file, header, model_of
 
 import treecompile as tc
@@ -68,6 +69,9 @@ BOOSTED = stumps(["no", "yes"], [([-0.3], [0.1])] * 3, link="logistic", base=[0.
 FOREST = stumps(
     ["no", "yes"], [([0.9, 0.1], [0.3, 0.7])] * 2, link="identity", base=[0, 0], divisor=2
 )
+DERIVED = model_of(
+    on_formulas([{"column": "ratio", ">": 0.5}, {"column": "share", "<=": 1, "missing": True}])
+)
 STATEMENTS = {
     "Every kind of condition": (CONDITIONS, {"table": "risk.loans", "keep": ["*"]}),
     "Every kind of reading": (UNTIDY, {"layout": "flat"}),
@@ -77,6 +81,8 @@ STATEMENTS = {
     "A boosted class": (BOOSTED, {}),
     "Boosted probabilities": (BOOSTED, {"table": "loans", "outputs": ["probability"]}),
     "A forest's class": (FOREST, {"table": "loans"}),
+    "Derived columns": (DERIVED, {"table": "loans", "keep": ["id"]}),
+    "Derived columns in an expression": (DERIVED, {}),
 }
 
 
