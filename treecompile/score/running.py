@@ -11,7 +11,7 @@ import numpy as np
 from treecompile.data.table import Table
 from treecompile.ir.model import RuleSet
 from treecompile.kernels import in_parallel
-from treecompile.score.derived import with_derived
+from treecompile.score.derived import values_of
 from treecompile.score.masks import BLOCK, MASK_BYTES
 from treecompile.score.nodes import FlatModel, Nodes
 from treecompile.score.ranks import Grids, find_cells, grids_over
@@ -32,9 +32,9 @@ class KernelRunner:
         self._rows_so_far = 0
 
     def run(self, table: Table, trees: slice, results: Results) -> None:
-        nodes, table = self.flat.nodes.of_trees(trees), with_derived(table, self.model.formulas)
+        nodes = self.flat.nodes.of_trees(trees)
         new_kernel = self._kernel_maker(table, trees, results)
-        numeric = [table.cells[name].values for name in self.flat.numbers]
+        numeric = [self._numbers(table, name) for name in self.flat.numbers]
         coded = [self._encoder(table, place) for place in range(len(self.flat.coders))]
         size = max(2048, _BATCH_CELLS // (len(numeric) + len(coded) + 1)) // BLOCK * BLOCK
 
@@ -56,22 +56,28 @@ class KernelRunner:
             for start in range(first, last, size):
                 rows = min(size, last - start)
                 for row, column in zip(numbers, numeric, strict=False):
-                    row[:rows] = column[start : start + rows]
+                    row[:rows] = column(slice(start, start + rows))
                 for row, encode in zip(cells[1:], coded, strict=True):
                     encode(slice(start, start + rows), row[:rows])
                 kernel(nodes, Batch(start, rows, numbers, cells, scratch, group_sums), results)
 
         in_parallel(task, -(-table.rows // BLOCK), work=table.rows * len(nodes.roots))
 
+    def _numbers(self, table: Table, name: str) -> Callable[[slice], Any]:
+        """It gives some rows of a column. A formula is worked out for those alone, in the cache."""
+        if name in self.model.formulas:
+            return lambda rows: values_of(self.model.formulas[name], table.take(rows))
+        return table.cells[name].values.__getitem__
+
     def _encoder(self, table: Table, place: int) -> Callable[[slice, Any], object]:
         """It writes the cells of some rows of a coded column."""
         coder = self.flat.coders[place]
-        own, read = table.cells[coder.column], self.model.readers.get(coder.column)
-        if own.kind == "text":
+        if coder.column in self.model.tested_levels:
+            own, read = table.cells[coder.column], self.model.readers.get(coder.column)
             by_code = coder.of_texts([*(map(read, own.levels) if read else own.levels), None])
             return lambda rows, cells: by_code.take(own.values[rows], out=cells, mode="wrap")
-        grids = self._coded_grids
-        return lambda rows, cells: find_cells(grids, place, own.values[rows].astype(float), cells)
+        grids, numbers = self._coded_grids, self._numbers(table, coder.column)
+        return lambda rows, cells: find_cells(grids, place, numbers(rows).astype(float), cells)
 
     @cached_property
     def _coded_grids(self) -> Grids:
