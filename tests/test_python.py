@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import unavailable
+from derived_files import random_policy, random_sum
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 from strategies import header, model_of, random_ensemble, random_file, run_module
@@ -87,6 +88,9 @@ def generated(tmp_path_factory, credit_model):
     for seed in range(12):
         model_of(random_file(seed)).export(folder / "batches" / f"batch_{seed}.py", batch=True)
         model_of(random_ensemble(seed)).export(folder / "batches" / f"sums_{seed}.py", batch=True)
+    for name, file in {"derived": random_policy(0), "derived_sum": random_sum(0)}.items():
+        model_of(file).export(folder / f"{name}.py")
+        model_of(file).export(folder / "batches" / f"{name}_batch.py", batch=True)
     model_of(rules_file(sides("whole", 0))).export(folder / "many_spans.py")
     ranked = model_of(stumps(range(100), random.Random(0)))
     ranked.export(folder / "batches" / "ranked.py", batch=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from treecompile.emit.code.literals import filled_lines
 from treecompile.emit.code.python_batch import ensemble_batch, policy_batch
+from treecompile.emit.code.python_formulas import derivations
 from treecompile.emit.code.python_printer import PythonPrinter, constant
 from treecompile.emit.code.python_readings import literal, reading_tables
 from treecompile.emit.templates import Templates
@@ -113,7 +114,7 @@ def _of_sums(program: Program, batch: bool) -> tuple[str, Context]:
         "before_shares": python.assignments(shares),
         "shares": [*map(python.text, shares.outputs.values())],
         "sums": [(own.name, own.width, python.adding(own)) for own in python.program.sums()],
-        "variables": {literal(name): variable for name, variable in python.variables.items()},
+        "variables": {literal(c.name): python.variables[c.name] for c in program.logic.tested},
         "checked": {*map(literal, python.checked)},
         "outcome_type": _type_of(model.outcomes),
         "batch": ensemble_batch(program) if batch else None,
@@ -137,7 +138,14 @@ def _constants(python: PythonPrinter) -> Context:
             converts = True
         elif isinstance(part, Constant) and isinstance(part.value, datetime):
             moments[constant(part.value)] = iso_text(part.value)
-    return {"sets": sets, "cuts": cuts, "moments": moments, "converts": converts}
+    derived = derivations(python.program.logic, python.variables)
+    return {
+        "sets": sets,
+        "cuts": cuts,
+        "moments": moments,
+        "converts": converts or bool(derived),
+        "derived": {each.name: each for each in derived},
+    }
 
 
 def _wrapped(text: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
+from treecompile.emit.code.python_formulas import function_for
 from treecompile.emit.code.python_readings import checked_texts, literal
 from treecompile.emit.expressions import ATOM, USUAL_FORMS, Forms, Printer
 from treecompile.ir.schema import Column, iso_text
@@ -60,7 +61,8 @@ class PythonPrinter(Printer):
 
     def __init__(self, program: Program) -> None:
         self.program, self.columns = program, program.logic.columns
-        self.variables = _variable_names(program.logic.inputs)
+        derived = [self.columns[name] for name in program.logic.formulas]
+        self.variables = _variable_names([*program.logic.inputs, *derived])
         self.checked = checked_texts(program.logic)
 
     def operand(self, expression: Expression) -> tuple[str, int]:
@@ -76,6 +78,8 @@ class PythonPrinter(Printer):
         raise TypeError(f"{type(expression).__name__} is a statement in Python")
 
     def read(self, name: str) -> str:
+        if self.columns[name].formula:
+            return f"{function_for(self.variables[name])}(row)"
         if name in self.checked:
             return f"_text(row[{literal(name)}], {literal(name)})"
         is_date = self.columns[name].kind == "date"

@@ -169,7 +169,8 @@ class _ComparisonsWithoutSets(_Comparisons):
 class _RawComparisons(_Comparisons):
     def of_predicate(self, predicate: Predicate) -> Expression:
         test, column = super().of_predicate(predicate), self.columns[predicate.condition.column]
-        if predicate.is_present or column.kind in ("text", "date") or not column.blanks:
+        is_converted = column.kind in ("text", "date") or bool(column.formula)
+        if predicate.is_present or is_converted or not column.blanks:
             return test
         # None is common here, and is quicker to test for than to catch.
         if predicate.condition.missing:
@@ -180,7 +181,8 @@ class _RawComparisons(_Comparisons):
         return Input(column)
 
     def as_float(self, column: str) -> Expression:
-        return apply("to float", self.input(column))
+        value = self.input(column)
+        return value if self.columns[column].formula else apply("to float", value)
 
     def compared(self, test: Ranges) -> Expression:
         limits = [limit for span in test.spans() for limit in bounds(span)]
