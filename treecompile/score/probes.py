@@ -19,10 +19,9 @@ from treecompile.data.table import Cells, Table
 from treecompile.ir.boxes import Box, part_outside
 from treecompile.ir.conditions import Condition, Ranges
 from treecompile.ir.examples import example_row, telling
-from treecompile.ir.formulas import columns_in
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
-from treecompile.score.derived_probes import plain_values, solved
+from treecompile.score.derived_probes import plain_values, solved, sources_of
 
 _MOST_VARIANTS = 100_000
 _MOST_TREE_WALKS = 3_000_000  # variants x trees
@@ -83,8 +82,7 @@ def _pools(model: RuleSet) -> dict[str, list[Any]]:
     for test in [*tests, *(Ranges(name, tuple(own), True) for name, own in cuts.items())]:
         pools[test.column].update(telling(test, model.columns[test.column]))
     values = {name: sorted(pool, key=repr) for name, pool in pools.items()}
-    used = {name for formula in model.formulas.values() for name in columns_in(formula)}
-    for name in sorted(used):
+    for name in sources_of(model):
         values[name] = values.get(name, []) + plain_values(model.columns[name].special)
     return values
 

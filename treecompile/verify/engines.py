@@ -25,6 +25,7 @@ LOADED = "treecompile_rows"
 _MOST_PARAMETERS = 999  # in older SQLite
 _IN_DUCKDB = {  # from the numbers that stand for a column's cells. It has two blanks for a number.
     "number": f"coalesce({{}}, CASE WHEN {ROW} % 2 = 1 THEN 'NaN'::DOUBLE END)",
+    "integer": "{}::BIGINT",
     "text": "(?::TEXT[])[{}::BIGINT + 1]",
     "boolean": "{}::BOOLEAN",
     "date": "make_timestamp({}::BIGINT)",
@@ -121,7 +122,17 @@ class _SQLite(Engine):
         return {name: [*map(itemgetter(at), rows)] for at, name in enumerate(names)}
 
 
+def _are_integers(cells: Cells) -> bool:
+    """They are stored as such, so that an integer division would show."""
+    if cells.kind != "number" or not cells.integers:
+        return False
+    return not (np.abs(cells.values.astype(np.float64)) > 2**53).any()
+
+
 def _for_sqlite(cells: Cells) -> list[Any]:
+    if _are_integers(cells):
+        whole = np.nan_to_num(cells.values).astype(np.int64)
+        return list(np.where(cells.missing, np.array(None), whole).tolist())
     values = cells.objects()
     return [None if at is None else str(at) for at in values] if cells.kind == "date" else values
 
@@ -132,7 +143,8 @@ class _DuckDB(Engine):
         selected, levels = [ROW], []
         for index, (name, cells) in enumerate(table.cells.items()):
             frame[f"c{index}"] = cells.values.astype(np.float64)
-            value = _IN_DUCKDB[cells.kind].format(f"c{index}")
+            kind = "integer" if _are_integers(cells) else cells.kind
+            value = _IN_DUCKDB[kind].format(f"c{index}")
             selected.append(f"{value} AS {self.sql.name(name)}")
             if cells.kind == "text":
                 levels.append(list(cells.levels))

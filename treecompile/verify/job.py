@@ -26,7 +26,8 @@ def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) 
     with ExitStack() as stack:
         source = None
         if data is not None:
-            source = stack.enter_context(open_table(data, list(model.columns)))
+            stored = [name for name, column in model.columns.items() if not column.formula]
+            source = stack.enter_context(open_table(data, stored))
         table = read_for(model, source) if source else None
         verifier = stack.enter_context(verifying(scorer, table, dialect))
         if folder:

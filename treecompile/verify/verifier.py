@@ -12,6 +12,7 @@ from typing import Any
 from treecompile.data.table import Table
 from treecompile.lower.lower import lower, with_rule_beneath
 from treecompile.lower.program import Program
+from treecompile.score.derived_probes import on_integers
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check, Code, Outputs, Rows, look_further, run_checks
@@ -88,6 +89,7 @@ class Verifier:
         code = [*code, *on_probes_alone]
         self._run_on(Rows.of(self.probes), code)
         self._run_on_text([each for each in code if each.parses and each.check.ok])
+        self._run_on_integers([each for each in code if each.language == "SQL" and each.check.ok])
         return [each.check for each in code]
 
     def _brief(self, code: Code) -> Code:
@@ -108,6 +110,14 @@ class Verifier:
             for each in code:
                 columns = [self.model.columns[name] for name in each.parses]
                 look_further(each, as_written(rows, columns), expected)
+
+    def _run_on_integers(self, code: Sequence[Code]) -> None:
+        """An engine may divide those otherwise than it does doubles."""
+        if code and self.model.formulas:
+            rows = on_integers(self.model, self.probes)
+            expected = self.expected(rows)
+            for each in code:
+                look_further(each, rows, expected)
 
     def result(self, checks: list[Check]) -> Verification:
         return Verification(checks, self.data.rows if self.data else 0, self.probes.rows)
