@@ -94,7 +94,7 @@ def test_null_is_treated_as_sql_treats_it(seed, tmp_path):
     ("text", "fragment"),
     [
         ("CASE WHEN a > b THEN 1 END", "`a > b`"),
-        ("CASE WHEN a / 2 > 1 THEN 1 END", "`a / 2 > 1`"),
+        ("CASE WHEN a % 2 > 1 THEN 1 END", "`a % 2 > 1`"),
         ("CASE WHEN t LIKE 'a%' THEN 1 END", "`t LIKE 'a%'`"),
         ("CASE WHEN LOWER(t) = 'a' THEN 1 END", r"`LOWER\(t\) = 'a'`"),
         ("CASE WHEN CAST(a AS INT) > 1 THEN 1 END", "CAST"),

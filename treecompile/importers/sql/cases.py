@@ -15,6 +15,7 @@ from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError, log, some, unknown
+from treecompile.importers.sql.formulas import Formulas
 from treecompile.importers.sql.predicates import MOST_BOXES, Predicates, any_of
 from treecompile.importers.sql.sources import Sources
 from treecompile.importers.sql.values import NotConstant, constant, refusal
@@ -60,11 +61,13 @@ def parse(text: str, dialect: str) -> Any:
 def read_condition(text: str, model: RuleSet) -> tuple[list[Box], dict[str, Column]]:
     """The rows that meet it, and the columns with any new ones."""
     columns, tree = model.columns, parse(text, "duckdb")
-    predicates = Predicates(find_dialect("duckdb"), columns, model.categories)
+    formulas = Formulas(find_dialect("duckdb"), dict(columns), text, is_ours=True)
+    predicates = Predicates(formulas, model.categories)
     tree = Sources(predicates.dialect, tree).inlined(tree)
     predicates.learn_types(tree)
     boxes = predicates.boxes(tree)
-    for name in sorted(predicates.columns.keys() - columns.keys()):
+    stored = {name for name, column in predicates.columns.items() if not column.formula}
+    for name in sorted(stored - columns.keys()):
         if difflib.get_close_matches(name.lower(), map(str.lower, columns), cutoff=0.8):
             raise unknown("column", name, columns)
         log.warning("%r is a new column, which every table to be scored will need.", name)
@@ -94,7 +97,7 @@ def read_case(
     text: str, dialect: str, columns: Mapping[str, Column], output: str = "prediction"
 ) -> tuple[Policy, dict[str, Column], str]:
     """The policy, its columns, and its name. Of a SELECT, it is `output` or else the only CASE."""
-    predicates = Predicates(find_dialect(dialect), columns, {})
+    predicates = Predicates(Formulas(find_dialect(dialect), dict(columns), text, False), {})
     root = parse(text, predicates.dialect.name)
     select, sources = None, Sources(predicates.dialect, root)
     if isinstance(root, exp.Select):

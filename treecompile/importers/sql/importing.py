@@ -27,15 +27,20 @@ def from_sql(text: str, dialect: str, data: Any, target: str | None) -> Imported
     if data is None:
         return Imported(_model(policy, columns, target or name, dialect))
     with open_table(data) as source:
-        policy, columns, name = read_case(text, dialect, _as_in(source, columns))
+        policy, columns, name = read_case(text, dialect, _as_in(source, _stored(columns)))
         target = find_column(target, source.names) if target else None
-        table = source.read({**columns, target: "apparent"} if target else columns)
+        stored = _stored(columns)
+        table = source.read({**stored, target: "apparent"} if target else stored)
     model = with_file_readings(_model(policy, columns, target or name, dialect), table, blanks=())
     rows = table
     if target:
         rows = labelled(table, target)
         model = for_target(model, rows, target)
     return Imported(measured(model, {"development": rows}, bool(target)), table)
+
+
+def _stored(columns: dict[str, Column]) -> dict[str, Column]:
+    return {name: column for name, column in columns.items() if not column.formula}
 
 
 def _as_in(source: TableSource, columns: dict[str, Column]) -> dict[str, Column]:

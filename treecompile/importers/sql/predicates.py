@@ -6,22 +6,22 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, reduce
 from itertools import product
 from typing import Any
 
-import sqlglot
 from msgspec.structs import replace as changed
 from sqlglot import exp
 
 from treecompile.emit.sql.codes import AS_FLOAT32, CODES, Codes
-from treecompile.emit.sql.dialect import Dialect, applied
+from treecompile.emit.sql.dialect import Dialect
 from treecompile.errors import TreecompileError
+from treecompile.importers.sql.formulas import SIGNS, Formulas
+from treecompile.importers.sql.guards import filling, guards, shape_of
 from treecompile.importers.sql.values import BINARY_TYPES, NotConstant, constant, refusal
 from treecompile.ir.boxes import Box, is_empty, narrowed
 from treecompile.ir.conditions import Condition, Ranges, union, with_missing
 from treecompile.ir.reading import EXACT, Reading
-from treecompile.ir.schema import Column, Kind, find_column, has_column
+from treecompile.ir.schema import Column, Kind
 from treecompile.ir.spelling import one_of, to_number
 
 MOST_BOXES = 2_000
@@ -33,16 +33,15 @@ _PADDED_COLLATION = re.compile(r"(?i).*_(bin2?|cs_as)")  # these still ignore tr
 
 
 class Predicates:
-    def __init__(
-        self, dialect: Dialect, columns: Mapping[str, Column], categories: Mapping[str, list[str]]
-    ) -> None:
+    def __init__(self, formulas: Formulas, categories: Mapping[str, list[str]]) -> None:
         """`categories` has the known spellings, which a text in the SQL is brought to."""
-        self.dialect, self.columns = dialect, dict(columns)
+        self.formulas, self.dialect, self.columns = formulas, formulas.dialect, formulas.columns
         self.categories = {name: list(levels) for name, levels in categories.items()}
         self._collated: dict[str, Reading] = {}
 
     def learn_types(self, tree: Any) -> None:
         """A new column takes its type from the first constant that it is compared with."""
+        self.formulas.stored_names = list({each.name for each in tree.find_all(exp.Column)})
         for node in tree.find_all(*_SIGNS, exp.In, exp.Between, bfs=False):
             sides = list(node.iter_expressions())
             for operand, value in product(sides[:2], sides[:2]):
@@ -70,7 +69,7 @@ class Predicates:
                 return [{}] if is_equal == truth else []
             condition = self._atom(node, truth)
         except NotConstant:
-            why = "a condition must compare one column with constants"
+            why = "a condition must compare one column, or a formula of + - * /, with constants"
             raise refusal(node, why, self.dialect) from None
         return any_of([[{condition.column: condition}]])
 
@@ -93,8 +92,8 @@ class Predicates:
         is_null = (None, "") if self.dialect.empty_is_null else (None,)
         known = [value for value in values if value not in is_null]
         operand = operand.unnest()
-        if _wraps(self.dialect.whole_part, operand, operand.this, self.dialect):
-            return self._by_codes(operand.this, sign, values, truth)
+        if number := filling(self.dialect.whole_part, operand, self.dialect):
+            return self._by_codes(number, sign, values, truth)
         if isinstance(operand, exp.Neg) and all(type(value) in (int, float) for value in known):
             operand, sign, known = operand.this, _MIRRORED.get(sign, sign), [-x for x in known]
         kind = _KINDS.get(type(known[0]), "number") if known else "number"
@@ -123,12 +122,11 @@ class Predicates:
         """A test of a number's whole part."""
         if sign not in ("=", "<>") or not all(type(v) is int and v in CODES for v in values):
             raise NotConstant
-        unrounded = number.args.get("default")
-        is_float32 = _wraps(AS_FLOAT32, number, unrounded, self.dialect)
-        column, fill, _ = self._operand(unrounded if is_float32 else number, "number")
+        unrounded = filling(AS_FLOAT32, number, self.dialect)
+        column, fill, _ = self._operand(unrounded or number, "number")
         if column.kind != "number":
             raise NotConstant
-        met = Codes(values, is_float32).numbers(column.name)
+        met = Codes(values, is_float32=bool(unrounded)).numbers(column.name)
         met = met if truth == (sign == "=") else ~met
         return with_missing(met, fill is not None and fill in met)
 
@@ -183,17 +181,18 @@ class Predicates:
         if name is None or isinstance(node, exp.Subquery | exp.Select):
             raise NotConstant
         shape = node.transform(lambda part: exp.column("x") if part == name else part)
-        if node is not name and shape not in _guards(self.dialect):
+        if node is not name and shape not in guards(self.dialect):
             if isinstance(node, exp.Collate):
                 return self._operand(node.this, kind)
-            raise NotConstant
-        if not has_column(name.name, self.columns):
-            self.columns[name.name] = Column(name.name, kind)
-        column = self.columns[find_column(name.name, self.columns)]
+            if kind != "number" or not node.find(*SIGNS):
+                raise NotConstant
+            return self.formulas.column(node), None, ""
+        column = self.formulas.named(name.name) or Column(name.name, kind)
+        self.columns[column.name] = column
         kinds = ("boolean", "number") if column.kind == "boolean" else (column.kind,)
-        if node is not name and _guards(self.dialect)[shape] not in kinds:
+        if node is not name and guards(self.dialect)[shape] not in kinds:
             raise NotConstant
-        is_marked = shape == _shape(self.dialect.exact_text, self.dialect)
+        is_marked = shape == shape_of(self.dialect.exact_text, self.dialect)
         return column, None, self.dialect.end_mark if is_marked else ""
 
 
@@ -210,35 +209,6 @@ def _reading_of(comparison: exp.Expression, dialect: Dialect) -> Reading:
     if _PADDED_COLLATION.fullmatch(name):
         return Reading(trim="end")
     raise refusal(comparison, f"how the collation {name} matches text is not known", dialect)
-
-
-@cache
-def _shape(pattern: str, dialect: Dialect) -> Any:
-    return sqlglot.parse_one(applied(pattern, "x"), read=dialect.name)
-
-
-def _wraps(pattern: str, outer: exp.Expression, inner: Any, dialect: Dialect) -> bool:
-    """Whether `outer` is the pattern, filled with `inner`."""
-    shape = _shape(pattern, dialect)
-    if type(outer) is not type(shape) or not isinstance(inner, exp.Expression):
-        return False
-    filled = shape.transform(lambda part: inner.copy() if isinstance(part, exp.Column) else part)
-    return bool(filled == outer)
-
-
-@cache
-def _guards(dialect: Dialect) -> dict[Any, Kind]:
-    """The wrappings of a column that change no value: casts, and those that treecompile writes."""
-    nan_as_null = "NULLIF({}, " + dialect.as_double.format("'NaN'") + ")"
-    numbers = product(
-        (dialect.without_nan, "NULLIF({}, 'NaN')", nan_as_null, "{}"),
-        (dialect.as_double, dialect.from_decimal, "{}"),
-        {dialect.opaque, "{}"},
-        {dialect.as_double, dialect.without_nan, "{}"},
-    )
-    patterns: dict[str, Kind] = {reduce(applied, layers): "number" for layers in numbers}
-    patterns |= {dialect.exact_text: "text", dialect.as_text: "text", dialect.as_timestamp: "date"}
-    return {_shape(pattern, dialect): kind for pattern, kind in patterns.items()}
 
 
 def any_of(parts: list[list[Box]]) -> list[Box]:

@@ -61,7 +61,9 @@ class Sources:
                 raise refusal(column, "it cannot be followed back to one column", self.dialect)
             return self._stored(column, path)
         if definition := _definition(query, name):
-            return self.inlined(definition.unalias(), query, path)
+            inlined = self.inlined(definition.unalias(), query, path)
+            inlined.unnest().meta["alias"] = definition.alias  # a formula keeps it as its name
+            return inlined
         stars = [each for each in query.expressions if each.is_star]
         for star in stars:
             if any(alias.alias.lower() == name for alias in star.find_all(exp.Alias)):
