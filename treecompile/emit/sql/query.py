@@ -125,6 +125,7 @@ def _sums_gain_from_stages(program: Program, dialect: Dialect, select: Select) -
         program.sums()[0].width > 1
         or len(program.model.target.bounds) > 1
         or list(program.outputs) != ["prediction"]
+        or bool(program.logic.formulas)
     )
     return not dialect.fence or (is_reused and not select.is_view)
 
