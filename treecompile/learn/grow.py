@@ -25,6 +25,9 @@ from treecompile.learn.thresholds import midpoint
 _MANY_LEVELS = 32
 _RARE = 10
 
+_RARE_ROWS_IN_A_LEAF = 5  # that a leaf of the largest size can expect
+_FEWEST_LEAVES = 12  # for which that size must leave room
+
 
 class Grower:
     def __init__(self, sample: Sample) -> None:
@@ -33,14 +36,21 @@ class Grower:
         self.splitter = Splitter(self.options, _judge(sample), tasks, sample.classes, len(sample.y))
 
     def variants(self) -> list["Grower"]:
-        """Unless the user set it, two sizes of leaf to choose from, the better supported first.
+        """Unless the user set it, some sizes of leaf to choose from, the better supported first.
 
         Noisy tables do best with large leaves, and clean ones may need a leaf for three rows.
+        The rate of a rare class is only known where a few of its rows can be expected.
         """
-        large = math.isqrt(len(self.sample.y)) // 2
+        y = self.sample.y
+        large = math.isqrt(len(y)) // 2
         if self.options.min_leaf or large < 2:
             return [self]
-        return [self.with_min_leaf(large), self.with_min_leaf(min(3, large // 3) or 1)]
+        sizes = [large, min(3, large // 3) or 1]
+        if self.sample.has_rare_class:
+            rare_rows = np.bincount(y.astype(np.intp)).min()
+            roomy = len(y) // max(_FEWEST_LEAVES, rare_rows // _RARE_ROWS_IN_A_LEAF)
+            sizes = [int(roomy), *sizes] if roomy > 1.5 * large else sizes
+        return [*map(self.with_min_leaf, sizes)]
 
     def grow(self, max_depth: int, rows: Mask | None = None, picks: Sequence[int] = ()) -> Grown:
         """Grow on some rows, or on all. At depth d, split on the `picks[d]`-th best column."""

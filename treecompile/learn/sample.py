@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -17,7 +17,7 @@ from treecompile.ir.formulas import Formula, columns_in, spelled
 from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.kernels import map_in_parallel
-from treecompile.learn.arrays import Floats, Ints
+from treecompile.learn.arrays import Floats, Ints, Mask
 from treecompile.learn.derived import formulas_for, named_in_formulas
 from treecompile.learn.directed import with_directions
 from treecompile.learn.features import (
@@ -35,7 +35,15 @@ from treecompile.rules.measure import labelled, target_values
 from treecompile.score.derived import with_derived
 
 MAX_CLASSES = 1_000
+RARE_SHARE = 0.15
 _FEW_NUMBERS = 10
+
+
+class Draw(NamedTuple):
+    """For each row of a table that was drawn from a larger one, with extra rows of some kinds."""
+
+    weights: Floats  # that undo the unequal chances
+    is_counted: Mask  # the rows of an even draw, which alone give fair figures
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +55,24 @@ class Sample:
     weights: Floats
     digest: str = ""  # of the whole table's targets
     unsplit: tuple[Column, ...] = ()  # the columns that only formulas use
+    is_counted: Mask | None = None  # the rows that figures count, if not all of them
 
     @property
     def classes(self) -> int:
         return len(self.target.classes)
+
+    @cached_property
+    def has_rare_class(self) -> bool:
+        """Whether one of two classes is so rare that the rules matter by how they rank the rows."""
+        if self.classes != 2:
+            return False
+        weights = np.bincount(self.y.astype(np.intp), self.weights, 2)
+        return bool(0 < weights.min() < RARE_SHARE * weights.sum())
+
+    def as_counted(self) -> "Sample":
+        """Weights shape a tree, but not its figures."""
+        is_counted = np.ones(len(self.y), bool) if self.is_counted is None else self.is_counted
+        return replace(self, weights=is_counted.astype(np.float64))
 
     def folds(self, count: int) -> Ints:
         """A fold for each row, such that the folds are alike in their targets."""
@@ -59,7 +81,9 @@ class Sample:
         return folds
 
 
-def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, dict[str, Table]]:
+def prepare(
+    data: Any, target: str, options: Options, draw: Draw | None = None
+) -> tuple[Sample, Table, dict[str, Table]]:
     """The sample to grow on, the whole table, and its parts that the rules are measured on."""
     whole, target, options = _read(data, target, options)
     formulas = formulas_for(whole, target, options)
@@ -71,23 +95,27 @@ def prepare(data: Any, target: str, options: Options) -> tuple[Sample, Table, di
         table = table.with_cells({target: learn_labels(table.cells[target])})
     elif table.cells[target].is_typed:
         table = table.with_cells({target: replace(table.cells[target], reading=EXACT)})
-    weights = weights_in(table, options)[~table.cells[target].missing]
+    has_target = ~table.cells[target].missing
+    weights = (weights_in(table, options) * (draw.weights if draw else 1))[has_target]
     table = labelled(table, target)
     goal = _with_event(_infer_target(target, table.cells[target], options.task), options.event)
     y = target_values(table, goal)
     table, readings = with_readings(table, described(table, candidates, formulas), y, options.exact)
-    tables, mark = {"development": table}, digest(y)
+    tables, rows = {"development": table}, {"development": np.ones(table.rows, bool)}
     if options.holdout:
         held = held_out(y, options.holdout, options.seed)
-        tables = {"development": table.take(~held), "holdout": table.take(held)}
-        weights = np.where(held, 0, weights)
+        rows, weights = {"development": ~held, "holdout": held}, np.where(held, 0, weights)
+    is_counted = draw.is_counted[has_target] if draw else np.ones(table.rows, bool)
+    if options.holdout or draw:
+        tables = {name: table.take(own & is_counted) for name, own in rows.items()}
     options = replace(options, derive={name: spelled(each) for name, each in formulas.items()})
     sample = encoded(table, readings, goal, y, weights, options)
     features = with_directions(sample.features, options.directions, goal)
     say_stray_codes(features)
     unsplit = tuple(each.column for each in features if each.column.name not in candidates)
     features = [each for each in features if each.column.name in candidates]
-    return replace(sample, features=features, digest=mark, unsplit=unsplit), whole, tables
+    sample = replace(sample, features=features, digest=digest(y), unsplit=unsplit)
+    return replace(sample, is_counted=is_counted[weights > 0] if draw else None), whole, tables
 
 
 def described(table: Table, candidates: list[str], formulas: Mapping[str, Formula]) -> list[str]:

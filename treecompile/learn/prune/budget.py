@@ -16,7 +16,7 @@ from treecompile.learn.arrays import Floats, Ints, Mask
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
 from treecompile.learn.prune import complexity
-from treecompile.learn.prune.folds import Fold, counted
+from treecompile.learn.prune.folds import Fold, counted, ranking_gain
 from treecompile.learn.search.split import LEAF
 
 MOST_RULES_SEARCHED = 64
@@ -114,35 +114,44 @@ def searched(grower: Grower) -> tuple[Grown, list[Fold]]:
     count = min(3 if is_large else 5, complexity.fold_count(len(sample.y)))
     folds = sample.folds(count)
     errors = np.zeros((count, len(variants), 2, most))  # the 2 are greedy and lookahead
+    ranking = np.zeros_like(errors)  # it stays so unless a class is rare
     results: dict[tuple[int, ...], Fold] = {}  # in the places of `errors`
     tried = range(count if count > 1 else 0)
     for fold in tried:
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         for index, variant in enumerate(variants):
             trees = forest(variant, folds != fold, () if is_large else widths)
-            for place, error, result in _held_out(trees, grower, folds == fold):
+            for place, error, weighted, result in _held_out(trees, grower, folds == fold):
                 errors[fold, index, *place], results[fold, index, *place] = error, result
-    index, look_ahead, leaves = _choose(errors, may_shrink=options.prune != "none")
+                if sample.has_rare_class:
+                    ranking[fold, index, *place] = ranking_gain(weighted)
+    index, look_ahead, leaves = _choose(errors, ranking, may_shrink=options.prune != "none")
     trees = forest(variants[index], None, widths if look_ahead else ())
     grown = trees.assembled(trees.allot(most, True), leaves)
     return grown, [results[fold, index, look_ahead, leaves - 1] for fold in tried]
 
 
-def _choose(errors: Floats, may_shrink: bool) -> tuple[int, int, int]:
+def _choose(errors: Floats, ranking: Floats, may_shrink: bool) -> tuple[int, int, int]:
     """Unless the folds speak against them: large leaves, the lookahead and every rule allowed."""
     most, choices, gains = errors.shape[-1], [], []
     for look_ahead, variant in product((1, 0), range(errors.shape[1])):
         largest_first = -errors[:, variant, look_ahead, ::-1]
         spare = complexity.first_as_good(largest_first) if may_shrink else 0
+        in_ranking = ranking[:, variant, look_ahead, ::-1]
+        if in_ranking.any():
+            spare = min(spare, complexity.first_as_good(in_ranking))
         choices.append((variant, look_ahead, most - spare))
-        gains.append(largest_first[:, spare])
+        gains.append(largest_first[:, spare] + in_ranking[:, spare])
     return choices[complexity.first_as_good(np.column_stack(gains))]
 
 
 def _held_out(
     forest: Forest, grower: Grower, rows: Mask
-) -> Iterator[tuple[tuple[int, int], float, Fold]]:
-    """How the best tree of each size does on the rows, without the lookahead and with it."""
+) -> Iterator[tuple[tuple[int, int], float, Fold, Fold]]:
+    """How the best tree of each size does on the rows, without the lookahead and with it.
+
+    That is its error, and its leaves' stats: first by weight, and then of real rows.
+    """
     sample, most = grower.sample, grower.options.max_rules
     stats = real = np.concatenate([tally(t, sample, np.flatnonzero(rows)) for t in forest.trees])
     if (sample.weights != 1).any():
@@ -152,8 +161,8 @@ def _held_out(
         allotment = forest.allot(most, look_ahead)
         for size in range(most):
             ends = forest.choices(allotment, size + 1)[1]
-            result = Fold(forest.grown.stats[ends], real[ends])
-            yield (int(look_ahead), size), errors[ends].sum(), result
+            place, learned = (int(look_ahead), size), forest.grown.stats[ends]
+            yield place, errors[ends].sum(), Fold(learned, stats[ends]), Fold(learned, real[ends])
 
 
 @kernel

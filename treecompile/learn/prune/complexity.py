@@ -2,6 +2,8 @@
 
 The cost is squared error, which for classes is the Brier score. Pruning by error rate would
 leave the single rule "good" wherever bad cases are rare, however well the tree finds them.
+Even squared error hardly tells a rate of 1% from one of 3%, so there the tree is also kept as large
+as helps it to rank the rows.
 """
 
 import heapq
@@ -10,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.errors import log
-from treecompile.learn.arrays import Floats, Ints
+from treecompile.learn.arrays import Floats, Ints, Stats
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
-from treecompile.learn.prune.folds import Fold, tested
+from treecompile.learn.prune.folds import Fold, ranking_gain, tested
 
 READABLE_RULES = 32
 _READABLE_DEPTH = 16
@@ -95,6 +97,7 @@ def _best_subtree(grower: Grower, folds: Ints) -> _Trial:
     # The geometric middle of each subtree's range of prices stands for it in the folds.
     typical = np.append(np.inf, np.sqrt(floors[1:]) * np.sqrt(floors[:-1]) * (count - 1) / count)
     gains, allowed, trees = np.zeros((count, len(floors))), leaves <= limit, []
+    ranking = np.zeros((count, allowed.sum()))
     for fold in range(count if len(floors) > 1 else 0):
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         tree = grower.grow(depth, folds != fold)
@@ -102,11 +105,23 @@ def _best_subtree(grower: Grower, folds: Ints) -> _Trial:
         falls = _falls(tree, tree.loss(held_out))
         worth = own_prices(tree)
         gains[fold] = _sum_above(worth, falls, typical)
+        if sample.has_rare_class:
+            ranking[fold] = _ranking_gains(tree, worth, held_out, typical[allowed])
         trees.append(tree.cut_at(worth <= typical[allowed][-1]).compacted())
-    best = first_as_good(gains[:, allowed])
+    best = max(first_as_good(gains[:, allowed]), first_as_good(ranking))
     trees = [tree.cut_at(own_prices(tree) <= typical[best]) for tree in trees]
     was_capped = first_as_good(gains) > best
-    return _Trial(grown.cut_at(price <= floors[best]), gains[:, best], was_capped, trees)
+    merit = gains[:, best] + ranking[:, best]
+    return _Trial(grown.cut_at(price <= floors[best]), merit, was_capped, trees)
+
+
+def _ranking_gains(tree: Grown, worth: Floats, held_out: Stats, floors: Floats) -> list[float]:
+    """For each floor, that of the subtree whose splits are worth more."""
+    parents, gains = tree.parents(), []
+    for floor in floors:
+        is_leaf = (worth <= floor) & ((parents < 0) | (worth[parents] > floor))
+        gains.append(ranking_gain(Fold(tree.stats[is_leaf], held_out[is_leaf])))
+    return gains
 
 
 def fold_count(rows: int) -> int:

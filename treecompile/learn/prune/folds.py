@@ -26,8 +26,18 @@ class Fold(NamedTuple):
 
 
 def counted(grown: Grown, sample: Sample, rows: Mask) -> Stats:
-    """As `tally`, of real rows. Weights shape a tree, but not its figures."""
-    return tally(grown, replace(sample, weights=np.ones(len(sample.y))), np.flatnonzero(rows))
+    """As `tally`, of real rows."""
+    return tally(grown, sample.as_counted(), np.flatnonzero(rows))
+
+
+def ranking_gain(fold: Fold) -> float:
+    """How well the leaves' rates order the held-out rows, in the units of squared error.
+
+    AUC above a half counts as much as the same share of a single rule's error.
+    """
+    rates = class_shares(fold.learned)[:, 1]
+    net_pairs = fold.fresh[:, 1] @ np.sign(rates[:, None] - rates) @ fold.fresh[:, 0]
+    return float(net_pairs / max(fold.fresh.sum(), 1e-300))
 
 
 def tested(grown: Grown, sample: Sample, rows: Mask) -> Fold:
@@ -37,7 +47,7 @@ def tested(grown: Grown, sample: Sample, rows: Mask) -> Fold:
 
 
 def policy_tested(policy: Policy, sample: Sample, rows: Mask) -> Fold:
-    root, real = drafted(policy), replace(sample, weights=np.ones(len(sample.y)))
+    root, real = drafted(policy), sample.as_counted()
     root.rows = np.flatnonzero(rows)
     route(root, sample)
     means = [0.0 if sample.classes else float(rule.then or 0) for rule in policy.rules]
@@ -49,7 +59,9 @@ def policy_tested(policy: Policy, sample: Sample, rows: Mask) -> Fold:
 
 def without(sample: Sample, rows: Mask) -> Sample:
     features = [replace(feature, values=feature.values[~rows]) for feature in sample.features]
-    return replace(sample, features=features, y=sample.y[~rows], weights=sample.weights[~rows])
+    is_counted = None if sample.is_counted is None else sample.is_counted[~rows]
+    y, weights = sample.y[~rows], sample.weights[~rows]
+    return replace(sample, features=features, y=y, weights=weights, is_counted=is_counted)
 
 
 def pooled(folds: Sequence[Fold], sample: Sample) -> Scores:
@@ -58,5 +70,5 @@ def pooled(folds: Sequence[Fold], sample: Sample) -> Scores:
         shares = class_shares(learned)
         scores = class_scores(sample.target, shares.argmax(1), fresh.astype(np.int64), shares)
     else:
-        scores = number_scores(float(fresh[:, 2].sum()), sample.y)
+        scores = number_scores(float(fresh[:, 2].sum()), sample.y[sample.as_counted().weights > 0])
     return changed(scores, folds=len(folds))
