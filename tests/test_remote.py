@@ -81,3 +81,17 @@ def test_ten_million_rows(engine):
     model = tc.train(db=engine.db, table="big", target="y", sample=20_000)
     assert len(model.rules()) > 8
     pd.testing.assert_frame_equal(model.rules(), model.evaluate(table).rules, check_exact=True)
+
+
+def test_a_rare_class_is_drawn_in_full_and_its_rates_stay_true(engine):
+    random = np.random.default_rng(0)
+    x = random.integers(0, 100, 8000)
+    is_fraud = random.random(8000) < np.where(x >= 90, 0.1, 0.002)
+    rows = pd.DataFrame({"x": x, "z": x + 1, "kind": np.where(is_fraud, "fraud", "fair")})
+    table = engine.load({"x": "number", "z": "number", "kind": "text"}, rows.to_dict("records"))
+    options = {"derive": {"twice": "2 * x"}, "exclude": ["n", "x", "z"], "holdout": 0.2}
+    model = tc.train(db=engine.db, table=table, target="kind", sample=1000, **options)
+    risky, safe = model.predict_proba({"x": [99, 5]})[:, model.classes.index("fraud")]
+    assert 0.05 < risky < 0.2 and safe < 0.01
+    held = model.ruleset.evidence["holdout"].counts.sum(0)
+    assert held[model.classes.index("fraud")] / held.sum() < 0.05, "figures are of an even draw"

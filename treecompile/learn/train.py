@@ -19,16 +19,18 @@ from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.options import Options
 from treecompile.learn.prune import budget, complexity, errors
 from treecompile.learn.prune.folds import Fold, policy_tested, pooled, without
-from treecompile.learn.sample import Sample, prepare
+from treecompile.learn.sample import Draw, Sample, prepare
 from treecompile.learn.steer.monotone import keeping_directions
 from treecompile.rules.measure import MOST_LEVELS_KEPT, measured
 
 
-def train(data: Any, target: str, options: Mapping[str, Any]) -> tuple[RuleSet, Table]:
+def train(
+    data: Any, target: str, options: Mapping[str, Any], draw: Draw | None = None
+) -> tuple[RuleSet, Table]:
     """The model, and the table as it was read."""
     checked = Options.checked(options)
     log.info("Reading the table")
-    sample, table, tables = prepare(data, target, checked)
+    sample, table, tables = prepare(data, target, checked, draw)
     log.info("Growing the tree")
     policy, folds = learn(Grower(sample))
     if len(policy.rules) == 1:

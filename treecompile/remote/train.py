@@ -4,20 +4,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from msgspec.structs import replace as changed
 
 from treecompile.data.database import open_database
 from treecompile.data.frames import FrameSource
 from treecompile.data.numbers import BLANKS, parse_number
-from treecompile.errors import TreecompileError, log
+from treecompile.errors import TreecompileError
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import find_column, has_column
+from treecompile.learn.derived import named_in_formulas
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.remote.measure import measure_there
-from treecompile.remote.table import RemoteTable, as_frame
+from treecompile.remote.sampling import drawn
+from treecompile.remote.table import RemoteTable
 
 _SAMPLE_ROWS = 200_000
 _FEW_CODES = 10
@@ -29,30 +30,22 @@ def train_there(
     settings, wanted = Options.checked(options), sample or _SAMPLE_ROWS
     with open_database(db) as database:
         remote = RemoteTable(database, table)
+        needed = named_in_formulas(remote.names, settings)
         excluded = {find_column(name, remote.names) for name in settings.exclude}
-        names = [remote.literals.name(name) for name in remote.names if name not in excluded]
-        labelled = f"FROM {remote.sql} WHERE {remote.column(target)} IS NOT NULL"
-        rows = int(database.ask(f"SELECT {remote.dialect.count} {labelled}").rows[0][0])
-        if rows > wanted:
-            chance = remote.dialect.random.format(seed=settings.seed % 2**31)
-            labelled += f" AND {chance} < {remote.literals.double(wanted / rows)}"
-        log.info("Drawing a sample of %s", table)
-        frame = as_frame(database.ask(f"SELECT {', '.join(names)} {labelled}"))
-        if rows > wanted:
-            log.warning("Learning from %s of %s rows.", f"{len(frame):,}", f"{rows:,}")
-        # An engine returns rows in any order, and the folds follow the order.
-        hashes = pd.util.hash_pandas_object(frame.astype(str), index=False)
-        frame = frame.iloc[np.argsort(hashes, kind="stable")]
+        names = [name for name in remote.names if name in needed or name not in excluded]
+        frame, draw = drawn(remote, names, target, wanted, settings.seed)
         _refuse_numbers_as_text(frame, table, [*settings.categorical, *settings.ordinal])
         padded = [name for name in frame.columns if _is_padded(remote, name, frame[name])]
         frame = frame.assign(**{name: frame[name].str.rstrip(" ") for name in padded})
-        model = train(FrameSource(frame, table), target, {**options, "exclude": ()})[0]
+        options = {**options, "exclude": sorted(excluded & needed)}
+        model = train(FrameSource(frame, table), target, options, draw)[0]
+        origin = {**model.origin, "exclude": sorted(excluded)} if excluded else model.origin
         columns_read = {
             name: changed(column, reading=changed(column.reading, trim="end"))
             for name, column in model.columns.items()
             if name in padded
         }
-        model = replace(model, columns={**model.columns, **columns_read})
+        model = replace(model, columns={**model.columns, **columns_read}, origin=origin)
         evidence = measure_there(model, remote)[0]
     assert evidence is not None
     evidence = replace(evidence, profile=model.evidence["development"].profile)  # of the sample
