@@ -83,6 +83,7 @@ def test_the_formula_is_part_of_the_fingerprint(loans, tmp_path):
         ({"x": "Debt / bad"}, "derived from the target"),
         ({"x": "Debt / job"}, "'job' is not a column of numbers"),
         ({"x": "Debt / Incme"}, "Did you mean 'Income'"),
+        ({"x": "Debt / Income", "y": "(debt)/income"}, "'x' and 'y' have the same formula"),
         ("Debt / Income", "must be a dict"),
     ],
 )

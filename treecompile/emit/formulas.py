@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from treecompile.emit.expressions import ATOM, LOOSE, USUAL_FORMS, USUAL_STRENGTHS, Printer
+from treecompile.lower.formulas import blanked
 from treecompile.lower.program import Constant, Expression, Input, Operation
 
 
@@ -25,19 +26,9 @@ class ArithmeticPrinter(Printer):
         if not isinstance(expression, Operation):
             return super().text(expression, place)
         if expression.operator == "blank if":
-            value, numbers = _blanked(expression)
+            value, numbers = blanked(expression)
             return self.blank_at(self.text(value), numbers)
         # `a - b - c` needs no brackets, and a parser may have little room for them.
         (strength, least), (left, right) = USUAL_STRENGTHS[expression.operator], expression.operands
         text = self.text(left, strength) + self.form(expression) + self.text(right, least)
         return f"({text})" if strength < place else text
-
-
-def _blanked(value: Expression) -> tuple[Expression, list[float]]:
-    """What is inside a run of "blank if", and the numbers that it is blank at."""
-    numbers = set()
-    while isinstance(value, Operation) and value.operator == "blank if":
-        value, number = value.operands
-        assert isinstance(number, Constant)
-        numbers.add(float(number.value))
-    return value, sorted(numbers)

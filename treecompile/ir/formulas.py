@@ -93,6 +93,14 @@ def parse(text: str, terms: Mapping[str, Formula | None]) -> Formula:
     return formula
 
 
+def refuse_twins(formulas: Mapping[str, Formula]) -> None:
+    """SQL that is read back could not tell them apart."""
+    names: dict[Formula, str] = {}
+    for name, formula in formulas.items():
+        if (first := names.setdefault(formula, name)) != name:
+            raise TreecompileError(f"{first!r} and {name!r} have the same formula. Keep one.")
+
+
 def with_quotes(text: str, names: list[str]) -> str:
     """People type `Loan amount / Income`. The longest name that fits is taken."""
     bare = [name for name in names if name.strip() and not re.fullmatch(_NUMBER, name)]

@@ -18,7 +18,7 @@ from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import BadSplit, from_preorder
 from treecompile.ir.conditions import Condition
-from treecompile.ir.formulas import parse, terms_of
+from treecompile.ir.formulas import parse, refuse_twins, terms_of
 from treecompile.ir.head import Head
 from treecompile.ir.keys import check_blanks, check_spellings
 from treecompile.ir.migrate import migrated
@@ -26,6 +26,7 @@ from treecompile.ir.model import Evidence, RuleSet, certain
 from treecompile.ir.profile import Profile
 from treecompile.ir.save import one_line
 from treecompile.ir.schema import Column, Control, Target, one_kind
+from treecompile.ir.special import MOST_CODES
 from treecompile.ir.spelling import from_data, to_data
 from treecompile.ir.tree import Tree
 
@@ -158,14 +159,19 @@ def _no_repeats(items: Sequence[object], place: str) -> None:
 
 
 def _check_columns(columns: Columns) -> None:
-    terms = terms_of(columns)
+    terms, formulas = terms_of(columns), {}
     for index, column in enumerate(columns.values()):
         place = f"$.columns[{index}]"
         if (column.formula or column.special) and column.kind != "number":
             raise _fault("only a number can have a 'formula' or 'special' codes", place)
+        if len(column.special) > (0 if column.formula else MOST_CODES):
+            raise _fault(
+                f"an input may have {MOST_CODES} 'special' codes, and a formula none", place
+            )
         try:
             if column.formula:
-                parse(column.formula, terms)
+                formulas[column.name] = parse(column.formula, terms)
+                refuse_twins(formulas)
         except TreecompileError as error:
             raise _fault(error, place) from None
 

@@ -176,6 +176,11 @@ class RuleSet:
     def with_conditions(self, rewrite: Rewrite) -> "RuleSet":
         return replace(self, body=self.body.with_conditions(rewrite))
 
+    @property
+    def supplied(self) -> list[str]:
+        """The names of all the columns that are not derived, tested or not."""
+        return [name for name, column in self.columns.items() if not column.formula]
+
     @cached_property
     def tested(self) -> list[Column]:
         """The columns that some condition tests, derived ones among them."""

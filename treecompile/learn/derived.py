@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
-from treecompile.ir.formulas import Formula, Term, columns_in, parse, with_quotes
+from treecompile.ir.formulas import Formula, Term, columns_in, parse, refuse_twins, with_quotes
 from treecompile.ir.schema import has_column
 from treecompile.learn.options import Options
 
@@ -32,4 +32,5 @@ def _parsed(terms: dict[str, Formula | None], options: Options) -> dict[str, For
         if has_column(name, terms):
             raise TreecompileError(f"There is a column {name!r} already. Derive it by a new name.")
         formulas[name] = terms[name] = parse(with_quotes(text, list(terms)), terms)
+    refuse_twins(formulas)
     return formulas

@@ -1,7 +1,9 @@
 """A derived column's formula, as an expression that any printer can print."""
 
+from collections.abc import Collection
+
 from treecompile.ir.formulas import Formula, Term
-from treecompile.lower.program import Constant, Expression, Input, apply
+from treecompile.lower.program import Constant, Expression, Input, Operation, apply
 
 
 def lower_formula(formula: Formula) -> Expression:
@@ -9,12 +11,24 @@ def lower_formula(formula: Formula) -> Expression:
     if isinstance(formula, float):
         return Constant(formula)
     if isinstance(formula, Term):
-        value: Expression = Input(formula.column)
-        for code in formula.special:
-            value = apply("blank if", value, Constant(code))
-        return value
-    left, right = lower_formula(formula.left), lower_formula(formula.right)
-    is_safe = isinstance(formula.right, float) and formula.right != 0
-    if formula.sign == "/" and not is_safe:
-        right = apply("blank if", right, Constant(0.0))
+        return _blank_at(Input(formula.column), formula.special)
+    left, divisor = lower_formula(formula.left), formula.right
+    if formula.sign != "/" or (isinstance(divisor, float) and divisor != 0):
+        right = lower_formula(formula.right)
+    elif isinstance(divisor, Term):
+        right = _blank_at(Input(divisor.column), {*divisor.special, 0.0})
+    else:
+        right = _blank_at(lower_formula(divisor), [0.0])
     return apply(formula.sign, left, right)
+
+
+def blanked(value: Expression) -> tuple[Expression, list[float]]:
+    """The value inside any "blank if", and the numbers at which it is blank."""
+    if not isinstance(value, Operation) or value.operator != "blank if":
+        return value, []
+    inner, *numbers = value.operands
+    return inner, [number.value for number in numbers if isinstance(number, Constant)]
+
+
+def _blank_at(value: Expression, numbers: Collection[float]) -> Expression:
+    return apply("blank if", value, *map(Constant, sorted(numbers))) if numbers else value

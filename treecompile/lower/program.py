@@ -18,7 +18,7 @@ from treecompile.ir.simplify import Shape
 Operator = Literal[
     # Of numbers
     "+", "-", "*", "/", "negate", "abs", "exp", "clamp", "item",
-    "blank if",  # the first, or a blank where it equals the second
+    "blank if",  # the first, or a blank where it equals another
     # Of any number of them. "place of max" counts from 1, and the first wins a tie.
     "total", "min", "max", "place of max",
     # Comparisons, of which NaN passes only "!=" and "not in". `< <=` is `a < b <= c`.

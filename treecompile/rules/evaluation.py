@@ -127,7 +127,7 @@ def _read_with_groups(model: RuleSet, data: Any, by: str) -> tuple[Table, str]:
     columns = [*model.inputs, model.target.as_column()]
     wanted: dict[str, Typing] = {column.name: column for column in columns}
     derived = [column.name for column in model.columns.values() if column.formula]
-    with open_table(data, list(model.columns)) as source:
+    with open_table(data, model.supplied) as source:
         if has_column(by, derived):
             name = find_column(by, derived)
             formula = parse(model.columns[name].formula, terms_of(model.columns))

@@ -86,7 +86,7 @@ def read_rows(
         if amount is not None:
             raise TreecompileError(f"The amounts in {amount!r} need the data (--data).")
         return None, "", None
-    with open_table(data, list(model.columns)) as source:
+    with open_table(data, model.supplied) as source:
         table = read_all(source, model)
         if not table.rows:
             raise TreecompileError(f"The table ({table.name}) has no rows.")

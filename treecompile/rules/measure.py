@@ -31,7 +31,7 @@ _LARGEST_TARGET = 1e100  # squares of it must add up without overflow
 
 def read_for(model: RuleSet, data: Any, with_target: bool = False) -> Table:
     columns = [*model.inputs, model.target.as_column()] if with_target else model.inputs
-    with open_table(data, list(model.columns)) as source:
+    with open_table(data, model.supplied) as source:
         table = source.read({column.name: column for column in columns})
     refuse_lookalikes(model, table)
     return labelled(_with_classes(table, model.target), model.target.name) if with_target else table
@@ -40,7 +40,7 @@ def read_for(model: RuleSet, data: Any, with_target: bool = False) -> Table:
 def read_all(data: Any, *models: RuleSet) -> Table:
     """The columns that any of the models tests, and the last one's target if the table has it."""
     target = models[-1].target
-    with open_table(data, list(models[-1].columns)) as source:
+    with open_table(data, models[-1].supplied) as source:
         columns = [column for model in models for column in model.inputs]
         has_target = has_column(target.name, source.names)
         if has_target:

@@ -26,8 +26,7 @@ def verify(scorer: Scorer, data: Any, folder: Path | None, dialect: str | None) 
     with ExitStack() as stack:
         source = None
         if data is not None:
-            stored = [name for name, column in model.columns.items() if not column.formula]
-            source = stack.enter_context(open_table(data, stored))
+            source = stack.enter_context(open_table(data, model.supplied))
         table = read_for(model, source) if source else None
         verifier = stack.enter_context(verifying(scorer, table, dialect))
         if folder:

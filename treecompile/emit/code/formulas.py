@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from treecompile.emit.code.syntax import Syntax
 from treecompile.ir.formulas import Formula
-from treecompile.lower.formulas import lower_formula
+from treecompile.lower.formulas import blanked, lower_formula
 from treecompile.lower.program import Constant, Expression, Input, Operation
 
 
@@ -33,10 +33,8 @@ class FormulaPrinter:
         return self.syntax.forms[operation.operator].join([left, right])
 
     def _operand(self, value: Expression, is_added: bool) -> str:
-        codes = []
-        while isinstance(value, Operation) and value.operator == "blank if":
-            value, code = value.operands
-            codes.append(self._operand(code, is_added=False))
+        value, numbers = blanked(value)
+        codes = [*map(self.syntax.number, numbers)]
         if isinstance(value, Input):
             text = self.variables[value.column]
         elif isinstance(value, Operation):
@@ -45,7 +43,7 @@ class FormulaPrinter:
             assert isinstance(value, Constant)
             text = self.syntax.number(value.value)
             text = self._held(text) if codes else text  # compilers refuse to divide by a plain 0
-        self._give_up_if([self.syntax.forms["=="].join([text, code]) for code in reversed(codes)])
+        self._give_up_if([self.syntax.forms["=="].join([text, code]) for code in codes])
         return text
 
     def _held(self, text: str, is_added: bool = False) -> str:

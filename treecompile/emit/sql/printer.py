@@ -159,8 +159,7 @@ class SqlPrinter(Printer):
         outputs = [name.lower() for name in program.outputs]
         if dialect.all_others:
             return dialect.all_others.format(", ".join(map(sql.text, outputs + helpers)))
-        stored = [name for name, column in program.model.columns.items() if not column.formula]
-        old = [name for name in stored if name.lower() in outputs]
+        old = [name for name in program.model.supplied if name.lower() in outputs]
         if old and not dialect.all_but:
             raise sql.refusal(f"the table has a column {old[0]!r}, so name the ones to keep")
         left_out = [*map(sql.name, old), *helpers]

@@ -14,10 +14,12 @@ def computed(expression: Expression, fields: Mapping[str, str], derive: Derive) 
     if isinstance(expression, Constant):
         return constant(expression.value)
     assert isinstance(expression, Operation)
-    left, right = (computed(each, fields, derive) for each in expression.operands)
+    operands = [computed(each, fields, derive) for each in expression.operands]
     if expression.operator != "blank if":
         # JPMML would stop at a NaN, such as the difference of two infinities.
-        return call(expression.operator, left, right).having(invalidValueTreatment="asMissing")
-    if left.children:  # it is named, since it stands three times
-        left = field_ref(derive("part", "double", left))
-    return if_present(left, call("if", call("notEqual", left, right), left))
+        return call(expression.operator, *operands).having(invalidValueTreatment="asMissing")
+    value, *numbers = operands
+    if value.children:  # it is named, since it stands several times
+        value = field_ref(derive("part", "double", value))
+    tests = [call("notEqual", value, number) for number in numbers]
+    return if_present(value, call("if", call("and", *tests) if tests[1:] else tests[0], value))

@@ -62,9 +62,7 @@ class Formulas:
     ) -> None:
         """With `is_ours`, arithmetic means what it does in a model, whatever an engine would do."""
         self.dialect, self.columns, self.is_ours = dialect, columns, is_ours
-        self.stored_names: list[
-            str
-        ] = []  # all that the SQL reads, which no derived column may take
+        self.stored_names: list[str] = []  # that the SQL reads, which no derived column may take
         # sqlglot does not tell SQL Server's REAL, a float32, from its FLOAT.
         self._trusts_casts = dialect.types.number != "FLOAT" or not _CAST_TO_REAL.search(text)
         terms = terms_of(columns)

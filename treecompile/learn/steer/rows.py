@@ -85,7 +85,7 @@ def _read(model: RuleSet, data: Any, options: Options, column: str | None) -> Ta
     """Every column that is of use, under the model's name for it if it has one."""
     target, inputs = model.target.name, {each.name for each in model.inputs}
     known = [*model.columns, *options.exclude, *filter(None, [options.weights])]
-    with open_table(data, list(model.columns)) as source:
+    with open_table(data, model.supplied) as source:
         if not has_column(target, source.names):
             raise TreecompileError(
                 f"{source.name} needs the column {target!r}, to judge splits by."
