@@ -11,12 +11,13 @@ from benchmarks import (
     languages,
     monitoring,
     quality,
+    rare,
     scoring,
     training,
 )
 
 RUNS = (
-    *(training.cart, training.c45, training.options, quality.few_rules),
+    *(training.cart, training.c45, training.options, quality.few_rules, rare.rare_events),
     *(scoring.library, ensembles.ensembles, scoring.batch, scoring.python, languages.languages),
     *(databases.compiling, databases.on_duckdb, databases.on_sqlite, databases.on_postgres),
     *(databases.bare_expressions, databases.integer_categories),

@@ -26,7 +26,7 @@ _MANY_LEVELS = 32
 _RARE = 10
 
 _RARE_ROWS_IN_A_LEAF = 5  # that a leaf of the largest size can expect
-_FEWEST_LEAVES = 12  # for which that size must leave room
+_FEWEST_LEAVES = 6  # for which that size must leave room
 
 
 class Grower:

@@ -17,6 +17,7 @@ from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
 from treecompile.learn.prune import complexity
 from treecompile.learn.prune.folds import Fold, counted, ranking_gain
+from treecompile.learn.sample import Sample
 from treecompile.learn.search.split import LEAF
 
 MOST_RULES_SEARCHED = 64
@@ -125,24 +126,25 @@ def searched(grower: Grower) -> tuple[Grown, list[Fold]]:
                 errors[fold, index, *place], results[fold, index, *place] = error, result
                 if sample.has_rare_class:
                     ranking[fold, index, *place] = ranking_gain(weighted)
-    index, look_ahead, leaves = _choose(errors, ranking, may_shrink=options.prune != "none")
+    index, look_ahead, leaves = _choose(errors, ranking, sample)
     trees = forest(variants[index], None, widths if look_ahead else ())
     grown = trees.assembled(trees.allot(most, True), leaves)
     return grown, [results[fold, index, look_ahead, leaves - 1] for fold in tried]
 
 
-def _choose(errors: Floats, ranking: Floats, may_shrink: bool) -> tuple[int, int, int]:
+def _choose(errors: Floats, ranking: Floats, sample: Sample) -> tuple[int, int, int]:
     """Unless the folds speak against them: large leaves, the lookahead and every rule allowed."""
+    may_shrink = sample.options.prune != "none"
     most, choices, gains = errors.shape[-1], [], []
     for look_ahead, variant in product((1, 0), range(errors.shape[1])):
         largest_first = -errors[:, variant, look_ahead, ::-1]
         spare = complexity.first_as_good(largest_first) if may_shrink else 0
         in_ranking = ranking[:, variant, look_ahead, ::-1]
-        if in_ranking.any():
+        if sample.has_rare_class:
             spare = min(spare, complexity.first_as_good(in_ranking))
         choices.append((variant, look_ahead, most - spare))
         gains.append(largest_first[:, spare] + in_ranking[:, spare])
-    return choices[complexity.first_as_good(np.column_stack(gains))]
+    return choices[complexity.first_variant_as_good(np.column_stack(gains), sample)]
 
 
 def _held_out(

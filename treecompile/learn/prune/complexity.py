@@ -16,6 +16,7 @@ from treecompile.learn.arrays import Floats, Ints, Stats
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
 from treecompile.learn.prune.folds import Fold, ranking_gain, tested
+from treecompile.learn.sample import Sample
 
 READABLE_RULES = 32
 _READABLE_DEPTH = 16
@@ -76,7 +77,8 @@ class _Trial(NamedTuple):
 def cross_validated(grower: Grower) -> tuple[Grown, list[Fold]]:
     folds = grower.sample.folds(fold_count(len(grower.sample.y)))
     trials = [_best_subtree(variant, folds) for variant in grower.variants()]
-    best = trials[first_as_good(np.column_stack([trial.gains for trial in trials]))]
+    gains = np.column_stack([trial.gains for trial in trials])
+    best = trials[first_variant_as_good(gains, grower.sample)]
     if best.was_capped and not grower.options.max_rules:
         log.warning(
             "Kept to %d rules, so that a person can read them. More would predict better: "
@@ -128,11 +130,16 @@ def fold_count(rows: int) -> int:
     return min(rows, 10 if rows < 5_000 else 5 if rows < 200_000 else 3)
 
 
-def first_as_good(gains: Floats) -> int:
-    """Of folds x candidates, the first within half a standard error of the best, fold by fold."""
+def first_variant_as_good(gains: Floats, sample: Sample) -> int:
+    """With a rare class each fold has few events, so small leaves must win more clearly."""
+    return first_as_good(gains, 1 if sample.has_rare_class else 0.5)
+
+
+def first_as_good(gains: Floats, leeway: float = 0.5) -> int:
+    """Of folds x candidates, the first within so many standard errors of the best, fold by fold."""
     shortfall = gains[:, [gains.sum(0).argmax()]] - gains
     error = shortfall.std(0) / np.sqrt(max(1, len(gains) - 1))
-    return int(np.argmax(shortfall.mean(0) <= error / 2))
+    return int(np.argmax(shortfall.mean(0) <= error * leeway))
 
 
 def _falls(grown: Grown, cost: Floats) -> Floats:
