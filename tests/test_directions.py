@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import run
 
 import treecompile as tc
 
@@ -179,3 +180,16 @@ def test_check_follows_a_column_into_the_formulas_that_use_it():
         each.column for each in model.decide({"no": 0.1}, "yes").check() if each.kind == "blank"
     }
     assert blanks <= {"Amount", "Price"}
+
+
+def test_check_and_the_document_say_what_was_proved_and_nothing_more(tmp_path):
+    options = {"derive": {"load": "Amount / Income"}, "directions": WAYS, "max_depth": 4}
+    model, rules = tc.train(CREDIT, "Status", event="bad", **options), tmp_path / "rules.json"
+    proof = "As Income rises, the expected rate of “bad” never rises."
+    for each, is_proved in ((model, True), (model.override("load > 40", "good"), False)):
+        each.save(rules)
+        each.export(tmp_path / "policy.md")
+        for text in (run("check", rules, code=1).stdout, (tmp_path / "policy.md").read_text()):
+            assert (proof in text) == is_proved
+            assert ("a higher load can lower the outcome" in text) != is_proved
+            assert "Income or Amount is negative" in text

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import run
 
 import treecompile as tc
 from treecompile.ir.formulas import Term, parse, spelled, with_quotes
@@ -101,3 +102,11 @@ def test_boundary_rows_land_on_the_cuts_of_derived_columns():
     assert tests
     assert all((derived[test.column].values == test.cuts[0]).any() for test in tests)
     assert len(set(model.scorer.rule_indices(probes))) == rules.rule_count
+
+
+def test_explain_shows_what_a_formula_came_to_and_takes_no_value_for_it(loans, tmp_path):
+    rules = tmp_path / "rules.json"
+    tc.train(loans, "bad", derive={"burden": "Debt / Income"}).save(rules)
+    printed = run("explain", rules, "--set", "Debt=3", "--set", "Income=4").stdout
+    assert "burden = Debt / Income, which is 0.75" in printed
+    assert "is worked out as" in run("explain", rules, "--set", "burden=2", code=2).output

@@ -67,6 +67,22 @@ def test_codes_are_named_in_the_rules_and_a_new_number_is_not_taken_for_one(ages
     assert model.verify(ages).ok
 
 
+def test_a_cut_off_moves_past_a_code_and_leaves_it_on_its_route(ages):
+    model = tc.train(ages, "bad", special={"Age": [-999, -998, 999]})
+    moved = model.move_cutoff("Age", 29, -5000)
+    assert moved.predict({"Age": [-6000, -999, -998, 20, 999]}).tolist() == [1, 0, 1, 0, 1]
+    with pytest.raises(tc.TreecompileError, match="no cut-off at 999"):
+        model.move_cutoff("Age", 999, 998)
+
+
+def test_the_document_names_each_code_and_says_that_no_bound_applies(ages, tmp_path):
+    model = tc.train(ages, "bad", special={"Age": [-999, -998, 999]})
+    model.describe(values={"Age": {999: "refused"}}).export(tmp_path / "policy.md")
+    text = (tmp_path / "policy.md").read_text().replace("\\", "")
+    assert "Age is code -998, “refused” (code 999) or 29 or less except code -999" in text
+    assert "These values are not quantities: code -999, code -998 and “refused”" in text
+
+
 def test_a_code_that_a_split_never_met_goes_with_the_most_rows(ages):
     model = tc.train(ages[ages["Age"] > 0], "bad", special={"Age": [-999, 999]})
     assert model.predict({"Age": [-999, -998]}).tolist() == [False, True]

@@ -100,6 +100,7 @@ def explain(
 ) -> None:
     """Show the rule for one case, and the reasons for its outcome."""
     from treecompile.data.typed import typed_row
+    from treecompile.score.derived import with_derived
 
     model = tc.load(rules)
     if bool(data) == bool(values):
@@ -113,11 +114,17 @@ def explain(
         raise TreecompileError(f"{table.name} has only {table.rows:,} rows.")
     case = model.read(table.take(slice(row - 1, row)))
     (found,) = model.explain(case).to_dict("records")
+    formulas = model.ruleset.formulas
+    derived = with_derived(case, formulas).read(dict.fromkeys(formulas, "apparent")).row(0)
     if as_json:
-        say_json({**found, "row": case.row(0)})
+        say_json({**found, "row": case.row(0)} | ({"derived": derived} if derived else {}))
         return
     say(f"{found['prediction']}, by rule {found['rule_id']}")
-    say(f"  Case: {_row(case.row(0))}\n  Rule: {found['rule']}")
+    say(f"  Case: {_row(case.row(0))}")
+    for name, value in derived.items():
+        formula = model.ruleset.columns[name].formula
+        say(f"  {name} = {formula}, which is {'blank' if value is None else value}")
+    say(f"  Rule: {found['rule']}")
     say(f"  {_figures(model, found)}")
     for rank, reason in enumerate(found["reasons"], 1):
         say(f"  Reason {rank}: {reason}")

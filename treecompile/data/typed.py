@@ -209,6 +209,8 @@ def typed_row(
 ) -> Table:
     """One row, typed by hand. The columns that it leaves out are blank."""
     given = {find_column(name, columns): text for name, text in texts.items()}
+    if derived := next((columns[name] for name in given if columns[name].formula), None):
+        raise TreecompileError(f"{derived.name!r} is worked out as {derived.formula}. Set those.")
     spelling = Spelling(decimal, day_first, doubtful="" if decimal else ",")
     cells = {
         name: TypedColumn(name, np.array([given.get(name, "")], object), spelling, 0).cells(column)

@@ -13,6 +13,7 @@ from treecompile.ir.boxes import Box, is_empty
 from treecompile.ir.conditions import Condition, Ranges, below, spell_cut
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Change, Label, find_column, natural, one_kind
+from treecompile.ir.special import apart, together
 from treecompile.ir.spelling import to_number
 from treecompile.rules.by_hand import is_reachable, say_what_is_overruled, set_by_hand, spelled
 from treecompile.rules.notation import literal, notation
@@ -27,7 +28,7 @@ def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) 
     as_stated = str if column.kind == "date" else plain
     start, end = to_number(column, as_stated(old)), to_number(column, as_stated(new))
     own = [c for c in model.conditions() if c.column == column.name and isinstance(c, Ranges)]
-    shown = sorted({spell_cut(cut)[0] for condition in own for cut in condition.cuts})
+    shown = sorted({spell_cut(cut)[0] for test in own for cut in apart(test, column).numbers.cuts})
     if start not in shown:
         shown.sort(key=lambda cut: abs(cut - start))
         cutoffs = [natural(column.kind, cut) for cut in shown]
@@ -46,10 +47,11 @@ def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) 
     def move(condition: Condition) -> Condition:
         if condition.column != column.name or not isinstance(condition, Ranges):
             return condition
-        cuts = [moved(cut) for cut in condition.cuts]
+        numbers, codes, _ = apart(condition, column)  # each code keeps its route
+        cuts = [moved(cut) for cut in numbers.cuts]
         if cuts != sorted(set(cuts)):
             raise TreecompileError(f"At {new}, that cut-off would pass its neighbour in one rule.")
-        return changed(condition, cuts=tuple(cuts))
+        return together(changed(numbers, cuts=tuple(cuts)), codes, column)
 
     def takes_values(boxes: Sequence[Box]) -> bool:
         return any(column.name not in box or box[column.name].has_values for box in boxes)
