@@ -135,6 +135,8 @@ def test_steering_keeps_the_directions():
     model = tc.train(CREDIT, "Status", directions={"Seniority": "down", "Age": "up"}, **SMALL)
     with pytest.raises(tc.TreecompileError, match="against the direction of 'Age'"):
         model.split("R1", CREDIT, "Age", 25)
+    forced = model.split("R1", CREDIT, "Age", 25, keep_directions=False)
+    assert [finding.column for finding in forced.check() if finding.kind == "direction"] == ["Age"]
     table = model.splits("R1", CREDIT)
     steered = model.split("R1", CREDIT)
     assert table["column"][table["best"]].tolist() == [steered.ruleset.history[-1].what]

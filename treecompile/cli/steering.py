@@ -13,6 +13,7 @@ from treecompile.errors import TreecompileError
 RuleId = Annotated[str, argument("RULE", "A rule's id, such as R4.")]
 LabelledData = Annotated[str, takes("FILE", "A table with the target.", "--data")]
 MinLeaf = Annotated[int | None, takes("N", "The fewest rows that a new rule may have.", least=1)]
+IgnoreDirections = Annotated[bool, flag("--ignore-directions", "Even if that breaks one.")]
 Note = Annotated[str, takes("TEXT", "Why, for the record.")]
 
 
@@ -29,6 +30,7 @@ def split(
     values: Annotated[list[str] | None, takes("A,B", "The first side's values.")] = None,
     blanks: Annotated[bool, flag("--blanks", "The first side takes the blanks.")] = False,
     min_leaf: MinLeaf = None,
+    ignores: IgnoreDirections = False,
     note: Note = "",
     output: shared.EditedOutput = None,
     force: shared.Force = False,
@@ -39,7 +41,9 @@ def split(
     if listed and at is not None:
         raise TreecompileError("Give either --at, or --values and --blanks.")
     revision, table = Revision(rules, output, data, force), table_file(data, reading)
-    model = tc.load(rules).split(rule, table, column, listed or at, min_leaf=min_leaf, note=note)
+    model = tc.load(rules).split(
+        rule, table, column, listed or at, min_leaf=min_leaf, keep_directions=not ignores, note=note
+    )
     _save(model, revision, as_json)
 
 
@@ -51,6 +55,7 @@ def grow(
     reading: dict[str, Any],
     max_rules: Annotated[int | None, takes("N", "The most rules in its place.", least=2)] = None,
     min_leaf: MinLeaf = None,
+    ignores: IgnoreDirections = False,
     note: Note = "",
     output: shared.EditedOutput = None,
     force: shared.Force = False,
@@ -58,7 +63,9 @@ def grow(
 ) -> None:
     """Grow a rule further, as far as cross-validation bears out."""
     revision, table = Revision(rules, output, data, force), table_file(data, reading)
-    model = tc.load(rules).grow(rule, table, max_rules=max_rules, min_leaf=min_leaf, note=note)
+    model = tc.load(rules).grow(
+        rule, table, max_rules=max_rules, min_leaf=min_leaf, keep_directions=not ignores, note=note
+    )
     _save(model, revision, as_json)
 
 
@@ -68,6 +75,7 @@ def join(
     names: Annotated[list[str], argument("RULE...", "The ids of the sides of one split.")],
     reading: dict[str, Any],
     data: shared.OptionalData = None,
+    ignores: IgnoreDirections = False,
     note: Note = "",
     output: shared.EditedOutput = None,
     force: shared.Force = False,
@@ -75,7 +83,9 @@ def join(
 ) -> None:
     """Make one rule of the sides of a split."""
     revision, table = Revision(rules, output, data, force), table_file(data, reading)
-    model = tc.load(rules).join(*shared.split_commas(names), data=table, note=note)
+    model = tc.load(rules).join(
+        *shared.split_commas(names), data=table, keep_directions=not ignores, note=note
+    )
     _save(model, revision, as_json)
 
 
@@ -84,7 +94,7 @@ def _save(model: "tc.Model", revision: Revision, as_json: bool) -> None:
 
     revision.save(model.ruleset)
     change = model.ruleset.history[-1]
-    new = [record for record in records(model.ruleset) if record["id"] in change.rules]
+    new = [record for record in records(model.ruleset, brief=not as_json) if record["id"] in change.rules]
     if as_json:
         written = {"fingerprint": model.fingerprint, "files": [str(revision.path)]}
         say_json(written | {"changes": [change], "rules": new})

@@ -14,14 +14,16 @@ class Steering(ModelBase):
     """Each edit is recorded with its effect. New rules get new ids, and the others keep theirs.
 
     `data` needs the target. If it is the table that the model was trained on, its holdout takes
-    no part in any choice.
+    no part in any choice. No edit breaks a direction that holds, unless `keep_directions` is off.
     """
 
-    def splits(self, rule_id: str, data: Any, *, min_leaf: int | None = None) -> pd.DataFrame:
+    def splits(
+        self, rule_id: str, data: Any, *, min_leaf: int | None = None, keep_directions: bool = True
+    ) -> pd.DataFrame:
         """Every split that a rule could take, as `tc.splits` lists those of the root."""
         from treecompile.learn.steer.splitting import OpenRule
 
-        return OpenRule(self.ruleset, rule_id, data, None, min_leaf).candidates()
+        return OpenRule(self.ruleset, rule_id, data, None, min_leaf, keep_directions).candidates()
 
     def split(
         self,
@@ -31,6 +33,7 @@ class Steering(ModelBase):
         at: Any = None,
         *,
         min_leaf: int | None = None,
+        keep_directions: bool = True,
         note: str = "",
     ) -> Self:
         """Make the best split of a rule, the best on `column`, or the one `at` a value.
@@ -40,7 +43,7 @@ class Steering(ModelBase):
         """
         from treecompile.learn.steer.splitting import OpenRule
 
-        rule = OpenRule(self.ruleset, rule_id, data, column, min_leaf)
+        rule = OpenRule(self.ruleset, rule_id, data, column, min_leaf, keep_directions)
         return self._edited(rule.split(at, note), None)
 
     def grow(
@@ -50,16 +53,19 @@ class Steering(ModelBase):
         *,
         max_rules: int | None = None,
         min_leaf: int | None = None,
+        keep_directions: bool = True,
         note: str = "",
     ) -> Self:
         """Put a tree in a rule's place, as large as cross-validation on its rows bears out."""
         from treecompile.learn.steer.splitting import OpenRule
 
-        rule = OpenRule(self.ruleset, rule_id, data, None, min_leaf)
+        rule = OpenRule(self.ruleset, rule_id, data, None, min_leaf, keep_directions)
         return self._edited(rule.grow(max_rules, note), None)
 
-    def join(self, *rule_ids: str, data: Any = None, note: str = "") -> Self:
+    def join(
+        self, *rule_ids: str, data: Any = None, keep_directions: bool = True, note: str = ""
+    ) -> Self:
         """Make one rule of those that are sides of one split."""
         from treecompile.learn.steer.joining import join
 
-        return self._edited(join(self.ruleset, rule_ids, data, note), None)
+        return self._edited(join(self.ruleset, rule_ids, data, keep_directions, note), None)

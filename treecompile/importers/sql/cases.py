@@ -61,6 +61,8 @@ def parse(text: str, dialect: str) -> Any:
 def read_condition(text: str, model: RuleSet) -> tuple[list[Box], dict[str, Column]]:
     """The rows that meet it, and the columns with any new ones."""
     columns, tree = model.columns, parse(text, "duckdb")
+    if isinstance(tree, exp.Command):  # it begins with a column such as `load` or `show`
+        tree = parse(f"({text})", "duckdb")
     formulas = Formulas(find_dialect("duckdb"), dict(columns), text, is_ours=True)
     predicates = Predicates(formulas, model.categories)
     tree = Sources(predicates.dialect, tree).inlined(tree)

@@ -16,19 +16,21 @@ from treecompile.learn.train import kept_columns
 from treecompile.rules.by_hand import band_of, set_by_hand
 from treecompile.rules.directions import directions_of
 from treecompile.rules.edits import checked, recorded
-from treecompile.rules.figures import is_ranked
+from treecompile.rules.figures import event_of, is_ranked
 from treecompile.rules.loopholes import wrong_moves
 
 
 class Bench:
-    def __init__(self, model: RuleSet, rules: list[Rule], columns: Sequence[Column] = ()) -> None:
+    def __init__(
+        self, model: RuleSet, rules: list[Rule], columns: Sequence[Column], keep_directions: bool
+    ) -> None:
         """`columns` are those that new rules may test."""
         self.model, self.rules, self.policy = model, rules, model.policy("Steering")
         self.columns = {**model.columns, **{column.name: column for column in columns}}
         self.root = drafted(self.policy)
         self.leaves = [leaf for leaf in self.root.leaves() if leaf.rule in rules]
         self.by_hand = [rule for rule in set_by_hand(model) if rule in rules]
-        self.guard = self._guard()
+        self.guard = self._guard() if keep_directions else Guard(self.root, [], [])
 
     def decided(self, rule: Rule) -> Rule:
         """A new rule decides as the model's others do, unless a person chose its rows' outcome."""
@@ -43,12 +45,19 @@ class Bench:
 
     def refuse_breach(self, leaves: Sequence[DraftNode], what: str) -> None:
         if breach := next(self.guard.breaches(leaves), None):
-            other = [end.rule.id for end in (breach.start, breach.end) if end not in leaves]
-            where = f"beside {other[0]}" if other else "between its own two sides"
-            name = breach.direction.column.name
+            start, end = (self._named(end, leaves) for end in (breach.start, breach.end))
             raise TreecompileError(
-                f"That {what} would go against the direction of {name!r}, {where}."
+                f"{what} would go against the direction of {breach.direction.column.name!r}: "
+                f"a riskier value could move a row from {start} to {end}. To make it all the same, "
+                "pass --ignore-directions (keep_directions=False)."
             )
+
+    def _named(self, leaf: DraftNode, new: Sequence[DraftNode]) -> str:
+        rule, event = leaf.rule, event_of(self.model)
+        name = "a new rule" if leaf in new else rule.id
+        if event is None or not rule.probabilities:
+            return f"{name} ({rule.then})"
+        return f"{name} ({rule.then}, {rule.probabilities[event]:.1%})"
 
     def finished(self, leaves: Sequence[DraftNode], change: Change) -> RuleSet:
         """The leaves get ids that no rule has had. The figures are left to be measured."""

@@ -22,12 +22,14 @@ from treecompile.rules.edits import find_rule
 from treecompile.rules.effects import with_effect
 
 
-def join(model: RuleSet, names: Sequence[str], data: Any, note: str) -> RuleSet:
+def join(
+    model: RuleSet, names: Sequence[str], data: Any, keep_directions: bool, note: str
+) -> RuleSet:
     """Without `data`, the new rule's rate comes from the figures that the model holds."""
     model.policy("Steering")
     if len(set(names)) < max(2, len(names)):
         raise TreecompileError("Name two or more different rules to join.")
-    bench = Bench(model, [find_rule(model, name) for name in names])
+    bench = Bench(model, [find_rule(model, name) for name in names], (), keep_directions)
     parent = _parent_of_all(bench)
     was_chosen = bench.by_hand or (model.target.classes and not model.has_probabilities)
     if was_chosen and len({rule.then for rule in bench.rules}) > 1:
@@ -43,7 +45,7 @@ def join(model: RuleSet, names: Sequence[str], data: Any, note: str) -> RuleSet:
         rule = rule_for(sample, np.arange(len(sample.y)))
     joined = _joined(parent, bench.leaves)
     joined.rule = bench.decided(rule)
-    bench.refuse_breach([joined], "join")
+    bench.refuse_breach([joined], "That join")
     edited = bench.finished([joined], Change("join", column, model.fingerprint, note))
 
     place = {rule.id: at for at, rule in enumerate(edited.rules)}

@@ -28,12 +28,19 @@ class OpenRule:
     """A rule with the rows of a table that reach it. Each method is for one use."""
 
     def __init__(
-        self, model: RuleSet, name: str, data: Any, column: str | None, min_leaf: int | None
+        self,
+        model: RuleSet,
+        name: str,
+        data: Any,
+        column: str | None,
+        min_leaf: int | None,
+        keep_directions: bool,
     ) -> None:
         model.policy("Steering")
         self.name, self.column, rule = name, column, find_rule(model, name)
         sample, self.table = lesson_for(model, [name], data, column, min_leaf)
-        self.bench = Bench(model, [rule], [feature.column for feature in sample.features])
+        columns = [feature.column for feature in sample.features]
+        self.bench = Bench(model, [rule], columns, keep_directions)
         kept = {direction.column.name: direction for direction in self.bench.guard.directions}
         features = [replace(own, direction=kept.get(own.column.name)) for own in sample.features]
         self.sample = replace(sample, features=features)
@@ -55,12 +62,17 @@ class OpenRule:
             if self.column is None:
                 raise TreecompileError("Name the column that is to be split there.")
             self.reshaper.split(leaf, sides_at(self.sample, at))
-            self.bench.refuse_breach(leaf.children, "split")
+            self.bench.refuse_breach(leaf.children, "That split")
         elif not self._split_best(leaf):
+            if best := next(self.reshaper.choices(leaf), None):
+                self.reshaper.split(leaf, best)
+                self.bench.refuse_breach(
+                    leaf.children, f"No split of {self.name} keeps the directions. The best"
+                )
             on = "" if self.column is None else f" on {self.column!r}"
             why = "its rows are alike, or too few"
             if self.bench.guard.directions:
-                why += ", or the best would go against a direction"
+                why += ", or no cut goes the way of its direction"
             raise TreecompileError(f"{self.name} has no split{on}: {why}.")
         return self._finished(leaf, "split", note)
 
@@ -73,7 +85,13 @@ class OpenRule:
         route(leaf, self.sample)
         for node in leaf.leaves():
             node.rule = self._conclusion(node.rows)
+        grown = leaf.branches
         self.reshaper.repair(leaf)
+        if grown and not leaf.branches:
+            raise TreecompileError(
+                f"No tree in place of {self.name} keeps the directions. To grow one all the same, "
+                "pass --ignore-directions (keep_directions=False)."
+            )
         if not leaf.branches:
             raise TreecompileError(
                 f"No split of {self.name} holds up in cross-validation. To make one anyway, "
