@@ -94,7 +94,11 @@ def _save(model: "tc.Model", revision: Revision, as_json: bool) -> None:
 
     revision.save(model.ruleset)
     change = model.ruleset.history[-1]
-    new = [record for record in records(model.ruleset, brief=not as_json) if record["id"] in change.rules]
+    new = [
+        record
+        for record in records(model.ruleset, brief=not as_json)
+        if record["id"] in change.rules
+    ]
     if as_json:
         written = {"fingerprint": model.fingerprint, "files": [str(revision.path)]}
         say_json(written | {"changes": [change], "rules": new})
