@@ -87,3 +87,17 @@ def test_a_syntax_error_gives_its_line(tmp_path):
     (tmp_path / "rules.json").write_text('{\n"format": 1,\n"target" {}\n}')
     with pytest.raises(tc.TreecompileError, match=r"rules\.json .*line 3"):
         tc.load(tmp_path / "rules.json")
+
+
+def test_the_weights_of_an_ensembles_leaves_are_kept_outside_its_fingerprint(credit, tmp_path):
+    from sklearn.ensemble import RandomForestRegressor
+
+    forest = RandomForestRegressor(2, max_depth=2, random_state=0)
+    model, path = tc.from_model(forest.fit(credit[["Age"]], credit["Price"])), tmp_path / "m.json"
+    model.save(path)
+    assert [own.sum() for own in tc.load(path).ruleset.body.weights] == [len(credit)] * 2
+    path.write_text(path.read_text().replace('"weights": [', '"weights": [1', 1))
+    assert tc.load(path).fingerprint == model.fingerprint
+    path.write_text(path.read_text().replace('"weights": [', '"weights": [1, ', 1))
+    with pytest.raises(tc.TreecompileError, match="one for each leaf"):
+        tc.load(path)

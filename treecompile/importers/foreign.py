@@ -33,6 +33,7 @@ class ForeignTree(NamedTuple):
     values: Floats  # nodes x scores
     sizes: Floats  # for each node, the training rows or their weight. Zeros if none were saved.
     first_score: int = 0
+    weights: Floats | None = None  # for each node, if its value is a mean by other than `sizes`
 
     def with_usable_sizes(self) -> "ForeignTree":
         """No prediction rests on the sizes, so a file that lacks them is still read."""
@@ -99,7 +100,16 @@ def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) 
     if not fits or not all(isinstance(at, int) and 0 <= at < scores for at in first_score):
         raise ValueError("its classes, scores and objective do not fit together")
     base = tuple(float(start) + 0.0 for start in foreign.base)
-    return RuleSet(goal, columns, Ensemble(shapes, values, first_score, base, head), {}, origin)
+    ensemble = Ensemble(shapes, values, first_score, base, head, _weights(foreign.trees, leaves))
+    return RuleSet(goal, columns, ensemble, {}, origin)
+
+
+def _weights(trees: Sequence[ForeignTree], leaves: Sequence[list[int]]) -> tuple[Floats, ...]:
+    weights = tuple(
+        np.asarray(tree.sizes if tree.weights is None else tree.weights, np.float64)[own]
+        for tree, own in zip(trees, leaves, strict=True)
+    )
+    return weights if all(own.any() for own in weights) else ()
 
 
 def _rule(name: str, values: list[float], target: Target) -> Rule:

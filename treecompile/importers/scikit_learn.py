@@ -109,7 +109,8 @@ def _tree(
         condition = Ranges.span(feature.column, None, thresholds.item(node), missing)
         return ForeignSplit(feature, condition, left.item(node), right.item(node))
 
-    return ForeignTree(split, shrink * tree.value[:, 0], tree.n_node_samples, score)
+    values = shrink * tree.value[:, 0]
+    return ForeignTree(split, values, tree.n_node_samples, score, tree.weighted_n_node_samples)
 
 
 def _lone_tree(estimator: Any, matrix: Matrix) -> Foreign:

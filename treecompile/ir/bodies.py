@@ -114,6 +114,9 @@ class Ensemble:
     first_score: tuple[int, ...]  # for each tree, the first of those scores
     base: tuple[float, ...]
     head: Head
+    # For each tree, its leaves' training rows or their weight, if the source saved them.
+    # They only share a score out among the columns, and never change it.
+    weights: tuple[Floats, ...] = ()
 
     listed: ClassVar[Listed] = ()
     main_outputs: ClassVar[tuple[str, ...]] = ("prediction",)

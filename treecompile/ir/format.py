@@ -84,6 +84,7 @@ class Member(Record, frozen=True):
 
     tree: Annotated[list[Node], Meta(min_length=1)]
     score: Count = 0
+    weights: list[Annotated[float, Meta(ge=0, le=1e100)]] | None = None  # of the leaves
 
 
 class Sum(Record, frozen=True):

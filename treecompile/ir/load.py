@@ -277,10 +277,16 @@ def _ensemble(total: stored.Sum, target: Target, columns: Columns) -> tuple[Ense
         adds = [leaf.add or () for leaf in own]
         if len(set(map(len, adds))) > 1 or not 0 < len(adds[0]) <= scores - member.score:
             raise _fault("every leaf must 'add' to the same scores of 'base'", place)
+        if member.weights is not None and len(member.weights) != len(own):
+            raise _fault("'weights' needs one for each leaf", place.removesuffix(".tree"))
         values.append(np.array(adds, np.float64))
         leaves += zip(repeat(place), own)
     first_score = tuple(member.score for member in total.trees)
-    return Ensemble(tuple(trees), tuple(values), first_score, tuple(total.base), head), leaves
+    are_weighed = all(member.weights for member in total.trees)
+    weights = tuple(np.array(member.weights) for member in total.trees if are_weighed)
+    return Ensemble(
+        tuple(trees), tuple(values), first_score, tuple(total.base), head, weights
+    ), leaves
 
 
 def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:

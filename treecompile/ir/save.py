@@ -78,10 +78,12 @@ def _policy(model: RuleSet, policy: Policy) -> dict[str, str]:
 
 def _ensemble(model: RuleSet, ensemble: Ensemble) -> str:
     figures, members = _figures(model), []
-    trees = zip(ensemble.trees, ensemble.values, ensemble.first_score, strict=True)
-    for tree, values, score in trees:
+    for index, (tree, values) in enumerate(zip(ensemble.trees, ensemble.values, strict=True)):
         leaves = ({"add": row} | next(figures) for row in values.tolist())
-        members.append(f'{{"score": {score}, "tree": {_tree(model, tree, leaves)}}}')
+        member: Entry = {"score": ensemble.first_score[index]}
+        if ensemble.weights:
+            member["weights"] = ensemble.weights[index].tolist()
+        members.append(f'{one_line(member)[:-1]}, "tree": {_tree(model, tree, leaves)}}}')
     head = ensemble.head
     settings: Entry = {"link": head.link, "base": ensemble.base}
     settings |= {"divisor": head.divisor, "scale": head.scale, "cut": head.cut}

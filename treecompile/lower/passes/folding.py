@@ -60,7 +60,7 @@ def _estimate(ensemble: Ensemble) -> Ensemble | None:
     trees, values = zip(*members, strict=True)
     if 2 * _comparisons(trees) > _comparisons(ensemble.trees) or not 0 < ensemble.margin < math.inf:
         return None
-    return replace(ensemble, trees=trees, values=values, first_score=(0,) * len(trees))
+    return replace(ensemble, trees=trees, values=values, first_score=(0,) * len(trees), weights=())
 
 
 def _folded(column: str, members: list[_Member]) -> list[_Member]:
