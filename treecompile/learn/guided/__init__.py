@@ -1,0 +1,45 @@
+"""A tree grown on the scores of a boosted teacher, with every figure taken from real rows.
+
+A small node has too few rows to show its best split. The teacher pools what all rows say, and
+scores as many made-up rows as the search can use.
+"""
+
+import numpy as np
+
+from treecompile.errors import TreecompileError, log
+from treecompile.learn.grow import Grower
+from treecompile.learn.grown import Grown
+from treecompile.learn.guided.pupil import best_pupil
+from treecompile.learn.guided.rows import thinned, with_made_up_rows
+from treecompile.learn.guided.teacher import boosted
+from treecompile.learn.options import Options
+from treecompile.learn.prune.folds import Fold
+
+
+def guided(grower: Grower) -> tuple[Grown, list[Fold]]:
+    """There are no folds: the teacher has seen every row, so none can test its pupil."""
+    _refuse_unsuited(grower.options)
+    if len(grower.sample.y) < 2:
+        return grower.grow(0), []
+    random = np.random.default_rng(grower.options.seed)
+    known = thinned(grower, random)
+    log.info("Boosting the teacher")
+    teacher = boosted(known, random)
+    log.info("Growing the tree on the teacher's scores")
+    lesson = with_made_up_rows(known, teacher.importance, grower.splitter.tasks["rare"] > 0, random)
+    return best_pupil(grower, teacher, lesson, random), []
+
+
+def _refuse_unsuited(options: Options) -> None:
+    unsuited = {
+        f"criterion {options.criterion}": options.criterion not in ("gini", "sse"),
+        f"branching {options.branching}": options.branching != "binary",
+        f"prune {options.prune}": options.prune != "cost-complexity",
+        "min_gain": options.min_gain > 0,
+        "min_cv": options.min_cv > 0,
+        "rebin": options.rebin,
+    }
+    if wrong := [what for what, applies in unsuited.items() if applies]:
+        raise TreecompileError(
+            f"Algorithm guided does not take {' or '.join(wrong)}. Leave that out, or use cart."
+        )
