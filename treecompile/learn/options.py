@@ -11,7 +11,7 @@ from treecompile.ir.special import MOST_CODES
 from treecompile.rules.directions import Way
 
 CHOICES = {
-    "algorithm": ("cart", "c45", "sdr"),
+    "algorithm": ("cart", "c45", "sdr", "guided"),
     "criterion": ("gini", "goodness", "entropy", "gain_ratio", "sdr", "sse"),
     "branching": ("binary", "multiway"),
     "prune": ("cost-complexity", "error-based", "reduced-error", "none"),
@@ -30,6 +30,7 @@ _RECIPES: dict[str, dict[str, Any]] = {
         "prune": "error-based",
         "min_leaf": 2,
     },
+    "guided": {"branching": "binary", "prune": "cost-complexity"},
     "sdr": {"criterion": "sdr", "branching": "multiway", "prune": "cost-complexity"},
 }
 

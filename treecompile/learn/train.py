@@ -16,6 +16,7 @@ from treecompile.learn.features import say_readings
 from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
+from treecompile.learn.guided import guided
 from treecompile.learn.options import Options
 from treecompile.learn.prune import budget, complexity, errors
 from treecompile.learn.prune.folds import Fold, policy_tested, pooled, without
@@ -68,7 +69,9 @@ def _grown(grower: Grower) -> tuple[Grown, list[Fold]]:
     sample, options, most = grower.sample, grower.options, grower.options.max_rules
     is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not options.is_c45
     folds: list[Fold] = []
-    if is_searched and options.prune in ("cost-complexity", "none"):
+    if options.algorithm == "guided":
+        grown, folds = guided(grower)
+    elif is_searched and options.prune in ("cost-complexity", "none"):
         grown, folds = budget.searched(grower)
     elif options.prune == "cost-complexity":
         grown, folds = complexity.cross_validated(grower)
