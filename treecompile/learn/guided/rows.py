@@ -51,7 +51,9 @@ def with_made_up_rows(
 ) -> Sample:
     """The rows, and then copies of them in which some cells are their neighbours'."""
     count = len(sample.y)
-    copies = min(max(round(min(_MADE_UP, _affordable_rows(sample)) / count), 1), _MOST_COPIES)
+    copies = min(round(min(_MADE_UP, _affordable_rows(sample)) / count), _MOST_COPIES)
+    if not copies:  # so many real rows show their own spread best
+        return sample
     real = np.arange(count)
     own = np.tile(real, copies)
     neighbours = _neighbours(sample, np.where(has_many_levels, 0, importance), random)
