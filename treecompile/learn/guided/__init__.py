@@ -9,16 +9,17 @@ import numpy as np
 from treecompile.errors import TreecompileError, log
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
+from treecompile.learn.guided.advice import unsuited
 from treecompile.learn.guided.pupil import best_pupil
 from treecompile.learn.guided.rows import thinned, with_made_up_rows
 from treecompile.learn.guided.teacher import boosted
-from treecompile.learn.options import Options
 from treecompile.learn.prune.folds import Fold
 
 
 def guided(grower: Grower) -> tuple[Grown, list[Fold]]:
     """There are no folds: the teacher has seen every row, so none can test its pupil."""
-    _refuse_unsuited(grower.options)
+    if wrong := " or ".join(unsuited(grower.options)):
+        raise TreecompileError(f"Algorithm guided does not take {wrong}. Omit that, or use cart.")
     if len(grower.sample.y) < 2:
         return grower.grow(0), []
     random = np.random.default_rng(grower.options.seed)
@@ -28,18 +29,3 @@ def guided(grower: Grower) -> tuple[Grown, list[Fold]]:
     log.info("Growing the tree on the teacher's scores")
     lesson = with_made_up_rows(known, teacher.importance, grower.splitter.tasks["rare"] > 0, random)
     return best_pupil(grower, teacher, lesson, random), []
-
-
-def _refuse_unsuited(options: Options) -> None:
-    unsuited = {
-        f"criterion {options.criterion}": options.criterion not in ("gini", "sse"),
-        f"branching {options.branching}": options.branching != "binary",
-        f"prune {options.prune}": options.prune != "cost-complexity",
-        "min_gain": options.min_gain > 0,
-        "min_cv": options.min_cv > 0,
-        "rebin": options.rebin,
-    }
-    if wrong := [what for what, applies in unsuited.items() if applies]:
-        raise TreecompileError(
-            f"Algorithm guided does not take {' or '.join(wrong)}. Leave that out, or use cart."
-        )
