@@ -119,6 +119,20 @@ def test_noise_gets_a_single_rule(target):
     assert len(guided(table).rules()) == 1
 
 
+@pytest.mark.parametrize(("target", "event"), [("two", "bad"), ("many", "s"), ("number", None)])
+def test_directions_and_special_codes_hold(target, event):
+    table = loans(500, target)
+    is_worst = table.y > 1.5 if event is None else table.y == event
+    table.loc[is_worst & (table.age < 50), "debt"] = -999
+    options = {"directions": {"debt": "up", "income": "down"}, "special": {"debt": [-999]}}
+    model = guided(table, event=event, **options)
+    assert_from_real_rows(model, table, np.ones(500), least=3)
+    place = list(model.classes).index(event) if event else 0
+    risks = [scores(model, table.assign(debt=debt))[:, place] for debt in (-3, -1, 0, 1, 3, -999)]
+    assert (np.diff(risks[:-1], axis=0) >= 0).all()
+    assert risks[-1].mean() > risks[2].mean()
+
+
 def test_the_limits_on_size():
     table = loans(500, "number")
     assert len(guided(table, max_rules=5).rules()) == 5

@@ -27,5 +27,6 @@ def guided(grower: Grower) -> tuple[Grown, list[Fold]]:
     log.info("Boosting the teacher")
     teacher = boosted(known, random)
     log.info("Growing the tree on the teacher's scores")
-    lesson = with_made_up_rows(known, teacher.importance, grower.splitter.tasks["rare"] > 0, random)
+    has_many_levels = grower.splitter.tasks["rare"] > 0
+    lesson = with_made_up_rows(known, teacher.importance, has_many_levels, random)
     return best_pupil(grower, teacher, lesson, random), []

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from treecompile.errors import log
-from treecompile.learn.arrays import Floats, Ints, class_shares, weights_of
+from treecompile.learn.arrays import Floats, class_shares
 from treecompile.learn.freeze import with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
@@ -16,7 +16,6 @@ from treecompile.learn.guided.rows import taken
 from treecompile.learn.guided.teacher import Teacher, as_regression, event_index
 from treecompile.learn.prune.budget import MOST_RULES_SEARCHED, Forest
 from treecompile.learn.prune.complexity import READABLE_RULES
-from treecompile.learn.prune.folds import counted
 from treecompile.learn.sample import Sample
 
 MOST_RULES = 256
@@ -44,7 +43,7 @@ def best_pupil(
     rows = (least + math.sqrt(options.min_leaf)) * len(labelled.y) / len(real.y)
     own = replace(labelled.options, min_leaf=max(1, int(rows)), min_split=2)
     pupil = Grower(replace(labelled, options=own))
-    pupil.splitter.tasks["rare"] *= round(len(labelled.y) / teacher.rows)
+    pupil.splitter.tasks["rare"] *= round(len(labelled.y) / teacher.rows)  # a rare level stays so
 
     picks = product(*(range(min(width, len(real.features))) for width in widths))
     forest = Forest(
@@ -86,14 +85,18 @@ def _supported(grown: Grown, real: Sample, least: int) -> Grown:
     return grown.cut_at(is_leaf).compacted()
 
 
-def _real_rows(grown: Grown, real: Sample) -> Floats | Ints:
-    is_weighted = (real.weights != 1).any()
-    stats = counted(grown, real, np.ones(len(real.y), bool)) if is_weighted else grown.stats
-    return weights_of(stats, grown.has_classes)
+def _real_rows(grown: Grown, real: Sample) -> Floats:
+    if (real.weights == 1).all():
+        return grown.weights()
+    return node_sums(grown, leaves_of(grown, real), np.ones((len(real.y), 1)))[:, 0]
 
 
 def _costs(grown: Grown, real: Sample, lesson: Sample, scores: Floats) -> Floats:
-    """For each node as a leaf, its expected error, less a part that is the same for every tree."""
+    """For each node as a leaf, its expected error, less a part that is the same for every tree.
+
+    A leaf pays for the gap between what its real rows say and what the teacher does, and for the
+    noise in a mean of so few. So the tree stops growing where the real rows run out.
+    """
     amounts = lesson.weights[:, None] * np.column_stack([np.ones(len(scores)), scores])
     sums = node_sums(grown, leaves_of(grown, lesson), amounts)
     weight, rows = sums[:, 0], _real_rows(grown, real)

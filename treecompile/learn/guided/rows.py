@@ -83,7 +83,7 @@ def _binned(grower: Grower) -> Sample:
         values[rows] = values[rows[np.searchsorted(ranks, ranks)]]
         features[column] = replace(features[column], values=values)
     options = replace(grower.options, bins=0, binning="")
-    return replace(grower.sample, features=features, options=options)
+    return replace(grower.sample, features=features, options=options, is_counted=None)
 
 
 def _neighbours(sample: Sample, importance: Floats, random: np.random.Generator) -> Ints:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.ir.schema import Column, Target
+from treecompile.ir.schema import Target
 from treecompile.learn.arrays import Floats, Mask
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
@@ -102,7 +102,7 @@ class _Fitter:
         residuals = as_regression(sample, np.zeros(len(y)), np.ones(len(y)))
         features = sample.features
         if sample.classes > 2:  # a tree may follow any class, and a direction binds only the event
-            features = [replace(f, column=Column(f.column.name, f.column.kind)) for f in features]
+            features = [replace(feature, direction=None) for feature in features]
         options = replace(residuals.options, min_leaf=_MIN_LEAF, min_split=2)
         self.grower = Grower(replace(residuals, features=features, options=options))
 
