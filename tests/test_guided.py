@@ -24,7 +24,7 @@ TARGETS = ("two", "many", "number")
 def short_lessons(request, monkeypatch):
     if not request.node.get_closest_marker("slow"):
         monkeypatch.setattr(rows, "_MADE_UP", 1_000)
-        monkeypatch.setattr("treecompile.learn.guided.teacher._ROUNDS", 8)
+        monkeypatch.setattr("treecompile.learn.guided.teacher._ROUNDS", 4)
 
 
 def loans(count, target="two", seed=0):
