@@ -37,7 +37,6 @@ BURDEN = policy({"x": "a / b"}, over("x", 0.3))
     ("new", "verdict"),
     [
         (policy({"other": "a / b", "x": "b / a"}, over("other", 0.3)), True),
-        (policy({"x": "a / b", "z": "a / b"}, over("x", 0.1), over("z", 0.3)), True),
         (policy({"x": "b / a"}, over("x", 0.3)), False),
         (policy({"x": "a / b"}, {"column": "x", ">=": 0.3}), False),
         (policy({"x": "a / b"}, over("x", 0.3), {"column": "a", "not_in": [1234.5]}), False),

@@ -54,6 +54,7 @@ def test_a_free_tree_breaks_directions_and_both_oracles_see_it():
         {"derive": {"burden": "Amount / Income", "free": "Income - Expenses"}},
         {"prune": "none", "max_depth": 6, "criterion": "entropy", "weights": "Time"},
         pytest.param({"max_rules": 6}, marks=pytest.mark.slow),
+        pytest.param({"algorithm": "guided"}, marks=pytest.mark.slow),
         pytest.param({"algorithm": "c45"}, marks=pytest.mark.slow),
         pytest.param({"prune": "reduced-error"}, marks=pytest.mark.slow),
         pytest.param({"branching": "multiway", "bins": 6}, marks=pytest.mark.slow),

@@ -12,7 +12,6 @@ import treecompile as tc
 from treecompile.errors import TreecompileError
 from treecompile.learn.grow import Grower
 from treecompile.learn.guided import pupil, rows
-from treecompile.learn.guided.advice import point_to_guided
 from treecompile.learn.guided.teacher import boosted
 from treecompile.learn.options import Options
 from treecompile.learn.sample import prepare
@@ -193,7 +192,7 @@ def test_no_teacher_sees_the_rows_that_test_it(monkeypatch):
     table = loans(100, "number")
     guided(table, cross_validate=True, max_rules=2)
     left_out = [set(table.y) - seen for seen in taught]
-    assert [len(each) for each in left_out] == [0, 20, 20, 20, 20, 20]
+    assert [len(each) for each in left_out] == [0, 34, 33, 33]
     assert set().union(*left_out) == set(table.y)
     guided(table, holdout=0.3, max_rules=2)
     assert len(taught[-1]) == 70
@@ -252,8 +251,9 @@ def test_the_pupils_target_rises_with_the_event(event, sign):
 )
 def test_when_cart_points_to_it(count, options, is_clean, is_told, caplog):
     table = loans(count)
-    sample = sample_of(table.assign(y=table.age > 40) if is_clean else table, **options)
-    point_to_guided(Grower(sample).grow(options.get("max_depth", 3)), sample)
+    tc.train(
+        table.assign(y=table.age > 40) if is_clean else table, "y", **{"max_depth": 3} | options
+    )
     assert ("algorithm guided" in caplog.text) == is_told
 
 

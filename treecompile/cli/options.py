@@ -108,7 +108,7 @@ TRAINING = {
     "directions": option(
         list[str], "COLUMN=up|down", "How the event's rate moves as it rises.", "--direction"
     ),
-    "algorithm": option(str, "NAME", "cart (the default), c45 or sdr."),
+    "algorithm": option(str, "NAME", "cart (the default), guided, c45 or sdr."),
     "prune": option(str, "NAME", "cost-complexity, error-based, reduced-error or none."),
     "max_rules": option(int, "N", "Find the best tree of at most this many rules."),
     "max_depth": option(int, "N", "The most splits on the way to a rule."),

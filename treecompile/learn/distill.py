@@ -15,7 +15,7 @@ from treecompile.ir.model import Imitation, RuleSet
 from treecompile.ir.schema import Column
 from treecompile.learn.arrays import Mask
 from treecompile.learn.options import Options
-from treecompile.learn.train import train
+from treecompile.learn.train import trained
 from treecompile.rules.holdout import held_out
 from treecompile.rules.measure import as_read, labelled, measured, read_all
 from treecompile.score.scorer import Scorer, scorer_for
@@ -40,7 +40,7 @@ def distill(teacher: Scorer, data: Any, options: Mapping[str, Any]) -> RuleSet:
     formulas = {column.name: column.formula for column in model.tested if column.formula}
     codes = {column.name: column.special for column in model.inputs if column.special}
     options |= {"derive": {**formulas, **checked.derive}, "special": {**codes, **checked.special}}
-    pupil = train(lesson.take(~held), name, options)[0]
+    pupil = trained(lesson.take(~held), name, Options.checked(options))[0]
 
     expected, found = answers[held], scorer_for(pupil).predict(lesson.take(held))
     if model.target.classes:

@@ -17,6 +17,7 @@ from treecompile.learn.freeze import freeze, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.guided import guided
+from treecompile.learn.guided.advice import point_to_guided
 from treecompile.learn.options import Options
 from treecompile.learn.prune import budget, complexity, errors
 from treecompile.learn.prune.folds import Fold, policy_tested, pooled, without
@@ -30,14 +31,22 @@ def train(
 ) -> tuple[RuleSet, Table]:
     """The model, and the table as it was read."""
     checked = Options.checked(options)
+    model, table = trained(data, target, checked, draw)
+    point_to_guided(model, checked)
+    return model, table
+
+
+def trained(
+    data: Any, target: str, options: Options, draw: Draw | None = None
+) -> tuple[RuleSet, Table]:
     log.info("Reading the table")
-    sample, table, tables = prepare(data, target, checked, draw)
+    sample, table, tables = prepare(data, target, options, draw)
     log.info("Growing the tree")
     policy, folds = learn(Grower(sample))
     if len(policy.rules) == 1:
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary(), "digest": sample.digest}
-    scores = None if checked.holdout else _cross_validation(sample, folds)
+    scores = None if options.holdout else _cross_validation(sample, folds)
     every = [*(feature.column for feature in sample.features), *sample.unsplit]
     columns = {column.name: column for column in every}
     model = RuleSet(sample.target, columns, policy, {}, origin, cross_validation=scores)
@@ -47,9 +56,10 @@ def train(
 
 
 def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
-    """From the folds that pruning grew or, if it grew none, from five that are asked for."""
+    """From the folds that pruning grew or, if it grew none, from some that are asked for."""
     if not folds and sample.options.cross_validate and len(sample.y) > 1:
-        dealt = sample.folds(min(5, complexity.fold_count(len(sample.y))))
+        most = 3 if sample.options.algorithm == "guided" else 5  # each needs a teacher of its own
+        dealt = sample.folds(min(most, complexity.fold_count(len(sample.y))))
         for fold in range(dealt.max() + 1):
             log.info("Cross-validating: fold %d of %d", fold + 1, dealt.max() + 1)
             rows = dealt == fold

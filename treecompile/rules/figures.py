@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 from msgspec import Struct
 
+from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.performance import rarer_or_event
@@ -96,6 +98,22 @@ def _of_numbers(covered: int, rows: int, mean: float, sd: float) -> RuleFigures:
         margin = _student(covered - 1) * sd / math.sqrt(covered - 1)
         low, high = mean - margin, mean + margin
     return RuleFigures(covered, covered / rows, low=low, high=high, mean=mean, sd=sd, cv=cv)
+
+
+def error_sums(evidence: Evidence) -> Floats:
+    """For each rule: its rows, its sum of squares, and its sum of the target or of each class."""
+    rows = evidence.covered
+    if evidence.counts is not None:
+        return np.column_stack([rows, rows, evidence.counts]).astype(float)
+    assert evidence.moments is not None
+    mean, sd = np.nan_to_num(evidence.moments).T
+    centred = mean - mean @ rows / evidence.rows
+    return np.column_stack([rows, rows * (sd**2 + centred**2), rows * centred])
+
+
+def squared_errors(sums: Floats) -> Floats:
+    """For each row of `error_sums`, or of totals of them. For classes it is the Brier score."""
+    return np.asarray(sums[:, 1] - (sums[:, 2:] ** 2).sum(1) / np.maximum(sums[:, 0], 1))
 
 
 def event_of(model: RuleSet) -> int | None:

@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box
 from treecompile.ir.formulas import columns_in
-from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Column, Label, shown_row
 from treecompile.rules.by_hand import set_by_gain
 from treecompile.rules.directions import Directions, directions_of
-from treecompile.rules.figures import event_of, figures, is_ranked, outcome_levels
+from treecompile.rules.figures import (
+    error_sums,
+    event_of,
+    figures,
+    is_ranked,
+    outcome_levels,
+    squared_errors,
+)
 from treecompile.rules.loopholes import Row, against_direction, by_leaving_blank
 from treecompile.rules.rates import event_rates, is_never_predicted
 from treecompile.rules.results import results
@@ -119,24 +123,13 @@ def _leaking_column(model: RuleSet, policy: Policy) -> str | None:
     if len(model.columns) <= _FEWEST_RIVALS:
         return None
     tree = policy.tree
-    sums = tree.totals(_sums(evidence)[len(policy.listed) :])
-    errors = sums[:, 1] - (sums[:, 2:] ** 2).sum(1) / np.maximum(sums[:, 0], 1)
+    sums = tree.totals(error_sums(evidence)[len(policy.listed) :])
+    errors = squared_errors(sums)
     explained: dict[str, float] = defaultdict(float)
     for node, branches in tree.children().items():
         explained[tree.edge(branches[0]).column] += errors[node] - errors[branches].sum()
     limit = errors[0] * (_LEAK_OF_CLASS if model.target.classes else _LEAK_OF_NUMBER)
     return next((name for name, part in explained.items() if part > limit > 0), None)
-
-
-def _sums(evidence: Evidence) -> Floats:
-    """For each rule: its rows, its sum of squares, and its sum of the target or of each class."""
-    rows = evidence.covered
-    if evidence.counts is not None:
-        return np.column_stack([rows, rows, evidence.counts]).astype(float)
-    assert evidence.moments is not None
-    mean, sd = np.nan_to_num(evidence.moments).T
-    centred = mean - mean @ rows / evidence.rows
-    return np.column_stack([rows, rows * (sd**2 + centred**2), rows * centred])
 
 
 def _loopholes(model: RuleSet) -> Iterator[Finding]:
