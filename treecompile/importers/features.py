@@ -3,12 +3,15 @@ last step first, until it is a condition on the raw column."""
 
 import math
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError, some
 from treecompile.ir.conditions import Categories, Condition, Ranges, below, union, with_missing
@@ -21,6 +24,16 @@ _INFINITY32 = np.float32(np.inf)
 _INFINITY_BITS = 0x7FF0 << 48
 
 
+class BatchStep(ABC):
+    """A step that is far quicker if it is shown all its conditions before it pulls any."""
+
+    @abstractmethod
+    def prepare(self, conditions: Iterable[Condition]) -> None: ...
+
+    @abstractmethod
+    def __call__(self, condition: Any) -> Condition: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Feature:
     column: str
@@ -29,22 +42,57 @@ class Feature:
     levels: tuple[Any, ...] = ()  # the raw column's known categories
     is_filled: bool = False  # an imputer has replaced NaN
     extent: tuple[float, ...] = ()  # two cuts that held nearly all raw training values, if known
+    is_raw: bool = True  # its values are still the raw column's, but for a few that were replaced
+    codes: tuple[float, ...] = ()  # all the values that it can have, if they are few
+    # Values that it has in the user's data, to try a function on. Texts have the dtype object.
+    seen: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+    _pulled: dict[Condition, Condition] = field(default_factory=dict, init=False)
 
     def after(self, step: Pull) -> "Feature":
-        return replace(self, steps=(step, *self.steps))
+        return replace(self, steps=(step, *self.steps), codes=())
+
+    def computed(self, step: Pull, codes: Iterable[float] = (), seen: Any = ()) -> "Feature":
+        """After a step that gives other numbers."""
+        codes = tuple(np.unique([*codes]).tolist())
+        seen = np.array(codes or seen, float)
+        return replace(self, steps=(step, *self.steps), is_raw=False, codes=codes, seen=seen)
+
+    def refused(self, error: TreecompileError) -> "Feature":
+        """After a step that cannot be compiled, which matters only if the model tests it."""
+
+        def pull(condition: Condition) -> Condition:
+            raise error
+
+        return self.computed(pull)
 
     def pull(self, condition: Condition) -> Condition:
+        if self._pulled and condition in self._pulled:
+            return self._pulled[condition]
         for step in self.steps:
             condition = step(condition)
         return condition
+
+    @property
+    def has_batch_step(self) -> bool:
+        return any(isinstance(step, BatchStep) for step in self.steps)
+
+    def prepare(self, conditions: Sequence[Condition]) -> None:
+        """Pull many conditions at once, and keep the answers for `pull`."""
+        pulled = conditions
+        for step in self.steps:
+            if isinstance(step, BatchStep):
+                step.prepare(pulled)
+            pulled = [*map(step, pulled)]
+        self._pulled.update(zip(conditions, pulled, strict=True))
 
     def seen_within(self, low: float, high: float) -> "Feature":
         """With a range that a step or a model saved, of the values that it got in training."""
         if self.extent or self.levels or not -math.inf < low <= high < math.inf:
             return self
-        raw = self.pull(Ranges.span(self.column, below(low), high))
-        if isinstance(raw, Ranges) and len(raw.cuts) == 2:
-            return replace(self, extent=raw.cuts)
+        with suppress(TreecompileError):
+            raw = self.pull(Ranges.span(self.column, below(low), high))
+            if isinstance(raw, Ranges) and len(raw.cuts) == 2 and not raw.lowest:
+                return replace(self, extent=raw.cuts)
         return self
 
     def encoded(
@@ -67,10 +115,11 @@ class Feature:
                 members = Ranges.points(self.column, map(float, listed))
             return with_missing(~members if all_but else members, missing in condition)
 
-        if self.levels:  # encoded before, so these are not the raw categories
-            return self.after(pull)
+        feature = self.computed(pull, [*codes.values(), unseen, missing])
+        if not self.is_raw:  # so these are not the raw categories
+            return feature
         known = (str(v) if kind == "text" else natural("number", float(v)) for v in levels)
-        return replace(self.after(pull), kind=kind, levels=tuple(known))
+        return replace(feature, kind=kind, levels=tuple(known))
 
     def numbered(self, levels: Sequence[Any]) -> "Feature":
         """As a pandas categorical is: each level by its place."""
