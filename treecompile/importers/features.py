@@ -2,7 +2,6 @@
 last step first, until it is a condition on the raw column."""
 
 import math
-import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +20,6 @@ Pull = Callable[[Any], Condition]
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _INFINITY32 = np.float32(np.inf)
-_INFINITY_BITS = 0x7FF0 << 48
 
 
 class BatchStep(ABC):
@@ -155,11 +153,6 @@ def moved_cuts(move: Callable[[float], float]) -> Pull:
     return pull
 
 
-def rising(function: Callable[[float], float], inverse: Callable[[float], float]) -> Pull:
-    """The step of a function that rounds. The search starts from its inverse, and is exact."""
-    return moved_cuts(lambda cut: _last_true(lambda x: float(function(x)) <= cut, inverse(cut)))
-
-
 def _float32_cut(cut: float) -> float:
     if abs(cut) >= _LARGEST_FLOAT32:
         return math.inf if cut > 0 else -_LARGEST_FLOAT32
@@ -198,24 +191,3 @@ def set_bits(words: Sequence[int]) -> list[int]:
     """The members of a set that is kept as words of 32 bits."""
     filled = [(32 * place, word) for place, word in enumerate(words) if word]
     return [start + bit for start, word in filled for bit in range(32) if word >> bit & 1]
-
-
-def _last_true(holds: Callable[[float], bool], guess: float) -> float:
-    """The greatest double for which a test holds, given that it holds for all below that."""
-
-    def number(place: int) -> float:
-        return math.copysign(struct.unpack("d", struct.pack("q", abs(place)))[0], place)
-
-    bits: int = struct.unpack("q", struct.pack("d", abs(guess)))[0]
-    low = high = bits if guess > 0 else -bits
-    step = 1
-    while low > -_INFINITY_BITS and not holds(number(low)):
-        low, high, step = max(low - step, -_INFINITY_BITS), low, 2 * step
-    while holds(number(high)):
-        if high == _INFINITY_BITS:
-            return math.inf
-        low, high, step = high, min(high + step, _INFINITY_BITS), 2 * step
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if holds(number(middle)) else (low, middle)
-    return number(low)
