@@ -19,7 +19,7 @@ from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, assemble
 from treecompile.importers.labels import matched_labels, typed_like
 from treecompile.importers.opening import ModelReader, open_model, unreadable
-from treecompile.importers.pipelines import Matrix
+from treecompile.importers.pipelines import Matrix, prepare_splits, raw_feature
 from treecompile.importers.registry import Stated
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, Target, find_column, has_column
@@ -33,6 +33,7 @@ class Converted:
     reader: ModelReader
     foreign: Foreign
     dtypes: dict[str, np.dtype[Any]]  # that the library is taken to compute in
+    partial: Sequence[Feature]  # that some raw values make infinite or blank
     rows: Table | None = None
 
 
@@ -94,10 +95,13 @@ def _compiled(
     if len(dtypes) < len(names):
         raise TreecompileError("Two of the model's columns have the same name.")
     with unreadable(source):
-        matrix = Matrix([*map(Feature, names)], [*dtypes.values()], has_data=hints is not None)
+        features = [raw_feature(name, cells.get(name)) for name in names]
+        matrix = Matrix(features, [*dtypes.values()], has_data=hints is not None)
         foreign = reader.read(matrix, cells)
+        prepare_splits(foreign)
+        foreign.features = [*matrix.trail.encoded, *foreign.features]
         model = assemble(foreign, names, target or "prediction", cells)
-    return Converted(model, reader, foreign, dtypes)
+    return Converted(model, reader, foreign, dtypes, matrix.trail.partial)
 
 
 def _finished(
