@@ -1,6 +1,7 @@
 """Checking an imported model against the library's own predictions."""
 
 import warnings
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -10,14 +11,17 @@ import pandas as pd
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log
 from treecompile.importers.convert import Converted, convert
+from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign
 from treecompile.importers.registry import Imported, Stated
+from treecompile.ir.conditions import Ranges
 from treecompile.ir.schema import Column
 from treecompile.rules.measure import as_read, without_identifiers
 from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer, scorer_for
 
 _MOST_WALKS = 5_000_000  # rows of data x trees
+_LARGE = 1e38  # about the most that a float32 holds
 
 
 def checked_import(source: Any, data: Any, target: str | None, stated: Stated) -> Imported:
@@ -50,14 +54,19 @@ def _rows_that_agree(converted: Converted) -> int:
 def _check(converted: Converted, scorer: Scorer, table: Table) -> str | None:
     """Compare the two, or return why the library refuses the rows.
 
-    It may refuse only blanks or unseen categories. Then those values are left out.
+    It may refuse only blanks, unseen categories, or values that a step cannot take, such as 0 for
+    a log. Then those values are left out.
     """
     refusal, foreign = None, converted.foreign
-    for blanks, unseen in product((True, False), repeat=2):
+    for blanks, unseen, extremes in product((True, False), repeat=3):
+        if not extremes and not converted.partial:
+            continue
         cells = {
-            name: _acceptable(table, column, converted.dtypes[name], blanks, unseen)
+            name: _acceptable(converted, table, column, blanks, unseen)
             for name, column in converted.model.columns.items()
         }
+        for feature in () if extremes else converted.partial:
+            cells[feature.column] = _kept_finite(feature, cells[feature.column], blanks)
         try:
             with warnings.catch_warnings(action="ignore"):
                 theirs = converted.reader.live_scores(_frame(foreign, cells), foreign)
@@ -69,12 +78,18 @@ def _check(converted: Converted, scorer: Scorer, table: Table) -> str | None:
     return refusal
 
 
-def _acceptable(table: Table, column: Column, dtype: object, blanks: bool, unseen: bool) -> Cells:
-    cells = table.cells.get(column.name)
-    usual = float(column.levels[0]) if column.levels and column.kind != "text" else 0.0
+def _acceptable(
+    converted: Converted, table: Table, column: Column, blanks: bool, unseen: bool
+) -> Cells:
+    cells, dtype = table.cells.get(column.name), converted.dtypes[column.name]
+    floats = np.float32 if dtype == np.float32 else np.float64
+    usual = float(column.levels[0]) if column.levels and column.kind != "text" else 1.0
     if cells is None or cells.kind != column.kind:  # no rule tests it
+        real = converted.rows.cells.get(column.name) if converted.rows else None
+        if real and real.kind == "text" and real.levels and column.kind != "text":
+            return Cells("text", np.zeros(table.rows, int), real.levels[:1])  # a step may read it
         if column.kind != "text":
-            return Cells(column.kind, np.full(table.rows, usual))
+            return Cells(column.kind, np.full(table.rows, usual, floats))
         cells = Cells("text", np.zeros(table.rows, int), column.levels or ("",))
     unwanted = np.zeros(table.rows, bool) if blanks else cells.missing
     if column.levels and not unseen:
@@ -82,8 +97,24 @@ def _acceptable(table: Table, column: Column, dtype: object, blanks: bool, unsee
     if column.kind == "text":
         levels = (*cells.levels, column.levels[0] if column.levels else "")
         return Cells("text", np.where(unwanted, len(cells.levels), cells.values), levels)
-    values = np.where(unwanted, usual, np.clip(cells.values.astype(float), -1e38, 1e38))
-    return Cells(column.kind, values.astype(np.float32 if dtype == np.float32 else float))
+    values = np.where(unwanted, usual, np.clip(cells.values.astype(float), -_LARGE, _LARGE))
+    return Cells(column.kind, values.astype(floats))
+
+
+def _kept_finite(feature: Feature, cells: Cells, blanks: bool) -> Cells:
+    """With another value for each that makes the feature infinite, or blank if that is unwanted."""
+    if cells.kind == "text":
+        return cells
+    try:
+        allowed = feature.pull(Ranges.span(feature.column, -_LARGE, _LARGE, blanks))
+    except TreecompileError:  # so the model does not test the feature
+        return cells
+    assert isinstance(allowed, Ranges)
+    is_even = np.searchsorted(allowed.cuts, cells.values.astype(float)) % 2 == 0
+    is_allowed = np.where(cells.missing, allowed.missing, is_even == allowed.lowest)
+    choices = [1.0, *cells.values[is_allowed & ~cells.missing][:1], *np.add(allowed.cuts, 0.5)]
+    usual = next((float(value) for value in choices if value in allowed), 1.0)
+    return replace(cells, values=np.where(is_allowed, cells.values, usual))
 
 
 def _frame(foreign: Foreign, cells: dict[str, Cells]) -> pd.DataFrame:
