@@ -231,7 +231,7 @@ class OwnTree(tree.DecisionTreeRegressor):
     [
         (make_pipeline(PCA(), tree.DecisionTreeRegressor()), r"step 'pca' \(PCA\)"),
         (
-            make_pipeline(preprocessing.FunctionTransformer(np.abs), tree.DecisionTreeRegressor()),
+            make_pipeline(preprocessing.FunctionTransformer(np.sin), tree.DecisionTreeRegressor()),
             "FunctionTransformer",
         ),
         (LinearRegression(), "LinearRegression"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from treecompile.importers.foreign import refuse
 from treecompile.importers.pipelines import Matrix, class_name, is_pipeline
-from treecompile.importers.steps import composites, encoders, imputers, scalers
+from treecompile.importers.steps import composites, encoders, functions, imputers, scalers
 from treecompile.importers.steps.curves import BEFOREHAND
 
 Fold = Callable[[str, Any, Matrix], Matrix]  # from the step's name in messages, and the step
@@ -22,6 +22,7 @@ _FOLDS: dict[str, Fold] = {
     **dict.fromkeys(("OneHotEncoder", "OrdinalEncoder", "TargetEncoder"), encoders.encoded),
     "SimpleImputer": imputers.imputed,
     "MissingIndicator": imputers.flagged,
+    "FunctionTransformer": functions.applied,
     "ColumnTransformer": composites.by_columns,
     "FeatureUnion": composites.side_by_side,
     **dict.fromkeys(_SELECTORS, composites.selected),
@@ -35,6 +36,8 @@ _REMEDIES_FOR_MIXING = {
         "Fit again without it, or import only the model after it, and score its results.",
     ),
 }
+# Libraries whose steps are asked what they do, as a user's function is.
+_ASKED = ("category_encoders", "feature_engine")
 
 
 def folded(what: str, step: Any, matrix: Matrix) -> Matrix:
@@ -43,8 +46,8 @@ def folded(what: str, step: Any, matrix: Matrix) -> Matrix:
         return composites.in_turn(what, step, matrix)
     if name in _FOLDS:
         return _FOLDS[name](what, step, matrix)
-    if name == "FunctionTransformer" and step.func is None:
-        return matrix
+    if name.partition(".")[0] in _ASKED:
+        return functions.asked(what, step, matrix, step)
     if name not in _REMEDIES_FOR_MIXING:
         raise refuse(what, BEFOREHAND)
     error = refuse(f"{what}, which mixes columns,", _REMEDIES_FOR_MIXING[name])
