@@ -11,14 +11,16 @@ from treecompile.errors import TreecompileError, needs, some
 from treecompile.importers.features import Feature, set_bits, to_float32
 from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, Hints, refuse
 from treecompile.importers.opening import ModelReader, not_fitted, open_object
-from treecompile.importers.pipelines import Matrix, class_name, through
+from treecompile.importers.pipelines import Matrix, acting_steps, class_name, is_pipeline, through
 from treecompile.importers.registry import LIBRARIES, SCIKIT_LEARN, library_of
+from treecompile.importers.steps.skops_types import STEP_TYPES
 from treecompile.ir.conditions import Ranges, below
 from treecompile.ir.head import Head, Link
 from treecompile.ir.model import Evidence
 
 # The types that skops leaves to its caller to trust, and that the supported models hold.
 SKOPS_TYPES = {
+    *STEP_TYPES,
     *("numpy.dtype", "builtins.bytearray", "collections.OrderedDict", "collections.defaultdict"),
     *("sklearn.tree._tree.Tree", "sklearn.compose._column_transformer._RemainderColsList"),
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
@@ -64,9 +66,9 @@ class EstimatorReader(ModelReader):
     def __init__(self, model: Any) -> None:
         self.live = self.last = model
         self.steps: list[tuple[str, Any]] = []
-        while class_name(self.last) == "Pipeline":
+        while is_pipeline(self.last):
             *steps, (_, self.last) = self.last.steps
-            self.steps += [each for each in steps if each[1] not in (None, "passthrough")]
+            self.steps += acting_steps(steps)
         first = self.steps[0][1] if self.steps else self.last
         if not hasattr(first, "n_features_in_"):
             raise not_fitted(first)
