@@ -48,7 +48,7 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("dtype", [np.float64, pytest.param(np.float32, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_pulled_condition_holds_for_the_same_floats(name, dtype):
     def function(x):  # no rule can tell -0 from 0

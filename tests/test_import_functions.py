@@ -47,6 +47,10 @@ def test_functions(name, data):
     assert_same(fitted(*FUNCTIONS[name]), data=data)
 
 
+def blanked_by_reply(rows):
+    return rows["amount"].mask((rows["reply"] == "?") & (rows["amount"] > 1e9)).to_frame()
+
+
 REFUSED = [
     (np.sin, NUMBERS, "of sin.*keeps rising and falling"),
     (lambda x: x - x.mean(), NUMBERS, "depends on other rows"),
@@ -60,6 +64,7 @@ REFUSED = [
             (lambda x: x.clip(upper=x.quantile(0.99), axis=1), NUMBERS, "depends on other rows"),
             (lambda x: x.assign(amount=x["amount"].fillna(x["month"])), NUMBERS, "one column"),
             (lambda x: x.mask((x["amount"] == 77) & (x["month"] == 5), 0), NUMBERS, "one column"),
+            (blanked_by_reply, list(X), "does not follow from one column"),
             (pd.get_dummies, list(X), "columns depend on its rows.*OneHotEncoder"),
             (np.reciprocal, ["month"], "treats integers and floats differently"),
             (lambda x: x["reply"].str.len().to_frame(), ["reply"], "parts of the text"),
@@ -82,6 +87,14 @@ def test_the_data_shows_an_odd_value_that_the_function_does_not_hold():
     source = fitted(Function(lambda x: x.mask(x / 5 == NO_ANSWER, 0)), ["amount"], x=x)
     with pytest.raises(tc.TreecompileError, match="keeps rising and falling"):
         tc.from_model(source, x)
+
+
+@slow
+def test_a_function_of_dates_is_refused():
+    x = X.assign(day=pd.to_datetime(X["month"] * 400, unit="D"))
+    year = Function(lambda x: pd.to_datetime(x["day"]).dt.year.to_frame())
+    with pytest.raises(tc.TreecompileError, match="reads dates"):
+        tc.from_model(fitted(year, ["day"], x=x))
 
 
 @slow

@@ -43,7 +43,9 @@ NUMBER_STEPS = {
 }
 
 
-@pytest.mark.parametrize("name", NUMBER_STEPS)
+@pytest.mark.parametrize(
+    "name", [*NUMBER_STEPS][:2] + [pytest.param(name, marks=slow) for name in [*NUMBER_STEPS][2:]]
+)
 @pytest.mark.parametrize(
     "model", ["tree", *(pytest.param(name, marks=slow) for name in [*MODELS][1:])]
 )

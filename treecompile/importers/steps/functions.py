@@ -46,6 +46,8 @@ def asked(what: str, step: Any, matrix: Matrix, holder: object) -> Matrix:
             by_batch = trials.by_batch(run, rows, results)
             by_type = trials.by_type(run, rows, [*map(inputs.integer_type, inputs.places)])
             places = trials.sources(run, rows, other_rows, results)
+            texts = as_texts(inputs.texts)
+            by_texts = trials.by_texts(run, rows, places, inputs.may_be_texts(), texts)
     except Exception as error:  # a user's function may raise anything
         cause = str(error).partition("\n")[0].removesuffix(".")[:100]
         raise refuse(f"{what}, which fails on trial rows ({cause}),", remedy) from error
@@ -53,12 +55,14 @@ def asked(what: str, step: Any, matrix: Matrix, holder: object) -> Matrix:
     def output(out: int, place: int | None) -> Feature:
         if by_batch[out]:
             error = refuse(f"{what}, whose result for a row depends on other rows,", BEFOREHAND)
-        elif place is None:
+        elif place is None or by_texts[out]:
             error = refuse(f"{what}, whose result does not follow from one column,", BEFOREHAND)
         elif place in inputs.ambiguous:
             error = refuse(f"{what}, which takes both numbers and text,", remedy)
         elif inputs.is_text(place):
             return _of_text(what, inputs, place, out, results[out])
+        elif inputs.reads_dates(place, out):
+            error = refuse(f"{what}, which reads dates or text,", BEFOREHAND)
         elif by_type[out] and are_numbers(results[out]):
             error = refuse(f"{what}, which treats integers and floats differently,", remedy)
         else:

@@ -73,6 +73,25 @@ class Inputs:
             ]
         return drawn(pools, 0), drawn(pools, 1)
 
+    def reads_dates(self, place: int, out: int) -> bool:
+        """pandas takes a number for a date too, so such a step may seem to be one of numbers."""
+        if not self.matrix.features[place].is_raw:
+            return False
+        results = self._with(place, as_texts(["1971-02-03 04:05", "2024-11-30 23:59"]))
+        return bool(results) and are_codes(results[out]) and _varies(results[out])
+
+    def may_be_texts(self) -> list[int]:
+        """With no data, the inputs that are tried as numbers, but in which it takes text too."""
+        if self.matrix.has_data or not self.texts:
+            return []
+        return [
+            place
+            for place, feature in enumerate(self.matrix.features)
+            if feature.is_raw
+            and not self.is_text(place)
+            and self._with(place, as_texts(self.texts))
+        ]
+
     def _usual(self, place: int) -> NDArray[Any]:
         feature = self.matrix.features[place]
         if self.matrix.holds_text(feature):
@@ -89,7 +108,17 @@ class Inputs:
             return [codes[~np.isnan(codes)], codes[np.isnan(codes)]]
         sizes = np.random.default_rng(place).lognormal(2, 4, 2000)
         seen = feature.seen[np.isfinite(feature.seen)]
-        pools: list[Any] = [seen, self.numbers, sizes, -sizes, np.arange(1, 13), [0], [np.nan]]
+        beside = np.add.outer(self.numbers, [-1, -1e-3, 1e-3, 1]).ravel()
+        pools: list[Any] = [
+            seen,
+            self.numbers,
+            beside,
+            sizes,
+            -sizes,
+            np.arange(1, 13),
+            [0],
+            [np.nan],
+        ]
         return [np.asarray(pool, self.dtypes[place]) for pool in pools]
 
     def _with(self, place: int, values: NDArray[Any]) -> Columns:

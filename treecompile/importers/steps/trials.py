@@ -13,6 +13,7 @@ from treecompile.importers.steps.curves import attempt
 Columns = list[NDArray[Any]]  # texts have the dtype object, with NaN for a blank
 
 _MOST_CELLS = 2_000_000  # in one run
+_TEXT_TRIALS = 32
 
 
 class Runner:
@@ -93,6 +94,22 @@ def sources(run: Runner, rows: Columns, other_rows: Columns, results: Columns) -
         places |= moved[1].astype(int) << bit
     is_single &= places < len(rows)
     return [int(place) if single else None for place, single in zip(places, is_single, strict=True)]
+
+
+def by_texts(
+    run: Runner, rows: Columns, places: Sequence[int | None], inputs: list[int], texts: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """For each output, whether it moves when some `inputs` other than its own hold texts.
+
+    A test such as `sex == "male"` is false for every number, so numbers do not show it.
+    """
+    random, results = np.random.default_rng(0), run(rows)
+    moved = np.zeros(len(results), bool)
+    for _ in range(_TEXT_TRIALS if inputs else 0):
+        changed = {at: random.choice(texts, len(rows[0])) for at in inputs if random.random() < 0.5}
+        if others := attempt(run, [changed.get(at, own) for at, own in enumerate(rows)]):
+            moved |= _differing(results, others) & [place not in changed for place in places]
+    return moved
 
 
 def by_batch(run: Runner, rows: Columns, results: Columns) -> NDArray[np.bool_]:
