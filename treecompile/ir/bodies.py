@@ -128,18 +128,21 @@ class Ensemble:
     def all_rules(self, target: Target) -> tuple[Rule, ...]:
         """The leaves, each with the outcome that it argues for."""
 
-        def favoured(adds: list[float], first: int) -> Label:
+        def favoured(values: Floats, first: int) -> list[Label]:
             if not target.classes:
-                return adds[0]
-            if len(self.base) == 1:
-                return target.classes[1 if adds[0] > 0 else 0]
-            return target.classes[first + adds.index(max(adds))]
+                return [*values[:, 0].tolist()]
+            lowest = self.head.class_of(first) if len(self.base) > 1 else None
+            if lowest is not None:
+                return [target.classes[lowest + at] for at in values.argmax(1).tolist()]
+            # Only log odds are neutral at 0.
+            neutral = 0 if self.head.link == "logistic" else values.mean()
+            return [target.classes[is_above] for is_above in (values[:, 0] > neutral).tolist()]
 
         members = enumerate(zip(self.values, self.first_score, strict=True), 1)
         return tuple(
-            Rule(f"T{tree}.R{leaf}", favoured(adds, first))
+            Rule(f"T{tree}.R{leaf}", then)
             for tree, (values, first) in members
-            for leaf, adds in enumerate(values.tolist(), 1)
+            for leaf, then in enumerate(favoured(values, first), 1)
         )
 
     def outcomes(self, target: Target) -> tuple[Label | None, ...]:
@@ -169,6 +172,29 @@ class Ensemble:
 
     def with_deciding_rules(self, rewrite: Callable[[Rule], Rule]) -> "Ensemble":
         return self
+
+    def pooled(self) -> "Ensemble":
+        """The same trees with a plain head, to say which columns move a result, and which way.
+
+        Its scores are the mean of the parts' own before their links and curves: one for each of
+        three or more classes, and otherwise just one.
+        """
+        parts = self.head.parts
+        if not parts:
+            return self
+        total, blocks = sum(part.weight for part in parts), []
+        for part in parts:
+            signs = np.diag([-1.0 if part.falls(at) else 1.0 for at in range(part.scores)])
+            signs = signs @ [[-0.5], [0.5]] if part.scores == 2 else signs
+            blocks.append(signs * part.weight / total * self.head.scores(part.scale / part.divisor))
+        factors = np.concatenate(blocks)  # scores x pooled scores
+        firsts = (np.abs(factors).argmax(1)[[*self.first_score]]).tolist()
+        values = tuple(
+            own @ factors[old : old + own.shape[1], new : new + own.shape[1]]
+            for own, old, new in zip(self.values, self.first_score, firsts, strict=True)
+        )
+        base = tuple((self.base @ factors).tolist())
+        return replace(self, values=values, first_score=tuple(firsts), base=base, head=Head())
 
     @property
     def groups(self) -> list[range]:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, field
 
 from treecompile.ir.cutoffs import Tradeoff
-from treecompile.ir.head import Link
+from treecompile.ir.head import Head, Link, Part, Threshold
 from treecompile.ir.model import Imitation
 from treecompile.ir.profile import Profile
 from treecompile.ir.record import Record
@@ -96,6 +96,11 @@ class Sum(Record, frozen=True):
     divisor: Annotated[float, Meta(gt=0)] = 1.0
     scale: Annotated[float, Meta(gt=0)] = 1.0
     cut: float = 0.0
+    parts: tuple[Part, ...] = ()
+    threshold: Threshold | None = None
+
+    def head(self) -> Head:
+        return Head(self.link, self.scale, self.divisor, self.cut, self.parts, self.threshold)
 
 
 class Source(Record, frozen=True):

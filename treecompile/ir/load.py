@@ -19,7 +19,6 @@ from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import BadSplit, from_preorder
 from treecompile.ir.conditions import Condition
 from treecompile.ir.formulas import parse, refuse_twins, terms_of
-from treecompile.ir.head import Head
 from treecompile.ir.keys import check_blanks, check_spellings
 from treecompile.ir.migrate import migrated
 from treecompile.ir.model import Evidence, RuleSet, certain
@@ -265,9 +264,10 @@ def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
 
 
 def _ensemble(total: stored.Sum, target: Target, columns: Columns) -> tuple[Ensemble, Leaves]:
-    scores, head = len(total.base), Head(total.link, total.scale, total.divisor, total.cut)
+    scores, head = len(total.base), total.head()
     if not head.fits(scores, len(target.classes)):
-        raise _fault("'base' and 'link' do not fit the target's classes", "$.ensemble")
+        keys = "'parts'" if head.parts else "'threshold'" if head.threshold else "'link'"
+        raise _fault(f"'base' and {keys} do not fit the target's classes", "$.ensemble")
     trees, values = [], []
     leaves: Leaves = []
     for index, member in enumerate(total.trees):

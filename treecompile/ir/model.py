@@ -269,8 +269,7 @@ class RuleSet:
             yield [[sorted(map(plain, box.values())) for box in rule] for rule in body.listed]
             yield [(rule.id, rule.then, rule.probabilities) for rule in body.rules]
         else:
-            head = body.head
-            yield body.first_score, body.base, head.link, head.divisor, head.scale, head.cut
+            yield body.first_score, body.base, *body.head.behaviour()
             yield (
                 self.target.decisions,
                 self.target.bounds and (self.target.event, self.target.bounds),

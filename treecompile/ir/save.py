@@ -87,7 +87,10 @@ def _ensemble(model: RuleSet, ensemble: Ensemble) -> str:
     head = ensemble.head
     settings: Entry = {"link": head.link, "base": ensemble.base}
     settings |= {"divisor": head.divisor, "scale": head.scale, "cut": head.cut}
-    return f'{one_line(settings)[:-1]}, "trees": {one_per_line(members)}}}'
+    if head.threshold:
+        settings["threshold"] = head.threshold
+    parts = f', "parts": {one_per_line(map(one_line, head.parts))}' if head.parts else ""
+    return f'{one_line(settings)[:-1]}{parts}, "trees": {one_per_line(members)}}}'
 
 
 def _profile(profile: Profile) -> str:

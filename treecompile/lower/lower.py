@@ -8,7 +8,8 @@ from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import Shape
 from treecompile.ir.tree import Tree
-from treecompile.lower.head import Named, lower_ensemble
+from treecompile.lower.curves import Named
+from treecompile.lower.head import lower_ensemble
 from treecompile.lower.passes import FIRST_PASSES
 from treecompile.lower.program import Decision, Program
 from treecompile.rules.table import output_values, probability_names

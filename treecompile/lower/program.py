@@ -12,12 +12,14 @@ from msgspec.structs import replace as changed
 
 from treecompile.ir.bodies import Ensemble, Listed
 from treecompile.ir.conditions import Condition
+from treecompile.ir.curves import Piece
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import Shape
 
 Operator = Literal[
     # Of numbers
-    "+", "-", "*", "/", "negate", "abs", "exp", "clamp", "item",
+    "+", "-", "*", "/", "negate", "abs", "exp", "log", "clamp", "item",
+    "curve",  # a number's value on an isotonic curve, given its first and stop in `Head.pieces`
     "blank if",  # the first, or a blank where it equals another
     # Of any number of them. "place of max" counts from 1, and the first wins a tie.
     "total", "min", "max", "place of max",
@@ -129,6 +131,7 @@ class Backend:
     sum_width: int = 1  # how many scores one sum can carry, for `split_sums`
     keeps_values: bool = True  # whether a value can be worked out once, and used twice
     keeps_subjects: bool = False  # if not, whether the subject of a choice still is
+    binds_values: bool = False  # if not, whether one expression can still name its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +156,11 @@ class Program:
     def parts(self) -> Iterator[Expression]:
         for expression in (*self.values.values(), *self.outputs.values()):
             yield from parts(expression)
+
+    def pieces(self) -> list[Piece]:
+        """The table that its "curve" operations refer to, if it has any."""
+        has_curves = any(isinstance(p, Operation) and p.operator == "curve" for p in self.parts())
+        return self.sums()[0].source.head.pieces if has_curves else []
 
     def sums(self) -> list[TreeSum]:
         return list(dict.fromkeys(part for part in self.parts() if isinstance(part, TreeSum)))

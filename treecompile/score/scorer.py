@@ -93,16 +93,16 @@ class EnsembleScorer(Scorer):
         self.ensemble, self.head = ensemble, ensemble.head
 
     def main_outputs(self, table: Table) -> tuple[dict[str, NDArray[Any]], Any]:
-        scores, outcomes = self._scores(table), self.model.outcomes
+        scores, outcomes = self.scores(table), self.model.outcomes
         if not outcomes:
             return {"prediction": self.head.linked(scores)[0]}, slice(None)
         return {"prediction": as_array(outcomes)}, self.head.choices(scores, self.model.target)
 
     def probabilities(self, table: Table) -> Floats:
         self.model.check_probabilities()
-        return np.asarray(self.head.probabilities(self._scores(table)).T)
+        return np.asarray(self.head.probabilities(self.scores(table)).T)
 
-    def _scores(self, table: Table) -> Floats:
+    def scores(self, table: Table) -> Floats:
         (values, spans), base = self._leaf_values, np.array(self.ensemble.base, np.float64)
         sums = np.zeros((len(base), table.rows))
         results = Results(self.flat.nodes.leaf, values=values, spans=spans, base=base, sums=sums)

@@ -7,7 +7,7 @@ from treecompile.emit.code.source_context import Constants, Context, helpers, ou
 from treecompile.emit.code.syntax import Syntax
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import GROUP_SIZE
-from treecompile.ir.head import EXP_LIMIT
+from treecompile.ir.curves import EXP_LIMIT
 from treecompile.lower.forks import Slot
 from treecompile.lower.lower import column_names
 from treecompile.lower.names import plain_name
@@ -37,6 +37,8 @@ def of_sums(program: Program, syntax: Syntax) -> Context:
     numbers = _functions("read numbers", _number_lines(printer, tables), syntax)
     cells = _functions("read cells", _cell_lines(printer, tables, set_names), syntax)
     lists = {name: Constants.of(name, own, syntax) for name, own in tables.lists.items()}
+    if pieces := program.pieces():
+        lists["pieces"] = Constants.of("pieces", [each for own in pieces for each in own], syntax)
     if tables.depth and len(tables.slots) < 128:  # far more of them then stay in the cache
         lists["slots"] = lists["slots"]._replace(kind="byte")
     trees = {

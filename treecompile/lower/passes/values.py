@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from treecompile.ir.head import EXP_LIMIT
+from treecompile.ir.curves import EXP_LIMIT
 from treecompile.ir.simplify import merged
-from treecompile.lower.head import SUMS, TOP, Named, item
+from treecompile.lower.curves import Named
+from treecompile.lower.head import STAGED, SUMS, TOP, item
 from treecompile.lower.passes.layout import tree_steps
 from treecompile.lower.program import (
     Addend,
@@ -25,8 +26,8 @@ from treecompile.lower.program import (
 
 
 def drop_clamps(program: Program) -> Program:
-    """Where no score can be large, EXP cannot overflow, and needs no guards."""
-    if any(own.source.reach >= EXP_LIMIT / 2 for own in program.sums()):
+    """Where no score can be large, EXP cannot overflow, and needs no guards. A curve's can."""
+    if any(own.source.reach >= EXP_LIMIT / 2 or own.source.head.parts for own in program.sums()):
         return program
 
     def unguarded(part: Expression) -> Expression:
@@ -100,11 +101,16 @@ def some_scores(whole: TreeSum, scores: range, name: str) -> TreeSum:
 
 
 def inline_formulas(program: Program) -> Program:
-    """Only a value that adds up trees is worth keeping, and then only if the backend can."""
+    """Only a value that adds up trees, or a stage of a head with parts, is worth keeping, and
+    then only if the backend can."""
+    if not program.backend.keeps_values and not program.backend.binds_values:
+        return _inlined(program, program.values.keys())
+    has_parts = any(own.source.head.parts for own in program.sums())
     costly = {
         name
         for name, value in program.values.items()
-        if program.backend.keeps_values and any(isinstance(part, TreeSum) for part in parts(value))
+        if any(isinstance(part, TreeSum) for part in parts(value))
+        or (has_parts and name.startswith(STAGED))
     }
     return _inlined(program, program.values.keys() - costly)
 

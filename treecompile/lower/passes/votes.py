@@ -74,7 +74,10 @@ def sum_for_a_class(program: Program) -> TreeSum | None:
     """The program's sum, if the prediction is the one of two classes that it favours."""
     whole, target = program.values.get(SUMS.name), program.model.target
     is_a_class = "prediction" in program.outputs and len(target.classes) == 2 and not target.bounds
-    return whole if is_a_class and isinstance(whole, TreeSum) else None
+    if not is_a_class or not isinstance(whole, TreeSum):
+        return None
+    head = whole.source.head
+    return None if head.threshold or (head.parts and whole.width > 1) else whole
 
 
 def unless_in_doubt(
