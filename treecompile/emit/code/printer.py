@@ -84,6 +84,9 @@ class BracePrinter(Printer):
         match expression:
             case Operation("item", (Variable(name), Constant(index))):
                 return f"{name}[{index}]"
+            case Operation("curve", (value, Constant(first), Constant(stop))):
+                function = self.syntax.function_case("on curve")
+                return f"{function}({self.text(value)}, {first}, {stop})"
             case Variable(SUMS.name):  # the sums are a list, even if there is one
                 return f"{SUMS.name}[0]"
         return super().text(expression, place)

@@ -117,6 +117,7 @@ def _of_sums(program: Program, batch: bool) -> tuple[str, Context]:
         "variables": {literal(c.name): python.variables[c.name] for c in program.logic.tested},
         "checked": {*map(literal, python.checked)},
         "outcome_type": _type_of(model.outcomes),
+        "pieces": [repr(tuple(piece)) for piece in program.pieces()],
         "batch": ensemble_batch(program) if batch else None,
         **_constants(python),
     }

@@ -13,7 +13,7 @@ from treecompile.emit.expressions import ATOM
 from treecompile.ir.model import RuleSet
 from treecompile.ir.simplify import by_outcome
 from treecompile.ir.tree import Tree
-from treecompile.lower.program import Choice, Expression, Program, TreeSum
+from treecompile.lower.program import Choice, Constant, Expression, Operation, Program, TreeSum
 from treecompile.score.nodes import FlatModel, Nodes, flat_model
 
 _KERNEL_ONLY = ("tops", "below")
@@ -29,9 +29,15 @@ class _NumpyPrinter(PythonPrinter):
         **FORMS,
         "abs": "np.abs({0})",
         "exp": "np.exp({0})",
+        "log": "np.log({0})",
+        "curve": "_all_on_curve({all})",
         "max": "np.max([{all}], 0)",
         "clamp": "np.clip({all})",
     }
+
+    def form(self, operation: Operation) -> str:
+        is_floor = operation.operator == "max" and isinstance(operation.operands[-1], Constant)
+        return "np.maximum({all})" if is_floor else super().form(operation)
 
     def operand(self, expression: Expression) -> tuple[str, int]:
         if isinstance(expression, TreeSum):

@@ -31,6 +31,8 @@ FORMS: Forms = {
     **USUAL_FORMS,
     "abs": "abs({0})",
     "exp": "math.exp({0})",
+    "log": "math.log({0})",
+    "curve": "_on_curve({all})",
     "total": "sum([{all}])",  # its compiler would recurse over thousands of plus signs
     "max": "max({all})",
     "clamp": "max({1}, min({2}, {0}))",

@@ -54,6 +54,7 @@ def c(stem: str, package: str) -> Syntax:
             **BRACE_FORMS,
             "abs": "fabs({0})",
             "exp": "exp({0})",
+            "log": "log({0})",
             "max": prefix + "_largest((const double[]){{{all}}}, {count})",
             "clamp": "fmax({1}, fmin({2}, {0}))",
             "in": prefix + "_has_number(&{1}, {0})",

@@ -48,6 +48,7 @@ def csharp(stem: str, package: str) -> Syntax:
             **BRACE_FORMS,
             "abs": "Math.Abs({0})",
             "exp": "Math.Exp({0})",
+            "log": "Math.Log({0})",
             "max": "Largest({all})",
             "clamp": "Math.Clamp({all})",
             "in": "IsAmong({0}, {1})",

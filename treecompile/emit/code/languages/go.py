@@ -51,6 +51,7 @@ def go(stem: str, package: str) -> Syntax:
             **BRACE_FORMS,
             "abs": "math.Abs({0})",
             "exp": "math.Exp({0})",
+            "log": "math.Log({0})",
             "max": "largest({all})",
             "clamp": "bounded({0})",  # among several arguments, gofmt would respace the first
             "in": "isAmong({0}, {1})",

@@ -51,6 +51,7 @@ def java(stem: str, package: str) -> Syntax:
             **BRACE_FORMS,
             "abs": "Math.abs({0})",
             "exp": "Math.exp({0})",
+            "log": "Math.log({0})",
             "max": "largest({all})",
             "clamp": "Math.max({1}, Math.min({2}, {0}))",
             "in": "isAmong({0}, {1})",

@@ -26,6 +26,7 @@ _JAVASCRIPT = Syntax(
         **BRACE_FORMS,
         "abs": "Math.abs({0})",
         "exp": "Math.exp({0})",
+        "log": "Math.log({0})",
         "max": "Math.max({all})",
         "clamp": "Math.max({1}, Math.min({2}, {0}))",
         "==": " === ",

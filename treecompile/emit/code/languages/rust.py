@@ -30,6 +30,7 @@ _RUST = Syntax(
         **BRACE_FORMS,
         "abs": "f64::abs({0})",
         "exp": "f64::exp({0})",
+        "log": "f64::ln({0})",
         "max": "largest(&[{all}])",
         "clamp": "f64::clamp({all})",
         "in": "has_number({1}, {0})",
