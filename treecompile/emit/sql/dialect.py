@@ -11,6 +11,8 @@ from treecompile.lower.program import Pass
 Nan = Literal["absent", "unordered", "greatest", "erratic"]
 
 SIMPLE_CASE = "CASE {subject} {arms} ELSE {otherwise} END"
+ADD_COLUMN = "ALTER TABLE {table} ADD COLUMN {name} {type} "
+UNION = ("(SELECT {nulls} WHERE 1 = 0 UNION ALL {rows})", "SELECT {}", " UNION ALL ")
 _NO_LIMIT = 10**12
 
 
@@ -20,6 +22,13 @@ class Types(NamedTuple):
     boolean: str = "BOOLEAN"
     date: str = "TIMESTAMP"
     integer: str = "BIGINT"
+
+
+class Let(NamedTuple):
+    """How one expression works out some `{values}`, for a `{body}` that uses them many times."""
+
+    whole: str  # it may also have `{name}`, the values' `{columns}`, or the two as `{named}`
+    item: str = "{column}"  # one of them, or else by `{name}` and `{from_0}` or `{from_1}`
 
 
 def type_of(labels: Iterable[Label | None]) -> str:
@@ -51,6 +60,7 @@ class Dialect:
     as_double: str = "CAST({} AS DOUBLE)"
     from_decimal: str = "{}"  # where the engine's own conversion of a decimal can be an ulp out
     whole_part: str = "FLOOR({})"  # of a double that is at least 1
+    log: str = "LN({0})"
     extremes: tuple[str, str] = ("LEAST", "GREATEST")
 
     # Text
@@ -97,6 +107,7 @@ class Dialect:
     fence: str = ""  # ends a subquery, so that its expressions are worked out only once
     pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
     subject_once: str = ""  # a choice whose subject is known to be worked out only once
+    let: Let | None = None
     long_sum: str = "({})"
     passes: tuple[Pass, ...] = ()  # those that make longer code, which was measured to be quicker
     advice: str = ""  # for a large query

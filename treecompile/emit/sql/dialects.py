@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from treecompile.emit.sql.dialect import SIMPLE_CASE, Dialect, Types
+from treecompile.emit.sql.dialect import ADD_COLUMN, SIMPLE_CASE, UNION, Dialect, Let, Types
+from treecompile.emit.sql.warehouses import WAREHOUSES
 from treecompile.errors import unknown
 from treecompile.ir.reading import Reading
 from treecompile.lower.passes.folding import estimate_first
@@ -11,8 +12,6 @@ from treecompile.lower.passes.values import choose_by_place
 from treecompile.lower.passes.votes import stop_settled_votes
 
 _FOR_A_CLASS = (estimate_first, stop_settled_votes)
-_ADD_COLUMN = "ALTER TABLE {table} ADD COLUMN {name} {type} "
-_UNION = ("(SELECT {nulls} WHERE 1 = 0 UNION ALL {rows})", "SELECT {}", " UNION ALL ")
 
 _SPARK = Dialect(
     "spark",
@@ -27,6 +26,7 @@ _SPARK = Dialect(
     exact_text="BINARY(STRING({}))",
     exact_literal="BINARY({})",
     as_text="STRING({})",
+    let=Let("TRANSFORM(ARRAY(ARRAY({values})), {name} -> {body})[0]", "{name}[{from_0}]"),
     random="RAND({seed})",
 )
 
@@ -59,9 +59,10 @@ _DIALECTS = (
         passes=_FOR_A_CLASS,
         view="CREATE VIEW {name} AS\n{body}",
         function="",
-        column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
+        column=ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
         random="(random() / 18446744073709551616.0 + 0.5)",
         rows=("(SELECT {nulls} WHERE 1 = 0 UNION ALL VALUES {rows})", "({})", ", "),
+        let=Let("(SELECT {body} FROM (SELECT {named} LIMIT -1 OFFSET 0))"),
     ),
     Dialect(
         "duckdb",
@@ -88,6 +89,7 @@ _DIALECTS = (
         parameter="{name}",
         column="{name} {type} GENERATED ALWAYS AS ({body}) VIRTUAL",  # only in CREATE TABLE
         random="random()",
+        let=Let("[{body} FOR {name} IN [[{values}]]][1]", "{name}[{from_1}]"),
     ),
     Dialect(
         "postgres",
@@ -109,8 +111,9 @@ _DIALECTS = (
         advice="Run SET jit = off first: compiling this query can take longer than running it.",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
         "RETURNS {type} LANGUAGE sql IMMUTABLE PARALLEL SAFE\nRETURN {body}",
-        column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) STORED",
+        column=ADD_COLUMN + "GENERATED ALWAYS AS ({body}) STORED",
         random="random()",
+        let=Let("(SELECT {body} FROM (SELECT {named} OFFSET 0) {name})"),
     ),
     Dialect(
         "mysql",
@@ -131,10 +134,10 @@ _DIALECTS = (
         fence="LIMIT 18446744073709551615",
         function="CREATE FUNCTION {name}({parameters})\n"
         "RETURNS {type} DETERMINISTIC NO SQL\nRETURN {body}",
-        column=_ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
+        column=ADD_COLUMN + "GENERATED ALWAYS AS ({body}) VIRTUAL",
         random="RAND({seed})",
         typed_null="NULL",
-        rows=("(SELECT {nulls} FROM DUAL WHERE 1 = 0 UNION ALL {rows})", *_UNION[1:]),
+        rows=("(SELECT {nulls} FROM DUAL WHERE 1 = 0 UNION ALL {rows})", *UNION[1:]),
     ),
     Dialect(
         "clickhouse",
@@ -157,137 +160,14 @@ _DIALECTS = (
         all_but="* EXCEPT ({})",
         function="CREATE OR REPLACE FUNCTION {name} AS ({parameters}) ->\n{body}",
         parameter="{name}",
-        column=_ADD_COLUMN + "ALIAS {body}",
+        column=ADD_COLUMN + "ALIAS {body}",
         random="randCanonical()",
         rows=("(SELECT {renaming} FROM VALUES({rows}))", "({})", ", "),
+        let=Let("arrayMap({name} -> {body}, [[{values}]])[1]", "{name}[{from_1}]"),
     ),
     _SPARK,
     replace(_SPARK, name="databricks", column="{name} {type} GENERATED ALWAYS AS ({body})"),
-    Dialect(
-        "snowflake",
-        Types("DOUBLE", "VARCHAR"),
-        folds_to="upper",
-        double="'{}'::DOUBLE",
-        nan="greatest",
-        without_nan="NULLIF({}::DOUBLE, 'NaN'::DOUBLE)",
-        exact_text="COLLATE({}, 'utf8')",
-        as_text="COLLATE({}::VARCHAR, '')",
-        most_in_list=16_384,
-        most_name_bytes=255,
-        all_but="* EXCLUDE ({})",
-        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
-        "RETURNS {type} AS $$\n{body}\n$$",
-        column=_ADD_COLUMN + "AS ({body})",
-        random="UNIFORM(0::FLOAT, 1::FLOAT, RANDOM({seed}))",
-    ),
-    Dialect(
-        "bigquery",
-        Types("FLOAT64", "STRING", "BOOL", "DATETIME", "INT64"),
-        quotes=("`", "`"),
-        names_have_escapes=True,
-        nan="unordered",
-        without_nan="IF(IS_NAN({}), NULL, {})",
-        as_double="CAST({} AS FLOAT64)",
-        apostrophe="\\'",
-        exact_text="COLLATE({}, '')",
-        as_text="COLLATE(CAST({} AS STRING), '')",
-        trim="TRIM({}, ' ')",
-        trim_end="RTRIM({}, ' ')",
-        date="'{}'",
-        timestamp="DATETIME '{}'",
-        as_timestamp="CAST({} AS DATETIME)",
-        most_bytes=1_000_000,
-        most_name_bytes=300,
-        all_but="* EXCEPT ({})",
-        function="CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type} AS ({body})",
-        rows=("(SELECT {nulls} FROM (SELECT 1) WHERE 1 = 0 UNION ALL {rows})", *_UNION[1:]),
-    ),
-    Dialect(
-        "redshift",
-        Types("float8", "VARCHAR(65535)"),
-        double="'{}'::float8",
-        nan="erratic",  # its documentation does not say
-        without_nan="NULLIF({}::float8, 'NaN'::float8)",
-        as_double="{}::float8",
-        exact_text="COLLATE({} || '|', 'case_sensitive')",
-        end_mark="|",
-        own_reading=Reading(trim="end"),
-        as_text="COLLATE({}::VARCHAR(65535), 'case_sensitive')",
-        most_bytes=16_000_000,
-        most_name_bytes=127,
-        function="",
-        random="RANDOM()",
-        rows=_UNION,
-    ),
-    Dialect(
-        "trino",
-        Types("DOUBLE", "VARCHAR", date="TIMESTAMP(6)"),
-        nan="erratic",
-        without_nan="IF(is_nan(CAST({} AS DOUBLE)), NULL, {})",
-        exact_text="CAST({} AS VARCHAR)",
-        trim="TRIM({}, ' ')",
-        trim_end="RTRIM({}, ' ')",
-        most_bytes=1_000_000,
-    ),
-    Dialect(
-        "tsql",
-        Types("FLOAT", "NVARCHAR(4000)", "BIT", "DATETIME2"),
-        quotes=("[", "]"),
-        double_range=(2.23e-308, float("inf")),
-        as_double="CAST({} AS FLOAT)",
-        text="N'{}'",
-        character="NCHAR({})",
-        joined=("({})", " + "),
-        exact_text="({} + N'|') COLLATE Latin1_General_BIN2",
-        end_mark="|",
-        own_reading=Reading(trim="end", ignore="case"),
-        as_text="CAST({} AS NVARCHAR(4000)) COLLATE Latin1_General_BIN2",
-        booleans=("0", "1"),
-        date="CAST('{}' AS DATE)",
-        timestamp="CAST('{}' AS DATETIME2)",
-        most_nesting=9,  # of 10, and one is kept for choosing an ensemble's class
-        most_arms=20_000,  # an expression may have 65,535 names and constants
-        most_name_bytes=128,
-        most_parameters=2_100,
-        view="CREATE OR ALTER VIEW {name} AS\n{body}",
-        function="CREATE OR ALTER FUNCTION {name}({parameters})\n"
-        "RETURNS {type} AS BEGIN\nRETURN {body}\nEND",
-        parameter="@{name} {type}",
-        column="ALTER TABLE {table} ADD {name} AS ({body})",
-        random="RAND(CHECKSUM(NEWID()))",
-        count="COUNT_BIG(*)",
-        first_rows="SELECT TOP {rows} * FROM ({query}) first_",
-    ),
-    Dialect(
-        "oracle",
-        Types("BINARY_DOUBLE", "VARCHAR2", "NUMBER", integer="NUMBER"),
-        folds_to="upper",
-        double="CAST({} AS BINARY_DOUBLE)",
-        double_range=(1e-100, 1e125),  # a literal is a NUMBER first
-        nan="greatest",
-        without_nan="NANVL(CAST({} AS BINARY_DOUBLE), NULL)",
-        as_double="CAST({} AS BINARY_DOUBLE)",
-        # NULL || '|' is '|' there.
-        exact_text="(CASE WHEN {} IS NOT NULL THEN {} || '|' END) COLLATE BINARY",
-        end_mark="|",
-        empty_is_null=True,
-        own_reading=Reading(blanks=("",)),
-        as_text="TO_CHAR({})",
-        booleans=("0", "1"),
-        most_arms=32_000,
-        most_in_list=1_000,
-        most_name_bytes=128,
-        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
-        "RETURN {type} DETERMINISTIC IS BEGIN\nRETURN {body};\nEND;",
-        column="ALTER TABLE {table} ADD ({name} AS ({body}))",
-        random="DBMS_RANDOM.VALUE",
-        first_rows="SELECT * FROM ({query}) FETCH FIRST {rows} ROWS ONLY",
-        rows=(
-            "(SELECT {nulls} FROM DUAL WHERE 1 = 0 UNION ALL {rows})",
-            "SELECT {} FROM DUAL",
-            _UNION[2],
-        ),
-    ),
+    *WAREHOUSES,
 )
 DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}
 _OTHER_NAMES = {
