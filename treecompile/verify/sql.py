@@ -83,7 +83,8 @@ def requests(model: RuleSet, dialect: str) -> tuple[tuple[str, ...], dict[str, S
         paths["as a view"] = replace(select, form="view", keep=("*",), name=f"{TABLE}_scored")
     if is_small and engine.function:
         paths["as a function"] = replace(alone, form="function", name="policy")
-    if is_small and "{table}" in engine.column:
+    is_too_long = isinstance(model.body, Ensemble) and model.body.head.reuses_scores
+    if is_small and "{table}" in engine.column and not is_too_long:
         paths["as a column"] = replace(select, form="column", name="prediction")
     return outputs, paths
 

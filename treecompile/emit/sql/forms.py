@@ -94,7 +94,7 @@ def _query(model: RuleSet, request: Request, program: Program | None) -> Query:
         select = Select(sql.table(request.table or ""), request.keep, request.form == "view")
     elif request.form == "function":
         parameters = {name: text.split()[0] for name, text in _parameters(model, sql).items()}
-    return plan(program.only(columns), sql, select, is_flat, parameters)
+    return plan(program.only(columns), sql, select, is_flat, parameters, request.form == "column")
 
 
 def expressions(model: RuleSet, sql: Literals, outputs: Sequence[str]) -> dict[str, str]:

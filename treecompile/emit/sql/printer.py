@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from treecompile.emit.expressions import AND, ATOM, OR, USUAL_FORMS, Printer
+from treecompile.emit.expressions import AND, ATOM, LOOSE, OR, USUAL_FORMS, Printer
 from treecompile.emit.sql.comments import comments, formula_notes
+from treecompile.emit.sql.curves import on_curve
 from treecompile.emit.sql.dialect import SIMPLE_CASE
 from treecompile.emit.sql.predicates import alternatives
-from treecompile.emit.sql.query import Query
+from treecompile.emit.sql.query import Query, stages_of
 from treecompile.emit.templates import Templates
 from treecompile.lower.program import (
     Choice,
@@ -44,6 +45,7 @@ class SqlPrinter(Printer):
             **USUAL_FORMS,
             "abs": "ABS({0})",
             "exp": "EXP({0})",
+            "log": self.dialect.log,
             "total": " + ",
             "min": least + "({all})",
             "max": greatest + "({all})",
@@ -52,6 +54,8 @@ class SqlPrinter(Printer):
             "and": " AND ",
             "or": " OR ",
         }
+        self.pieces = query.program.pieces()
+        self.bound: dict[str, str] = {}  # how an expression refers to the values that it names
         # Predicates and sums come up again and again, and have the same text each time.
         self.predicate, self.sum = cache(self._predicate), cache(self._sum)
 
@@ -88,9 +92,38 @@ class SqlPrinter(Printer):
         return {
             name: self._case(output, margin, comments(program.model, name, self.query.is_flat))
             if isinstance(output, Decision)
-            else self.text(output)
+            else self._with_values(name)
             for name, output in program.outputs.items()
         }
+
+    def _with_values(self, output: str) -> str:
+        """With no subqueries to hold the values that an output needs, it names them itself."""
+        program, let = self.query.program, self.dialect.let
+        if not let or not program.backend.binds_values:
+            return self.text(program.outputs[output])
+        stages = stages_of(program.only([output]))
+        for stage, names in stages.items():
+            for at, name in enumerate(names):
+                places = {"from_0": at, "from_1": at + 1}
+                self.bound[name] = let.item.format(name=stage, column=_column(name), **places)
+        body = self.text(program.outputs[output])
+        for stage, names in reversed(stages.items()):
+            values = {_column(name): self.text(program.values[name]) for name in names}
+            body = let.whole.format(
+                body=body,
+                name=stage,
+                values=", ".join(values.values()),
+                columns=", ".join(values),
+                named=", ".join(f"{value} AS {column}" for column, value in values.items()),
+            )
+        return body
+
+    def text(self, expression: Expression, place: int = LOOSE) -> str:
+        match expression:
+            case Operation("curve", (number, Constant(first), Constant(stop))):
+                pieces = self.pieces[first:stop]
+                return on_curve(self.sql, self.text(number, ATOM), pieces, self.indent * 2)
+        return super().text(expression, place)
 
     def operand(self, expression: Expression) -> tuple[str, int]:
         match expression:
@@ -99,7 +132,7 @@ class SqlPrinter(Printer):
             case Constant(value):
                 return self._literal(value), ATOM
             case Variable(name):
-                return _column(name), ATOM
+                return self.bound.get(name, _column(name)), ATOM
             case TreeSum():
                 return self.sum(expression), ATOM
             case Choice():

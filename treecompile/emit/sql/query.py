@@ -12,6 +12,7 @@ from treecompile.emit.sql.operands import Operands, in_subquery, operands_of
 from treecompile.errors import TreecompileError, some
 from treecompile.ir.bodies import Policy
 from treecompile.ir.conditions import Ranges
+from treecompile.lower.head import STAGED
 from treecompile.lower.passes import optimised
 from treecompile.lower.passes.folding import estimate_first
 from treecompile.lower.passes.layout import limit_nesting
@@ -59,6 +60,7 @@ def plan(
     select: Select | None = None,
     is_flat: bool = False,
     parameters: dict[str, str] | None = None,
+    is_column: bool = False,
 ) -> Query:
     """Given `parameters`, those are the SQL of the inputs."""
     logic, dialect = program.logic, sql.dialect
@@ -69,6 +71,13 @@ def plan(
         _check_distinct([*inputs, *program.outputs])
     operands = operands_of(logic, sql, parameters)
     backend = _backend(program, dialect, select, is_flat)
+    if not backend.keeps_values and _reuses_scores(program):
+        if is_column or not dialect.let:
+            raise sql.refusal(
+                "this model uses each sum of trees many times, which one expression cannot do "
+                "there. Use the form select or view, and name the columns to keep"
+            )
+        backend = replace(backend, binds_values=True)
     if not all(operand.is_stored for operand in operands.values()):
         # Reading a column takes some of the levels that an engine allows.
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - 4))
@@ -88,7 +97,8 @@ def plan(
         derived = {name: operands[name] for name in logic.formulas}
         derived, helpers = in_subquery(logic, derived, sql, tested, on_minus)
         operands |= derived
-    return Query(program, sql, operands, is_flat, select, helpers, _stages(program), bool(on_minus))
+    stages = stages_of(program) if backend.keeps_values else {}
+    return Query(program, sql, operands, is_flat, select, helpers, stages, bool(on_minus))
 
 
 def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat: bool) -> Backend:
@@ -127,10 +137,15 @@ def _sums_gain_from_stages(program: Program, dialect: Dialect, select: Select) -
         or list(program.outputs) != ["prediction"]
         or bool(program.logic.formulas)
     )
-    return not dialect.fence or (is_reused and not select.is_view)
+    return not dialect.fence or (is_reused and not select.is_view) or _reuses_scores(program)
 
 
-def _stages(program: Program) -> dict[str, list[str]]:
+def _reuses_scores(program: Program) -> bool:
+    is_staged = any(name.startswith(STAGED) for name in program.values)
+    return is_staged and any(own.source.head.reuses_scores for own in program.sums())
+
+
+def stages_of(program: Program) -> dict[str, list[str]]:
     """A value cannot use another of its own subquery."""
     predicates = [name for name, value in program.values.items() if isinstance(value, Predicate)]
     stages, current = {"tests_": predicates, "scores_": []}, "scores_"
