@@ -5,6 +5,7 @@ ties to the engine.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 
 from treecompile.emit.standards.pmml_elements import (
     TRUE,
@@ -29,6 +30,7 @@ from treecompile.emit.standards.pmml_trees import (
     tree_model,
 )
 from treecompile.errors import TreecompileError
+from treecompile.ir.curves import Piece
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.lower.lower import lower
@@ -46,7 +48,7 @@ from treecompile.lower.program import (
 )
 
 _BACKEND = Backend(passes=(split_sums,))  # a regression tree has one number in each leaf
-_FUNCTIONS = {**OPERATORS, "total": "sum", "==": "equal"}  # the others have their own names
+_FUNCTIONS = {**OPERATORS, "total": "sum", "==": "equal", "log": "ln"}  # or their own names
 
 
 def ensemble_model(
@@ -59,7 +61,7 @@ def ensemble_model(
             "Train the model again, so that it has a split."
         )
     program = optimised(lower(model, model.outputs, logic), _BACKEND)
-    target, links = fields.names.new(model.target.name), PmmlChain(fields)
+    target, links = fields.names.new(model.target.name), PmmlChain(fields, program.pieces())
     for name, value in program.values.items():
         links.define(name, value)
     prediction, name = program.outputs["prediction"], fields.outputs["prediction"]
@@ -87,8 +89,8 @@ def ensemble_model(
 class PmmlChain:
     """Gathers the models that add up trees, and the fields that the head derives from those."""
 
-    def __init__(self, fields: PmmlFields) -> None:
-        self.fields, self.trees = fields, PmmlTrees(fields)
+    def __init__(self, fields: PmmlFields, pieces: Sequence[Piece]) -> None:
+        self.fields, self.trees, self.pieces = fields, PmmlTrees(fields), pieces
         self.sums: dict[str, PmmlElement] = {}  # by the name of their output
         self.derived: list[PmmlElement] = []
         self.names: dict[str, str] = {}  # the field for each of the program's values
@@ -113,10 +115,15 @@ class PmmlChain:
             return field_ref(self.names[expression.name])
         if isinstance(expression, Constant):
             return constant(expression.value)
+        match expression:
+            case Operation("curve", (number, Constant(first), Constant(stop))):
+                return _on_curve(self.formula(number), self.pieces[first:stop])
         assert isinstance(expression, Operation)
         operator, operands = expression.operator, [*map(self.formula, expression.operands)]
         if operator == "negate":
             return call("*", -1, *operands)
+        if operator == "+":
+            return reduce(partial(call, "+"), operands)
         if operator == "clamp":
             value, lowest, highest = operands
             return call("min", call("max", value, lowest), highest)
@@ -166,6 +173,15 @@ class PmmlChain:
         """A schema must name a field, even if the tree tests none."""
         columns = self.fields.inputs_behind(tested) or self.fields.columns
         return tree_model("regression", mining_schema(columns), root)
+
+
+def _on_curve(x: PmmlElement, pieces: Sequence[Piece]) -> PmmlElement:
+    """The piece is found by halving. NormContinuous would leave the rounding to the engine."""
+    if len(pieces) > 1:
+        low, high = pieces[: len(pieces) // 2], pieces[len(pieces) // 2 :]
+        return call("if", call("lessThan", x, high[0].start), _on_curve(x, low), _on_curve(x, high))
+    ((_, origin, level, slope),) = pieces
+    return call("+", call("*", slope, call("-", x, origin)), level) if slope else constant(level)
 
 
 def _label(expression: Expression) -> Label:
