@@ -64,6 +64,9 @@ class Foreign:
     tolerance: float = 1e-12  # of its scores, relative plus absolute
     categories: dict[str, Sequence[Any]] = field(default_factory=dict)  # as pandas must give them
     evidence: Callable[[list[int]], Evidence] | None = None  # of a lone tree, from its leaves
+    margin: Head = field(default_factory=Head)  # makes its decision_function of its sums
+    members: Sequence["Foreign"] = ()  # if its decision_function is the mean of theirs
+    notes: dict[str, Any] = field(default_factory=dict)  # for the `origin`
 
 
 def refuse(what: str, remedy: str = "") -> TreecompileError:
@@ -73,8 +76,9 @@ def refuse(what: str, remedy: str = "") -> TreecompileError:
 def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) -> RuleSet:
     columns = {name: Column(name, "number") for name in names}
     for feature in foreign.features:
-        if feature.levels:
-            levels = () if feature.kind == "boolean" else feature.levels
+        if feature.levels:  # the members of an average may each have seen only some
+            levels = tuple(dict.fromkeys([*columns[feature.column].levels, *feature.levels]))
+            levels = () if feature.kind == "boolean" else levels
             columns[feature.column] = Column(feature.column, feature.kind, levels)
     for name in columns.keys() & hints.keys():
         column, cells = columns[name], hints[name]
@@ -85,13 +89,13 @@ def assemble(foreign: Foreign, names: Sequence[str], target: str, hints: Hints) 
     shapes, leaves = zip(*(_shape(tree, columns) for tree in foreign.trees), strict=True)
     values = tuple(tree.values[own] + 0.0 for tree, own in zip(foreign.trees, leaves, strict=True))
     head = foreign.head
-    settings = [*(foreign.base or ()), head.divisor, head.scale]
+    settings = [*(foreign.base or ()), head.divisor, head.scale, head.cut]
     if not all(np.isfinite(numbers).all() for numbers in (*values, settings)):
         raise refuse("a model whose leaves or start are not finite numbers")
     goal = Target(target, tuple(foreign.classes))
-    origin = {"method": "imported", "from": foreign.library}
+    origin = {"method": "imported", "from": foreign.library, **foreign.notes}
     if foreign.base is None:
-        rules = tuple(_rule(f"R{n}", row, goal) for n, row in enumerate(values[0].tolist(), 1))
+        rules = tuple(_rule(f"R{n}", row, goal, head) for n, row in enumerate(values[0], 1))
         evidence = {"development": foreign.evidence(leaves[0])} if foreign.evidence else {}
         return RuleSet(goal, columns, Policy((), shapes[0], rules), evidence, origin)
     first_score = tuple(tree.first_score for tree in foreign.trees)
@@ -112,10 +116,10 @@ def _weights(trees: Sequence[ForeignTree], leaves: Sequence[list[int]]) -> tuple
     return weights if all(own.any() for own in weights) else ()
 
 
-def _rule(name: str, values: list[float], target: Target) -> Rule:
+def _rule(name: str, values: Floats, target: Target, head: Head) -> Rule:
     if not target.classes:
-        return Rule(name, values[0])
-    return Rule(name, target.classes[values.index(max(values))], tuple(values))
+        return Rule(name, values.item(0))
+    return Rule(name, target.classes[head.likeliest(values)], tuple(values.tolist()))
 
 
 def _shape(tree: ForeignTree, columns: Mapping[str, Column]) -> tuple[Tree, list[int]]:

@@ -40,6 +40,10 @@ class ModelReader(ABC):
             return self.live.predict_proba(frame)
         return self.live.predict(frame)
 
+    def live_classes(self, frame: pd.DataFrame, foreign: Foreign) -> Any:
+        """The library's own choices, or None if they follow from its scores and nothing else."""
+        return None
+
     def state_missing(self, missing: float) -> None:
         raise TreecompileError(
             "--missing is only for an XGBoost model with no pipeline. Other models save it."

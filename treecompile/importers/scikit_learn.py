@@ -1,11 +1,14 @@
 """scikit-learn's trees, forests and gradient boosting. They are read, and never imported."""
 
 import io
+import math
 import zipfile
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from treecompile.errors import TreecompileError, needs, some
 from treecompile.importers.features import Feature, set_bits, to_float32
@@ -14,6 +17,7 @@ from treecompile.importers.opening import ModelReader, not_fitted, open_object
 from treecompile.importers.pipelines import Matrix, acting_steps, class_name, is_pipeline, through
 from treecompile.importers.registry import LIBRARIES, SCIKIT_LEARN, library_of
 from treecompile.importers.steps.skops_types import STEP_TYPES
+from treecompile.importers.wrappers import WRAPPERS
 from treecompile.ir.conditions import Ranges, below
 from treecompile.ir.head import Head, Link
 from treecompile.ir.model import Evidence
@@ -25,7 +29,10 @@ SKOPS_TYPES = {
     *("sklearn.tree._tree.Tree", "sklearn.compose._column_transformer._RemainderColsList"),
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     *("functools.partial", "sklearn.utils.validation.check_array"),
+    *("sklearn.calibration._CalibratedClassifier", "sklearn.calibration._SigmoidCalibration"),
+    "sklearn.calibration._TemperatureScaling",
 }
+_NEED_NO_FIT = ("FixedThresholdClassifier", "FrozenEstimator")  # if the model in them is fitted
 _LINKS: dict[str, Link] = {
     "IdentityLink": "identity",
     "LogLink": "exp",
@@ -70,17 +77,28 @@ class EstimatorReader(ModelReader):
             *steps, (_, self.last) = self.last.steps
             self.steps += acting_steps(steps)
         first = self.steps[0][1] if self.steps else self.last
+        while _name(first) in _NEED_NO_FIT and not hasattr(first, "n_features_in_"):
+            first = first.estimator
         if not hasattr(first, "n_features_in_"):
             raise not_fitted(first)
+        self.first = first
         self.names = [*map(str, getattr(first, "feature_names_in_", ()))]
         self.width = first.n_features_in_
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
         for name, step in self.steps:
             matrix = through(name, step, matrix)
-        if library_of(self.last) not in (None, SCIKIT_LEARN):
+        name = _name(self.last)
+        if name == "FrozenEstimator":
+            return open_object(self.last.estimator).read(matrix, hints)
+        is_search = hasattr(self.last, "best_estimator_")
+        if is_search or library_of(self.last) not in (None, SCIKIT_LEARN):
             return open_object(self.last).read(matrix, hints)
-        name = class_name(self.last)
+        if name in WRAPPERS:
+            foreign = WRAPPERS[name](
+                self.last, matrix, lambda member, own: open_object(member).read(own, hints)
+            )
+            return replace(foreign, library=f"{name} of {foreign.library}")
         family = name.removesuffix("Classifier").removesuffix("Regressor")
         if family not in _READERS:
             raise refuse(name, "Trees, forests and boosted trees can be.")
@@ -88,8 +106,28 @@ class EstimatorReader(ModelReader):
             raise refuse(f"{name} with several targets")
         foreign = _READERS[family](self.last, matrix)
         foreign.library = f"scikit-learn {name}"
-        foreign.classes = self.last.classes_.tolist() if name.endswith("Classifier") else ()
+        if name.endswith("Classifier"):
+            foreign.classes = self.last.classes_.tolist()
         return foreign
+
+    def live_scores(self, frame: pd.DataFrame, foreign: Foreign) -> Any:
+        frame = self._named(frame)
+        if "anomaly_score" in foreign.notes:
+            return -self.live.score_samples(frame)
+        return super().live_scores(frame, foreign)
+
+    def live_classes(self, frame: pd.DataFrame, foreign: Foreign) -> Any:
+        has_own_way = foreign.notes or _name(self.last) in WRAPPERS
+        return self.live.predict(self._named(frame)) if foreign.classes and has_own_way else None
+
+    def _named(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.set_axis(getattr(self.first, "feature_names_in_", frame.columns), axis=1)
+
+
+def _name(model: object) -> str:
+    """imbalanced-learn's ensembles differ from scikit-learn's only in how they are fitted."""
+    kind = type(model)
+    return kind.__name__ if kind.__module__.startswith("imblearn.ensemble.") else class_name(model)
 
 
 def _as_float32(matrix: Matrix) -> list[Feature]:
@@ -145,6 +183,31 @@ def _forest(forest: Any, matrix: Matrix) -> Foreign:
     return Foreign("", features, trees, base=base, head=Head(divisor=float(len(trees))))
 
 
+def _isolation_forest(forest: Any, matrix: Matrix) -> Foreign:
+    """The anomaly score, 2 ** -(mean depth / usual depth), stands as the probability of -1."""
+    features, trees = _as_float32(matrix), []
+    for number, estimator in enumerate(forest.estimators_):
+        own = [features[at] for at in forest.estimators_features_[number]]
+        tree = _tree(estimator, features if len(own) == len(features) else own)
+        depths = (
+            forest._decision_path_lengths[number] + forest._average_path_length_per_tree[number]
+        )
+        trees.append(tree._replace(values=1.0 - depths[:, None]))
+    usual, least = len(trees) * _usual_depth(forest._max_samples), -forest.offset_
+    if not usual:
+        raise refuse("an IsolationForest whose trees each saw one row")
+    # The offset is often one row's own score, and that row is no anomaly.
+    head = Head("exp", math.log(2), usual, cut=math.log(least) + 1e-14)
+    return Foreign("", features, trees, (1, -1), [0.0], head, notes={"anomaly_score": float(least)})
+
+
+def _usual_depth(rows: int) -> float:
+    """Of a row in a random tree."""
+    if rows <= 2:
+        return rows - 1.0
+    return 2 * (math.log(rows - 1) + np.euler_gamma) - 2 * (rows - 1) / rows
+
+
 def _gradient_boosting(model: Any, matrix: Matrix) -> Foreign:
     start = model.init_
     is_constant = class_name(start).startswith("Dummy") and start.strategy != "stratified"
@@ -197,6 +260,8 @@ _READERS = {
     "ExtraTree": _lone_tree,
     "RandomForest": _forest,
     "ExtraTrees": _forest,
+    "BalancedRandomForest": _forest,
+    "IsolationForest": _isolation_forest,
     "GradientBoosting": _gradient_boosting,
     "HistGradientBoosting": _histogram_boosting,
 }
