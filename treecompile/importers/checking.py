@@ -13,12 +13,13 @@ from treecompile.errors import TreecompileError, log
 from treecompile.importers.convert import Converted, convert
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign
+from treecompile.importers.leeway import distance_from_a_tie, leeway
 from treecompile.importers.registry import Imported, Stated
 from treecompile.ir.conditions import Ranges
 from treecompile.ir.schema import Column
 from treecompile.rules.measure import as_read, without_identifiers
 from treecompile.score.probes import probe_table
-from treecompile.score.scorer import Scorer, scorer_for
+from treecompile.score.scorer import Scorer, as_array, scorer_for
 
 _MOST_WALKS = 5_000_000  # rows of data x trees
 _LARGE = 1e38  # about the most that a float32 holds
@@ -69,11 +70,16 @@ def _check(converted: Converted, scorer: Scorer, table: Table) -> str | None:
             cells[feature.column] = _kept_finite(feature, cells[feature.column], blanks)
         try:
             with warnings.catch_warnings(action="ignore"):
-                theirs = converted.reader.live_scores(_frame(foreign, cells), foreign)
+                frame = _frame(foreign, cells)
+                theirs = converted.reader.live_scores(frame, foreign)
+                classes = converted.reader.live_classes(frame, foreign)
         except (ValueError, TypeError) as error:
             refusal = str(error).partition("\n")[0].removesuffix(".")
         else:
-            _compare(foreign, scorer, Table(table.name, table.rows, cells), theirs)
+            accepted = Table(table.name, table.rows, cells)
+            _compare(foreign, scorer, accepted, theirs)
+            if classes is not None:
+                _compare_classes(foreign, scorer, accepted, classes)
             return None
     return refusal
 
@@ -136,7 +142,22 @@ def _compare(foreign: Foreign, scorer: Scorer, table: Table, theirs: Any) -> Non
     ours = scorer.probabilities(table) if foreign.classes else scorer.predict(table)[:, None]
     ours = ours[:, -theirs.shape[1] :]
     # A sum rounds at the size of its terms, however near to zero it ends.
-    agrees = np.isclose(ours, theirs, tolerance, tolerance * max(1, np.abs(theirs).max())).all(1)
+    allowed = tolerance * max(1, np.abs(theirs).max()) + leeway(scorer, table, tolerance)[:, None]
+    _refuse_unless(
+        np.isclose(ours, theirs, tolerance, allowed).all(1), foreign, table, theirs, ours
+    )
+
+
+def _compare_classes(foreign: Foreign, scorer: Scorer, table: Table, theirs: Any) -> None:
+    """Only a row within rounding of a tie may get another. The rules may have renamed them."""
+    own = dict(zip(scorer.model.target.classes, foreign.classes, strict=True))
+    ours = as_array([own[label] for label in scorer.predict(table).tolist()])
+    distance = distance_from_a_tie(scorer.probabilities(table), foreign.notes)
+    is_tied = distance <= foreign.tolerance + leeway(scorer, table, foreign.tolerance)
+    _refuse_unless((ours == theirs) | is_tied, foreign, table, theirs[:, None], ours[:, None])
+
+
+def _refuse_unless(agrees: Any, foreign: Foreign, table: Table, theirs: Any, ours: Any) -> None:
     if not agrees.all():
         row = int(agrees.argmin())
         values = ", ".join(f"{name} = {value!r}" for name, value in table.row(row).items())
