@@ -2,6 +2,7 @@
 
 from treecompile.errors import log
 from treecompile.ir.bodies import Rule
+from treecompile.ir.head import Threshold
 from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
 from treecompile.ir.schema import Label, Target
@@ -39,6 +40,14 @@ def band_of(target: Target, rule: Rule) -> Label:
     return target.decisions[target.band(rate)]
 
 
+def class_by_threshold(model: RuleSet, rule: Rule) -> Label | None:
+    """The class that a rule's probabilities give, if the model came with a threshold."""
+    threshold = Threshold.noted_in(model.origin)
+    if threshold is None or len(rule.probabilities) != 2:
+        return None
+    return model.target.classes[int(threshold.choices(rule.probabilities))]
+
+
 def _departs(model: RuleSet, rule: Rule) -> bool:
     """Whether a rule's outcome is not the one that its probabilities give."""
     target = model.target
@@ -48,6 +57,8 @@ def _departs(model: RuleSet, rule: Rule) -> bool:
         return rule.then != band_of(target, rule)
     if rule.then not in target.classes:
         return True
+    if (thresholded := class_by_threshold(model, rule)) is not None:
+        return rule.then != thresholded
     # Training and importing give the likeliest class. A file with no origin never had to.
     own = rule.probabilities[target.classes.index(rule.then)]
     return bool(model.origin) and own < max(rule.probabilities) - _TIE

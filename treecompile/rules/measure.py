@@ -140,7 +140,10 @@ def sample_of(scorer: Scorer, table: Table) -> Evidence:
         return replace(evidence, scores=number_scores(float(errors @ errors), y))
     shares = scorer.probabilities(table)
     counts = one_hot(y, len(target.classes))
-    return replace(evidence, scores=class_scores(target, shares.argmax(1), counts, shares))
+    chosen = shares.argmax(1)
+    if not target.bounds and model.origin.keys() & {"threshold", "anomaly_score"}:
+        chosen = (scorer.predict(table) == target.classes[-1]).astype(np.intp)
+    return replace(evidence, scores=class_scores(target, chosen, counts, shares))
 
 
 def measured(model: RuleSet, tables: Mapping[str, Table], has_target: bool = True) -> RuleSet:

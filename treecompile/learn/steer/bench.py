@@ -13,7 +13,7 @@ from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, Column
 from treecompile.learn.steer.draft import DraftNode, Guard, as_policy, drafted
 from treecompile.learn.train import kept_columns
-from treecompile.rules.by_hand import band_of, set_by_hand
+from treecompile.rules.by_hand import band_of, class_by_threshold, set_by_hand
 from treecompile.rules.directions import directions_of
 from treecompile.rules.edits import checked, recorded
 from treecompile.rules.figures import event_of, is_ranked
@@ -39,6 +39,8 @@ class Bench:
             return self.rules[0]
         if model.target.bounds:
             rule = changed(rule, then=band_of(model.target, rule))
+        elif (thresholded := class_by_threshold(model, rule)) is not None:
+            rule = changed(rule, then=thresholded)
         if self.by_hand:
             rule = changed(rule, then=self.by_hand[0].then, reason=self.by_hand[0].reason)
         return certain((rule,), model.target)[0] if _only_names_classes(model) else rule
