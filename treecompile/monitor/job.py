@@ -95,7 +95,7 @@ def watch_for(model: RuleSet) -> Watch:
     if isinstance(body, Policy):
         return PolicyWatch(model, baseline, inputs, [], dict(trees))
     if profile and profile.scores:
-        gauges = [Gauge(model, own, body.head) for own in profile.scores]
+        gauges = [Gauge(model, own) for own in profile.scores]
         return EnsembleWatch(model, baseline, inputs, gauges, {})
     gauges = [raw_gauge(model, body, baseline, of_class) for of_class in followed(model)]
     every = math.ceil(len(trees) / MOST_TREES)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treecompile.ir.head import Floats, Head
+from treecompile.ir.head import Floats
 from treecompile.ir.model import Counts, Evidence, RuleSet
 from treecompile.monitor import chance
 from treecompile.monitor.chance import Mean, Rate, mean_gap, odds_ratio, rate_gap, sigmas
@@ -110,7 +110,7 @@ def _raw_alerts(watch: Watch, gauge: Gauge, new: Scored, risk: float) -> list[Al
     if new.mean.rows < _LEAST_GROUP_ROWS:  # too few to give the SD, which was not stored
         return []
     model, old = watch.model, Mean(gauge.stored.mean, new.mean.sd, watch.baseline.rows)
-    before, now = (_typical(model, gauge.head, mean.value) for mean in (old, new.mean))
+    before, now = (gauge.typical(mean.value) for mean in (old, new.mean))
     if model.target.classes:
         is_large = odds_ratio(before, now) >= _RAW_ODDS_LIMIT
     else:
@@ -118,12 +118,6 @@ def _raw_alerts(watch: Watch, gauge: Gauge, new: Scored, risk: float) -> list[Al
     if is_large and mean_gap(old, new.mean) > sigmas(risk) + _FITTED_EDGES:
         return [_score_alert(model, gauge.stored.of_class, before, now, "typical")]
     return []
-
-
-def _typical(model: RuleSet, head: Head, raw: float) -> float:
-    """The probability or estimate of a row with this raw score."""
-    others = [0.0] * (len(model.target.classes) - 1) if head.link == "softmax" else []
-    return float(head.linked(np.array([raw, *others]))[0])
 
 
 def _is_large(watch: Watch, old: Mean, now: float) -> bool:

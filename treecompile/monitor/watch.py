@@ -1,14 +1,16 @@
 """What to count in new rows, and those counts. Memory and a database fill in the same ones."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from treecompile.data.table import Table
 from treecompile.ir.bodies import Ensemble
-from treecompile.ir.head import Head
+from treecompile.ir.head import Floats, Head, Link
 from treecompile.ir.model import Counts, Evidence, RuleSet
 from treecompile.ir.profile import Histogram, ScoreProfile
 from treecompile.ir.schema import Target
@@ -26,7 +28,7 @@ class Gauge:
 
     model: RuleSet  # which gives it: the ensemble itself, or one that gives a raw score
     stored: ScoreProfile
-    head: Head  # the ensemble's own, which can link a raw score
+    typical: Callable[[float], float] = float  # the probability or estimate at a raw score
 
     @property
     def is_raw(self) -> bool:
@@ -76,18 +78,13 @@ class Watch(ABC):
 
 def raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int | None) -> Gauge:
     """Before the link a score is a sum, so the leaves' counts give its mean exactly."""
-    scores = len(body.base)
-    if scores == 1:
-        weights = np.array([-1.0 if of_class == 0 else 1.0])
-    else:
-        weights = np.full(scores, -1 / (scores - 1) if body.head.link == "softmax" else 0.0)
-        weights[of_class] = 1
+    head, weights = body.head, _raw_weights(body, of_class)
     values = tuple(
         own @ weights[first : first + own.shape[1], None]
         for own, first in zip(body.values, body.first_score, strict=True)
     )
     base = float(weights @ body.base)
-    unlinked = replace(body.head, link="identity", cut=0)
+    unlinked = Head("identity", head.scale, head.divisor)
     raw = Ensemble(body.trees, values, (0,) * len(values), (base,), unlinked)
     mean, widest = base, 0.0
     for own, span in zip(values, model.tree_spans, strict=True):
@@ -95,10 +92,51 @@ def raw_gauge(model: RuleSet, body: Ensemble, baseline: Evidence, of_class: int 
         middle = float(shares @ own[:, 0])
         mean += middle
         widest += float(np.sqrt(shares @ (own[:, 0] - middle) ** 2))
-    factor = body.head.scale / body.head.divisor
+    factor = head.scale / head.divisor
     cuts = tuple(np.unique(factor * (mean + widest * _RAW_CUTS)).tolist())
     stored = ScoreProfile(of_class=of_class, mean=factor * mean, sd=0, cuts=cuts, counts=())
-    return Gauge(RuleSet(Target(""), model.columns, raw), stored, body.head)
+    typical = partial(_typical, head, len(model.target.classes))
+    if head.parts or (head.link == "exp" and of_class is not None):
+        centre = head.scores(_mean_sums(model, body, baseline))
+        typical = partial(_typical_near, head, centre, weights, of_class)
+    return Gauge(RuleSet(Target(""), model.columns, raw), stored, typical)
+
+
+def _raw_weights(body: Ensemble, of_class: int | None) -> Floats:
+    """How much each sum counts in the raw score. Of several parts it is their mean."""
+
+    def within(scores: int, link: Link) -> Floats:
+        if scores == 1:
+            return np.array([-1.0 if of_class == 0 else 1.0])
+        weights = np.full(scores, -1 / (scores - 1) if link == "softmax" else 0.0)
+        weights[of_class] = 1
+        return weights
+
+    if not (parts := body.head.parts):
+        return within(len(body.base), body.head.link)
+    own = [within(part.scores, part.link) * part.scale / part.divisor for part in parts]
+    return np.concatenate(own) / len(parts)
+
+
+def _mean_sums(model: RuleSet, body: Ensemble, baseline: Evidence) -> Floats:
+    sums = np.array(body.base)
+    for own, first, span in zip(body.values, body.first_score, model.tree_spans, strict=True):
+        sums[first : first + own.shape[1]] += baseline.covered[span] @ own / baseline.rows
+    return sums
+
+
+def _typical(head: Head, classes: int, raw: float) -> float:
+    others = [0.0] * (classes - 1) if head.link == "softmax" else []
+    return float(head.linked(np.array([raw, *others]))[0])
+
+
+def _typical_near(
+    head: Head, centre: Floats, weights: Floats, of_class: int | None, raw: float
+) -> float:
+    """For the scores that have this raw score and are the nearest to their means."""
+    scores = (centre + weights * (raw - weights @ centre) / (weights @ weights))[:, None]
+    results = head.linked(scores) if of_class is None else head.probabilities(scores)
+    return float(results[of_class or 0, 0])
 
 
 def overall(model: RuleSet, sample: Evidence) -> Evidence:
