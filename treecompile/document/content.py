@@ -97,7 +97,7 @@ class SumOutline:
             yield from open_findings(words, found, is_complete=True)
         yield Paragraph(words("sum_distill"), True)
         yield from rules.reading_section(words)
-        if drivers := influence(model, self.ensemble)[:_MOST_DRIVERS]:
+        if drivers := influence(model, self.ensemble.pooled())[:_MOST_DRIVERS]:
             caption = words("drivers_caption" if model.evidence else "drivers_caption_plain")
             yield Heading(words("drivers"))
             yield bar_picture(words, [(words.input(name), part) for name, part in drivers], caption)

@@ -10,6 +10,7 @@ from treecompile.document.finding_words import finding_sentence
 from treecompile.document.measures import Measures
 from treecompile.document.performance import in_words, source_of
 from treecompile.document.wording import Wording
+from treecompile.ir.head import Threshold
 from treecompile.rules.by_hand import set_by_gain, set_by_hand
 from treecompile.rules.figures import is_ranked
 from treecompile.rules.findings import Finding
@@ -23,6 +24,8 @@ def summary(words: Wording, measures: Measures, what_it_does: str) -> Iterator[B
     model, target = words.model, words.model.target
     yield Heading(words("summary"))
     yield Paragraph(what_it_does)
+    if adjustments := " ".join(_adjustments(words)):
+        yield Paragraph(adjustments)
     if target.bounds:
         yield Paragraph(" ".join(_how_it_decides(words, measures)))
     if model.tradeoff and model.goal:
@@ -46,6 +49,26 @@ def summary(words: Wording, measures: Measures, what_it_does: str) -> Iterator[B
             yield Paragraph(words("table_flatters"))
         yield source
     yield from in_words(words, found)
+
+
+def _adjustments(words: Wording) -> Iterator[str]:
+    """What the source of an imported model did to its trees' results. Bands replace a threshold."""
+    origin, target = words.model.origin, words.model.target
+    if origin.get("calibration") in ("sigmoid", "isotonic", "temperature"):
+        yield words("calibrated", method=words(f"calibration_{origin['calibration']}"))
+    if "target_transform" in origin:
+        yield words("transformed_target", target=words.field(target))
+    if len(target.classes) != 2:
+        return
+    names = [*map(words.outcome, target.classes)]
+    if isinstance(least := origin.get("anomaly_score"), float):
+        yield words("anomaly_score", anomaly=names[1])
+        if not target.bounds:
+            yield words("anomaly_above", anomaly=names[1], usual=names[0], rate=words.rate(least))
+    if not target.bounds and (threshold := Threshold.noted_in(origin)):
+        chosen, other = names[threshold.of_class], names[1 - threshold.of_class]
+        rate = words.exact_percent(float(f"{threshold.at_least:.6g}"))
+        yield words("thresholded", chosen=chosen, other=other, rate=rate)
 
 
 def _how_it_decides(words: Wording, measures: Measures) -> Iterator[str]:
