@@ -77,7 +77,8 @@ def plan(
                 "this model uses each sum of trees many times, which one expression cannot do "
                 "there. Use the form select or view, and name the columns to keep"
             )
-        backend = replace(backend, binds_values=True)
+        levels = max(1, backend.most_nesting - 3)  # naming the values takes some
+        backend = replace(backend, binds_values=True, most_nesting=levels)
     if not all(operand.is_stored for operand in operands.values()):
         # Reading a column takes some of the levels that an engine allows.
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - 4))
