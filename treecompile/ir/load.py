@@ -61,6 +61,7 @@ def holds_edits(path: PathLike) -> bool:
     directions = {column.name: column.direction for column in file.columns if column.direction}
     has_words |= directions != file.origin.get("directions", {})
     has_words |= str(file.target.event) != file.origin.get("event", "None")  # not from training
+    has_words |= any(column.has_reason_words for column in file.columns)
     has_words |= any(rule.reason for rule in (*file.rules, *file.tree))
     has_additions = file.history or file.groups or file.data.keys() - {"development", "holdout"}
     is_changed = file.control != Control() or file.fingerprint != model.fingerprint

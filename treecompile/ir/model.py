@@ -123,7 +123,13 @@ class RuleSet:
     def outputs(self) -> tuple[str, ...]:
         """Those that generated code can give."""
         shares = ("probability",) if self.has_probabilities else ()
-        return self.body.main_outputs + self.body.figure_outputs(self.target) + shares
+        figures = self.body.figure_outputs(self.target)
+        codes = ("reason_codes",) if "reasons" in figures and self.has_reason_codes else ()
+        return self.body.main_outputs + figures + codes + shares
+
+    @property
+    def has_reason_codes(self) -> bool:
+        return any(column.has_reason_code for column in self.columns.values())
 
     @property
     def has_overrides(self) -> bool:

@@ -48,6 +48,19 @@ class Column(Named, frozen=True):
     is_whole: bool = False  # a formula uses it, and the data had only whole numbers
     special: tuple[float, ...] = ()  # codes such as -999, which are not ordered with the numbers
     formula: str = ""  # of a derived column, which no row supplies
+    # What a reason that rests on this column says, for a value and for a blank
+    reason: str = ""
+    reason_code: str = ""
+    blank_reason: str = ""
+    blank_reason_code: str = ""
+
+    @property
+    def has_reason_code(self) -> bool:
+        return bool(self.reason_code or self.blank_reason_code)
+
+    @property
+    def has_reason_words(self) -> bool:
+        return bool(self.reason or self.blank_reason) or self.has_reason_code
 
 
 class Target(Named, frozen=True):
