@@ -43,6 +43,16 @@ WORDS = {
     "labels": option(list[str], "COLUMN=TEXT", "What readers call a column.", "--label"),
     "units": option(list[str], "COLUMN=TEXT", "A column's unit.", "--unit"),
     "values": option(list[str], "COLUMN:VALUE=TEXT", "What readers call a value.", "--value-name"),
+    "reasons": option(
+        list[str], "COLUMN=TEXT", "The words of a reason that rests on a column.", "--reason-text"
+    ),
+    "reason_codes": option(list[str], "COLUMN=CODE", "That reason's code.", "--reason-code"),
+    "blank_reasons": option(
+        list[str], "COLUMN=TEXT", "Its words when the column is blank.", "--blank-reason-text"
+    ),
+    "blank_reason_codes": option(
+        list[str], "COLUMN=CODE", "Its code when the column is blank.", "--blank-reason-code"
+    ),
     "directions": option(
         list[str], "COLUMN=up|down", "How the event's rate should move as it rises.", "--direction"
     ),

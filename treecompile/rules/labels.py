@@ -11,12 +11,20 @@ from treecompile.errors import TreecompileError, unknown
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.rules.edits import find_label
+from treecompile.rules.reason_words import check_codes
 
+_OF_REASONS = {
+    "reasons": "reason",
+    "reason_codes": "reason_code",
+    "blank_reasons": "blank_reason",
+    "blank_reason_codes": "blank_reason_code",
+}
 _BY_COLUMN = {
     "labels": "label",
     "units": "unit",
     "values": "value_names",
     "directions": "direction",
+    **_OF_REASONS,
 }
 _CONTROL = ("title", "version", "owner")
 
@@ -37,6 +45,8 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
                 )
             named[model.target.name] = changed(named[model.target.name], event=event)
         elif option in _BY_COLUMN:
+            if not hasattr(value, "items"):
+                raise TreecompileError(f"Give {option} as a dict, with a column as each key.")
             seen: dict[str, Any] = {}
             for spelling, words in value.items():
                 name = find_column(spelling, named)
@@ -47,7 +57,10 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
         else:
             raise unknown("description", option, [*_CONTROL, "date", *_BY_COLUMN, "event"])
     target = named.pop(model.target.name)
-    return replace(model, target=target, columns={**model.columns, **named}, control=control)
+    columns = {**model.columns, **named}
+    if given.keys() & _OF_REASONS:
+        check_codes(columns.values())
+    return replace(model, target=target, columns=columns, control=control)
 
 
 def _day(value: object) -> str:
@@ -63,6 +76,10 @@ def _words(option: str, column: Column | Target, words: Any) -> str | dict[str, 
         if len(set(names.values())) < len(names):
             raise TreecompileError(f"Two values of {column.name!r} would have the same name.")
         return names
+    if option in _OF_REASONS:
+        if isinstance(column, Target):
+            raise TreecompileError(f"{column.name!r} is the target, and no reason rests on that.")
+        return "" if words is None else str(words).strip()
     has_order = isinstance(column, Column) and column.kind != "text"
     if option == "directions" and not (has_order and words in ("up", "down")):
         raise TreecompileError(
