@@ -65,10 +65,20 @@ class Model(Editing, Steering, Cutoffs):
         return self.scorer.ids.take(self.scorer.rule_indices(self.read(data)))
 
     def explain(self, data: Any) -> pd.DataFrame:
-        """For each row: its rule, that rule's figures, and its reasons in rank order."""
+        """For each row: its outcome and reasons, the strongest first, and any rule and figures."""
         from treecompile.review.explain import explain
 
         return explain(self.scorer, self.read(data))
+
+    def contributions(self, data: Any, of_class: Label | None = None) -> pd.DataFrame:
+        """An ensemble's raw score for each row, as a part for each column and one named "base".
+
+        Of two classes it is the second's score. Of more it is the event's or, with no event, that
+        of each row's own class.
+        """
+        from treecompile.review.contributions import contributions
+
+        return contributions(self.scorer, self.read(data), of_class)
 
     def rules(self, merge: bool = False) -> pd.DataFrame:
         """Each rule with its conditions and figures or, merged, a shorter list of them."""
