@@ -21,15 +21,15 @@ from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.rules.figures import event_of, severities
 from treecompile.rules.notation import clause
+from treecompile.rules.reason_words import MOST_REASONS
 
-MOST_REASONS = 4
-
-Reason = Sequence[Condition]  # the row meets at least one of them
+Ground = Sequence[Condition]  # what a reason rests on. The row meets at least one of them.
 
 
 def reason_columns(model: RuleSet) -> list[list[str]]:
     """For each rule, the columns that its reasons test, the strongest first."""
-    columns = ([test.column for reason in own for test in reason] for own in _ranked(model))
+    strongest = (own[:MOST_REASONS] for own in grounds(model))
+    columns = ([test.column for ground in own for test in ground] for own in strongest)
     return [list(dict.fromkeys(names)) for names in columns]
 
 
@@ -43,19 +43,19 @@ def reasons(model: RuleSet) -> list[list[str]]:
 
     return [
         [rule.reason] if rule.reason else [" OR ".join(map(worded, reason)) for reason in own]
-        for rule, own in zip(model.rules, _ranked(model), strict=True)
+        for rule, own in zip(model.rules, (own[:MOST_REASONS] for own in grounds(model)), strict=True)
     ]
 
 
-def _ranked(model: RuleSet) -> list[list[Reason]]:
+def grounds(model: RuleSet) -> list[list[Ground]]:
+    """For each rule, all the conditions that argue for its outcome, the strongest first."""
     policy, event = model.policy("Reasons"), event_of(model)
     if not model.target.classes:
         return [[] for _ in policy.rules]
-    ranked = _for_own_outcome(model, policy) if event is None else _for_event(model, policy, event)
-    return [own[:MOST_REASONS] for own in ranked]
+    return _for_own_outcome(model, policy) if event is None else _for_event(model, policy, event)
 
 
-def _for_event(model: RuleSet, policy: Policy, event: int) -> list[list[Reason]]:
+def _for_event(model: RuleSet, policy: Policy, event: int) -> list[list[Ground]]:
     severity, evidence = severities(model), model.current_evidence
     if not severity or evidence is None or evidence.counts is None:
         return [[] for _ in policy.rules]
@@ -65,17 +65,17 @@ def _for_event(model: RuleSet, policy: Policy, event: int) -> list[list[Reason]]
     return [own if level else [] for own, level in zip(ranked, severity, strict=True)]
 
 
-def _for_own_outcome(model: RuleSet, policy: Policy) -> list[list[Reason]]:
+def _for_own_outcome(model: RuleSet, policy: Policy) -> list[list[Ground]]:
     ranked = [_of_listed(boxes) for boxes in policy.listed]
     ranked += _of_leaves(model, policy) if len(policy.tree) > 1 else [_of_the_rest(policy)]
     return [[] if rule.then is None else own for rule, own in zip(model.rules, ranked, strict=True)]
 
 
-def _each(box: Box) -> list[Reason]:
+def _each(box: Box) -> list[Ground]:
     return [[test] for test in box.values()]
 
 
-def _of_listed(boxes: Sequence[Box]) -> list[Reason]:
+def _of_listed(boxes: Sequence[Box]) -> list[Ground]:
     """Only what holds whichever alternative the row met: what they share, and one of the rest."""
     first = boxes[0].items()
     shared = {name: test for name, test in first if all(box.get(name) == test for box in boxes)}
@@ -85,7 +85,7 @@ def _of_listed(boxes: Sequence[Box]) -> list[Reason]:
     return [*_each(shared), list(dict.fromkeys(rest[0] for rest in rests))]
 
 
-def _of_the_rest(policy: Policy) -> list[Reason]:
+def _of_the_rest(policy: Policy) -> list[Ground]:
     """The last rule of a list has no conditions. Its rows failed those of every other outcome."""
     failed = [
         [~test for test in box.values()]
@@ -98,7 +98,7 @@ def _of_the_rest(policy: Policy) -> list[Reason]:
     return [*_each(single), *(tests for tests in failed if len(tests) > 1)]
 
 
-def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Reason]]:
+def _of_leaves(model: RuleSet, policy: Policy) -> list[list[Ground]]:
     """A class has a rate in the data. For any other outcome, it is how often the rules give it."""
     tree, first, classes = policy.tree, len(policy.listed), model.target.classes
     evidence, outcomes = model.current_evidence, model.outcomes
@@ -129,7 +129,7 @@ def _rates(tree: Tree, counts: Counts) -> Floats:
     return rates
 
 
-def _raising(tree: Tree, rates: Floats, followed: Sequence[int]) -> Iterator[list[Reason]]:
+def _raising(tree: Tree, rates: Floats, followed: Sequence[int]) -> Iterator[list[Ground]]:
     """For each leaf, the conditions that raised the rate that it follows, the strongest first."""
     leaves = dict(zip(tree.leaves, zip(tree.boxes(), followed, strict=True), strict=True))
     path: list[tuple[Floats, dict[str, Any]]] = [(rates[0], {})]

@@ -9,9 +9,18 @@ from treecompile.rules.figures import claimed_classes, confidences, figures, rat
 from treecompile.rules.merging import merged
 from treecompile.rules.notation import notation
 from treecompile.rules.rates import counted_rates, event_rates, goes_by_rate, lifts
-from treecompile.rules.reasons import reasons
+from treecompile.rules.reason_words import REASON_OUTPUTS, joined
+from treecompile.rules.variants import variants
 
-OUTPUTS = ("prediction", "rule_id", "support", "confidence", "event_rate", "probability", "reasons")
+OUTPUTS: tuple[str, ...] = (
+    "prediction",
+    "rule_id",
+    "support",
+    "confidence",
+    "event_rate",
+    "probability",
+)
+OUTPUTS += REASON_OUTPUTS
 
 _FOR_CLASSES = ("covered", "correct", "coverage", "support", "confidence", "lift")
 _FOR_NUMBERS = ("covered", "coverage", "support", "mean", "sd", "cv", "low", "high")
@@ -106,15 +115,15 @@ def figure_names(model: RuleSet) -> list[str]:
 def output_values(model: RuleSet, outputs: Sequence[str]) -> dict[str, list[Any]]:
     """For each column that some of `OUTPUTS` make, its value under each rule of a policy.
 
-    Probabilities go by the rules of `model.estimator`.
+    Probabilities go by the rules of `model.estimator`, and reasons by their variants.
     """
     columns: dict[str, list[Any]] = {}
     for output in outputs:
         if output == "probability":
             for index, name in enumerate(probability_names(model.target.classes)):
                 columns[name] = [rule.probabilities[index] for rule in model.estimator.rules]
-        elif output == "reasons":
-            columns[output] = ["; ".join(own) or None for own in reasons(model)]
+        elif output in REASON_OUTPUTS:
+            columns[output] = [joined(each.reasons, output) for each in variants(model)]
         elif output == "event_rate":
             columns[output] = event_rates(model)
         elif output == "confidence_in":
