@@ -61,7 +61,8 @@ def is_scored(path: Path) -> bool:
                 header = rows.readline(_LONGEST_HEADER)
     except (duckdb.Error, OSError, EOFError, zlib.error):
         return False
-    return bool(re.search(rb"(^|[,;|\t])prediction([,;|\t]rule_id)?\s*$", header))
+    added = rb"(^|[,;|\t])prediction([,;|\t](rule_id|reasons|reason_codes))*\s*$"
+    return bool(re.search(added, header))
 
 
 def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> dict[str, str]:
@@ -82,6 +83,8 @@ def _store(source: FileSource, batches: Iterable[Results], is_text: bool) -> dic
 def _column(values: Any, is_text: bool) -> Any:
     if is_text and isinstance(values, pd.Categorical):
         return values.rename_categories(lambda label: str(as_cell(label)))
+    if is_text and isinstance(values.dtype, pd.StringDtype):
+        return pd.Series(values).map(as_cell, na_action="ignore").astype("string")
     return values
 
 
