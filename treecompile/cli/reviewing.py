@@ -98,7 +98,7 @@ def explain(
     ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Show the rule for one case, and the reasons for its outcome."""
+    """Show the outcome for one case, the reasons for it, and its rule or its score."""
     from treecompile.data.typed import typed_row
     from treecompile.score.derived import with_derived
 
@@ -116,18 +116,37 @@ def explain(
     (found,) = model.explain(case).to_dict("records")
     formulas = model.ruleset.formulas
     derived = with_derived(case, formulas).read(dict.fromkeys(formulas, "apparent")).row(0)
+    is_sum = "rule_id" not in found
+    if is_sum:
+        (found["contributions"],) = model.contributions(case).to_dict("records")
     if as_json:
         say_json({**found, "row": case.row(0)} | ({"derived": derived} if derived else {}))
         return
-    say(f"{found['prediction']}, by rule {found['rule_id']}")
+    source = f"a sum of {model.ruleset.body}" if is_sum else f"rule {found['rule_id']}"
+    say(f"{found['prediction']}, by {source}")
     say(f"  Case: {_row(case.row(0))}")
     for name, value in derived.items():
         formula = model.ruleset.columns[name].formula
         say(f"  {name} = {formula}, which is {'blank' if value is None else value}")
-    say(f"  Rule: {found['rule']}")
-    say(f"  {_figures(model, found)}")
-    for rank, reason in enumerate(found["reasons"], 1):
-        say(f"  Reason {rank}: {reason}")
+    if is_sum:
+        say(f"  {_score(model, found)}")
+    else:
+        say(f"  Rule: {found['rule']}")
+        say(f"  {_figures(model, found)}")
+    codes = found.get("reason_codes")
+    for at, reason in enumerate(found["reasons"]):
+        say(f"  Reason {at + 1}: {reason}{f' ({codes[at]})' if codes else ''}")
+
+
+def _score(model: "tc.Model", found: dict[Any, Any]) -> str:
+    """The sum, and its parts from the largest down."""
+    *parts, (_, base) = found["contributions"].items()
+    classes, event = model.classes, model.ruleset.target.event
+    label = classes[1] if len(classes) == 2 else found["prediction"] if event is None else event
+    moved = sorted((pair for pair in parts if pair[1]), key=lambda pair: -abs(pair[1]))
+    terms = ", ".join([f"base {base:.4g}", *(f"{name} {part:+.4g}" for name, part in moved)])
+    total = sum(found["contributions"].values())
+    return f"Score{f' of {label!r}' if classes else ''} {total:.4g}: {terms}"
 
 
 def _figures(model: "tc.Model", found: dict[Any, Any]) -> str:

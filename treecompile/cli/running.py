@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command, fail_unless
-from treecompile.cli.options import OUTPUT, READING, argument, table_file, takes
+from treecompile.cli.options import OUTPUT, READING, argument, flag, table_file, takes
 from treecompile.cli.paths import protect
 from treecompile.cli.printing import say, say_json
 from treecompile.generated import has_content, not_ours
@@ -20,16 +20,20 @@ def predict(
     output: Annotated[
         Path | None, takes("FILE", "CSV, TSV or Parquet. Default: stdout.", *OUTPUT)
     ] = None,
+    reasons: Annotated[bool, flag("--reasons", "Also add the reasons, and their codes.")] = False,
     force: shared.Force = False,
 ) -> None:
     """Add the columns prediction and rule_id to a table."""
     from treecompile.data.scored import is_scored
+    from treecompile.review.row_reasons import reason_texts
     from treecompile.score.files import score_file
 
     protect([output] if output else [], rules, data)
     if output and has_content(output) and not force and not is_scored(output):
         raise not_ours(output, "a table that predict wrote")
-    rows = score_file(tc.load(rules).scorer, table_file(data, reading), output)
+    scorer = tc.load(rules).scorer
+    more = reason_texts(scorer) if reasons else None
+    rows = score_file(scorer, table_file(data, reading), output, more)
     if output:
         say(f"Wrote {rows:,} rows to {output}.")
 

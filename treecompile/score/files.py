@@ -1,6 +1,6 @@
 """Scoring a file a batch at a time, so that it may be larger than memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +8,16 @@ import pandas as pd
 
 from treecompile.data.scored import Results, write_scored
 from treecompile.data.sources import File, open_file
+from treecompile.data.table import Table
 from treecompile.errors import log
 from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer
 
 
-def score_file(scorer: Scorer, file: File, output: Path | None) -> int:
-    """Return the number of rows."""
+def score_file(
+    scorer: Scorer, file: File, output: Path | None, more: Callable[[Table], Results] | None = None
+) -> int:
+    """Return the number of rows. `more` gives further columns, of text."""
     rows = 0
 
     def results() -> Iterator[Results]:
@@ -25,7 +28,9 @@ def score_file(scorer: Scorer, file: File, output: Path | None) -> int:
             if output:
                 log.info("Scored %s rows", f"{rows:,}")
             values, places = scorer.main_outputs(table)
-            yield {name: _taken(own, places) for name, own in values.items()}
+            columns = {name: _taken(own, places) for name, own in values.items()}
+            texts = more(table) if more else {}
+            yield columns | {name: pd.array(own, "string") for name, own in texts.items()}
 
     with open_file(file) as source:
         write_scored(source, results(), output)
