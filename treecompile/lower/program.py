@@ -23,6 +23,8 @@ Operator = Literal[
     "blank if",  # the first, or a blank where it equals another
     # Of any number of them. "place of max" counts from 1, and the first wins a tie.
     "total", "min", "max", "place of max",
+    "strongest",  # a "max" that is worth keeping
+    "joined",  # of texts
     # Comparisons, of which NaN passes only "!=" and "not in". `< <=` is `a < b <= c`.
     "<", "<=", ">", ">=", "==", "!=", "< <", "< <=", "<= <", "<= <=", "in", "not in", "set",
     "and", "or", "not", "is nan", "is null", "is not null",

@@ -101,18 +101,22 @@ def some_scores(whole: TreeSum, scores: range, name: str) -> TreeSum:
 
 
 def inline_formulas(program: Program) -> Program:
-    """Only a value that adds up trees, or a stage of a head with parts, is worth keeping, and
-    then only if the backend can."""
+    """Only a value that adds up trees or ranks reasons, or a stage of a head with parts, is worth
+    keeping, and then only if the backend can."""
     if not program.backend.keeps_values and not program.backend.binds_values:
         return _inlined(program, program.values.keys())
     has_parts = any(own.source.head.parts for own in program.sums())
     costly = {
         name
         for name, value in program.values.items()
-        if any(isinstance(part, TreeSum) for part in parts(value))
-        or (has_parts and name.startswith(STAGED))
+        if any(map(_is_costly, parts(value))) or (has_parts and name.startswith(STAGED))
     }
     return _inlined(program, program.values.keys() - costly)
+
+
+def _is_costly(part: Expression) -> bool:
+    is_rank = isinstance(part, Operation) and part.operator == "strongest"
+    return is_rank or isinstance(part, TreeSum)
 
 
 def inline_single_uses(program: Program) -> Program:
