@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from treecompile.data.table import Table
-from treecompile.lower.lower import lower, with_rule_beneath
+from treecompile.lower.lower import lower, with_lookups
 from treecompile.lower.program import Program
 from treecompile.score.derived_probes import on_integers
 from treecompile.score.probes import probe_table
@@ -71,7 +71,7 @@ class Verifier:
     @cached_property
     def program(self) -> Program:
         """The model is lowered once, for all the code that is written of it."""
-        return lower(self.model, with_rule_beneath(self.model, self.model.outputs))
+        return lower(self.model, with_lookups(self.model, self.model.outputs))
 
     @cached_property
     def probes(self) -> Table:

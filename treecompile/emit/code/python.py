@@ -15,7 +15,7 @@ from treecompile.files import PathLike
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, iso_text
-from treecompile.lower.lower import RULE_BENEATH, column_names, lower, with_rule_beneath
+from treecompile.lower.lower import RULE_BENEATH, column_names, lower, with_lookups
 from treecompile.lower.passes import optimised
 from treecompile.lower.passes.comparisons import compare_clean_values, compare_raw_values
 from treecompile.lower.passes.folding import estimate_first
@@ -45,7 +45,7 @@ def to_python(
 ) -> str:
     """`program` is the model lowered, if it has been."""
     if isinstance(model.body, Policy):
-        outputs, parts_of = with_rule_beneath(model, model.body.main_outputs), _of_rules
+        outputs, parts_of = with_lookups(model, model.body.main_outputs), _of_rules
     else:
         outputs, parts_of = model.outputs, _of_sums
     program = (program or lower(model, outputs)).only(column_names(model, outputs))

@@ -10,7 +10,7 @@ from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
-from treecompile.lower.lower import column_names, lower, with_rule_beneath
+from treecompile.lower.lower import column_names, lower, with_lookups
 from treecompile.lower.program import Program
 
 
@@ -24,7 +24,7 @@ def to_source(
     """The suffix picks the language. `program` is the model lowered, if it has been."""
     syntax = syntax_for(path, package)
     if isinstance(model.body, Policy):
-        outputs, parts_of = with_rule_beneath(model, model.body.main_outputs), of_rules
+        outputs, parts_of = with_lookups(model, model.body.main_outputs), of_rules
     else:
         outputs, parts_of = model.outputs, of_sums
     program = (program or lower(model, outputs)).only(column_names(model, outputs))

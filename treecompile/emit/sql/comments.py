@@ -6,13 +6,22 @@ from treecompile.ir.formulas import spelled
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.rules.rates import goes_by_rate
+from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.rules.table import figure_names, output_values
+from treecompile.rules.variants import has_variants, variants
 
 _NOT_PLAIN = re.compile(r"[^\w .-]")  # an engine or a driver might act on it, even in a comment
 
 
 def comments(model: RuleSet, column: str, is_flat: bool) -> list[str]:
-    """One for each rule, or none at all."""
+    """One for each result, or none at all."""
+    notes = _by_rule(model, column, is_flat)
+    if column in REASON_OUTPUTS and has_variants(model):
+        return [notes[each.rule] for each in variants(model)]
+    return notes
+
+
+def _by_rule(model: RuleSet, column: str, is_flat: bool) -> list[str]:
     if column.startswith("probability"):
         model = model.estimator
     if column == "confidence" and model.target.decisions:

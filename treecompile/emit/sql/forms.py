@@ -18,17 +18,20 @@ from treecompile.emit.sql.query import Query, Select, plan
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError, unknown
 from treecompile.files import PathLike
+from treecompile.ir.bodies import Ensemble
 from treecompile.ir.conditions import Categories, Condition
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.lower.lower import column_names, lower
 from treecompile.lower.program import Decision, Program
+from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.rules.table import OUTPUTS
 
 FORMS = ("expression", "select", "view", "function", "column", "dbt-macro", "dbt-model")
 LAYOUTS = ("nested", "flat")
 _NEED_A_TABLE = ("select", "view", "column", "dbt-model")
 _ONE_COLUMN = ("expression", "function", "column")
+MOST_RANKED = 300  # columns. Each takes up to four of the 1,664 that PostgreSQL lets a query have.
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,12 @@ def _check(model: RuleSet, request: Request) -> None:
         raise TreecompileError("A model that predicts a number has no probabilities.")
     if "event_rate" in outputs and model.target.event is None:
         raise TreecompileError("The output event_rate needs an event. State it with edit --event.")
+    if "reason_codes" in outputs and not model.has_reason_codes:
+        raise TreecompileError(
+            "The output reason_codes needs codes. Give them with edit --reason-code."
+        )
+    if isinstance(model.body, Ensemble) and not set(outputs).isdisjoint(REASON_OUTPUTS):
+        _check_ranking(model, request)
     if bool(table) != (form in _NEED_A_TABLE):
         raise TreecompileError(f"The form {form} {'takes no' if table else 'needs a'} table.")
     if form in _ONE_COLUMN and (request.keep or len(outputs) > 1 or "probability" in outputs):
@@ -142,6 +151,24 @@ def _check(model: RuleSet, request: Request) -> None:
     dialect = find_dialect(request.dialect)
     if form in ("function", "column") and not getattr(dialect, form):
         raise TreecompileError(f"In {dialect.name}, SQL cannot define a {form}. Use a view.")
+
+
+def _check_ranking(model: RuleSet, request: Request) -> None:
+    sql = Literals(find_dialect(request.dialect))
+    if request.form not in ("select", "view"):
+        raise TreecompileError(
+            f"An ensemble's reasons are ranked in subqueries, which the form {request.form} cannot "
+            "have. Give a table, and use the form select or view."
+        )
+    if not Select("", request.keep).allows_stages(sql.dialect):
+        raise sql.refusal(
+            "* would pass on the workings of the reasons, so name the columns to keep"
+        )
+    if len(model.tested) > MOST_RANKED:
+        raise sql.refusal(
+            f"reasons can be ranked among {MOST_RANKED} columns, and the trees test "
+            f"{len(model.tested):,}"
+        )
 
 
 def _parameters(model: RuleSet, sql: Literals) -> dict[str, str]:

@@ -49,6 +49,7 @@ class SqlPrinter(Printer):
             "total": " + ",
             "min": least + "({all})",
             "max": greatest + "({all})",
+            "strongest": greatest + "({all})",
             "clamp": greatest + "(" + least + "({0}, {2}), {1})",
             "<= <=": "{1} BETWEEN {0} AND {2}",
             "and": " AND ",
@@ -129,6 +130,8 @@ class SqlPrinter(Printer):
         match expression:
             case Predicate():
                 return self.predicate(expression)
+            case Constant("") if self.dialect.empty_is_null and self.query.ranks_reasons:
+                return "NULL", ATOM  # which is joined to a text as '' would be
             case Constant(value):
                 return self._literal(value), ATOM
             case Variable(name):
@@ -140,6 +143,9 @@ class SqlPrinter(Printer):
         raise TypeError(f"SQL has no {type(expression).__name__}")
 
     def form(self, operation: Operation) -> str:
+        if operation.operator == "joined":
+            whole, between = self.dialect.joined
+            return whole.format(between.join(f"{{{at}}}" for at in range(len(operation.operands))))
         if operation.operator != "place of max":
             return super().form(operation)
         # Arrays compare by their first items, so the greatest brings its place along.

@@ -25,6 +25,7 @@ from treecompile.lower.passes.values import (
 )
 from treecompile.lower.passes.votes import count_one_class
 from treecompile.lower.program import Backend, Predicate, Program, variables
+from treecompile.rules.reason_words import REASON_OUTPUTS
 
 _FOR_EVERY_DIALECT = (count_one_class, drop_clamps, split_sums, inline_formulas, limit_nesting)
 _READ_BY_EYE = 50  # rules; a larger model gets the quickest guard against NaN, not the plainest
@@ -52,6 +53,10 @@ class Query:
     helpers: Mapping[str, str]  # the first subquery's columns, which are the inputs made ready
     stages: Mapping[str, Sequence[str]]  # each later one, with the values that it works out
     has_minus: bool
+
+    @property
+    def ranks_reasons(self) -> bool:
+        return _ranks_reasons(self.program)
 
 
 def plan(
@@ -86,6 +91,8 @@ def plan(
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - divisors))
     if _has_many_spans(program):  # and so do their brackets, and the CASE that makes a code
         backend = replace(backend, most_nesting=max(1, backend.most_nesting - 2))
+    if _ranks_reasons(program):  # and the choices of a score and of a sign
+        backend = replace(backend, most_nesting=max(1, backend.most_nesting - 2))
     program = optimised(program, backend)
     predicates = [part for part in program.parts_of_tests() if isinstance(part, Predicate)]
     predicates += [value for value in program.values.values() if isinstance(value, Predicate)]
@@ -108,6 +115,8 @@ def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat:
     if isinstance(program.model.body, Policy):
         is_staged = is_staged and (dialect.nan == "erratic" or dialect.opaque != "{}")
         passes.discard(share_predicates)
+    elif _ranks_reasons(program):
+        passes -= {compare_on_minus, count_one_class, estimate_first}
     elif select and is_staged and _sums_gain_from_stages(program, dialect, select):
         passes.discard(compare_on_minus)  # the inputs are cleaned once, for all the trees
     else:
@@ -121,6 +130,12 @@ def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat:
         passes.discard(choose_by_place)
     width = 2 if is_staged and dialect.pair else 1
     return Backend(passes, dialect.most_nesting, width, is_staged, bool(dialect.subject_once))
+
+
+def _ranks_reasons(program: Program) -> bool:
+    """An ensemble's need subqueries, and its exact sum."""
+    has_reasons = not program.outputs.keys().isdisjoint(REASON_OUTPUTS)
+    return has_reasons and not isinstance(program.model.body, Policy)
 
 
 def _has_many_spans(program: Program) -> bool:
