@@ -12,6 +12,8 @@ from treecompile.ir.conditions import Categories, Condition, above
 from treecompile.ir.simplify import Branch
 from treecompile.lower.program import Addend, TreeSum
 
+NO_CUT = 1.0  # which a lookup fails, since a cell's slot has the number 0
+
 
 class Slot(NamedTuple):
     column: str
@@ -72,7 +74,7 @@ class Forks:
         start = len(self.slots)
         self.first_child += range(start, start + count)
         self.slots += [0] * count
-        self.cuts += [1.0] * count  # which a lookup fails, since a cell's slot has the number 0
+        self.cuts += [NO_CUT] * count
         return start
 
     def _new_root(self, score: int) -> int:
@@ -91,15 +93,19 @@ class Forks:
 
     def _split(self, node: int, test: Condition) -> int:
         """Give a node its test and its children. Return the first of those."""
-        if isinstance(test, Categories) or len(test.cuts) > 1:
-            slot = Slot(test.column, "cell")
-            self.lookups[node] = test
-        elif test.cuts and test.lowest:
-            slot = Slot(test.column, "negative")
-            self.cuts[node] = -test.cuts[0]
-        else:
-            slot = Slot(test.column, "number")
-            self.cuts[node] = above(test.cuts[0]) if test.cuts else -math.inf
-        self.slots[node] = self.slot_numbers.setdefault(slot, len(self.slot_numbers) + 1)
+        self.slots[node], self.cuts[node], lookup = self.spelled(test)
+        if lookup is not None:
+            self.lookups[node] = lookup
         self.first_child[node] = self._new_nodes(2)
         return self.first_child[node]
+
+    def spelled(self, test: Condition) -> tuple[int, float, Condition | None]:
+        """The slot and the cut of a test that blanks fail, and the test if it is a lookup."""
+        lookup = None
+        if isinstance(test, Categories) or len(test.cuts) > 1:
+            slot, cut, lookup = Slot(test.column, "cell"), NO_CUT, test
+        elif test.cuts and test.lowest:
+            slot, cut = Slot(test.column, "negative"), -test.cuts[0]
+        else:
+            slot, cut = Slot(test.column, "number"), above(test.cuts[0]) if test.cuts else -math.inf
+        return self.slot_numbers.setdefault(slot, len(self.slot_numbers) + 1), cut, lookup

@@ -15,7 +15,7 @@ from typing import Any
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, Ranges
-from treecompile.lower.forks import Forks, Slot
+from treecompile.lower.forks import NO_CUT, Forks, Slot
 from treecompile.lower.program import TreeSum
 
 IN_STEP = 10  # trees that are walked together, so that one runs while another waits for memory
@@ -32,6 +32,8 @@ class Tables:
     depth: int = 0  # of every leaf, unless the trees are linked
     lists: dict[str, Sequence[float]] = field(default_factory=dict)
 
+    of_tests: dict[str, Sequence[float]] = field(default_factory=dict)  # numbered from 1
+
     # For each column with a cell, the sorted categories or cuts. Cell 0 is a blank. A text's cell
     # is 1 if it is unseen and else 2 + its place, and a number's is 1 + the cuts that are below it.
     marks: dict[str, list[Any]] = field(default_factory=dict)
@@ -41,8 +43,10 @@ class Tables:
         return len(self.slots).bit_length()
 
 
-def tabulate(whole: TreeSum) -> Tables:
+def tabulate(whole: TreeSum, tests: Sequence[Condition] = ()) -> Tables:
+    """Further `tests`, which no blank passes, are to be made on the same slots."""
     forks = Forks(whole)
+    slots, cuts, lookups = zip((0, NO_CUT, None), *map(forks.spelled, tests), strict=True)
     while len(forks.roots) % IN_STEP:
         forks.add_empty_tree()
     tables = Tables(forks.slot_numbers, len(forks.roots))
@@ -56,8 +60,10 @@ def tabulate(whole: TreeSum) -> Tables:
         splits = nodes = range(len(forks.slots))
         tables.lists |= _linked(forks, tables.slot_bits)
     tables.lists["cuts"] = [forks.cuts[node] for node in nodes]
-    if forks.lookups:
-        _add_lookups(tables, [forks.lookups.get(node) for node in splits])
+    tables.of_tests = {"test_slots": slots, "test_cuts": cuts}
+    if forks.lookups or any(each is not None for each in lookups):
+        own = [forks.lookups.get(node) for node in splits]
+        _add_lookups(tables, own, lookups)
     if forks.values:
         tables.lists["values"] = forks.values
     elif any(forks.scores):
@@ -89,9 +95,11 @@ def _linked(forks: Forks, slot_bits: int) -> dict[str, list[int]]:
     return {"roots": forks.roots, "levels": levels, "links": links}
 
 
-def _add_lookups(tables: Tables, tests: Sequence[Condition | None]) -> None:
+def _add_lookups(
+    tables: Tables, tests: Sequence[Condition | None], further: Sequence[Condition | None]
+) -> None:
     """Each test gets a bit for each cell. A cut reads the first of all, a blank's, which is 0."""
-    distinct = [test for test in dict.fromkeys(tests) if test is not None]
+    distinct = [test for test in dict.fromkeys([*tests, *further]) if test is not None]
     tables.marks = _marks(distinct)
     starts: dict[Condition | None, int] = {None: 0}
     words: list[int] = []
@@ -99,6 +107,7 @@ def _add_lookups(tables: Tables, tests: Sequence[Condition | None]) -> None:
         starts[test] = len(words)
         words += _words(test, tables.marks[test.column])
     tables.lists |= {"sets": [starts[test] for test in tests], "bits": words}
+    tables.of_tests["test_sets"] = [starts[test] for test in further]
 
 
 def _marks(tests: Iterable[Condition]) -> dict[str, list[Any]]:
