@@ -217,10 +217,13 @@ class Model(Editing, Steering, Cutoffs):
 
         return register(self.scorer, connection, name, output)
 
-    def to_python(self, batch: bool = False, templates: PathLike | None = None) -> str:
+    def to_python(
+        self, batch: bool = False, templates: PathLike | None = None, explain: bool | None = None
+    ) -> str:
+        """`explain` says whether an ensemble's file gives reasons. By default its size decides."""
         from treecompile.emit.code.python import to_python
 
-        return to_python(self.ruleset, batch, templates)
+        return to_python(self.ruleset, batch, templates, explain=explain)
 
     def export(self, path: PathLike, *, force: bool = False, **options: Any) -> None:
         """Write code, a document or the rule table. The suffix picks the format.

@@ -6,16 +6,18 @@ from datetime import datetime
 from typing import Any
 
 from treecompile.emit.code.literals import filled_lines
+from treecompile.emit.code.omission import is_explained, omission
 from treecompile.emit.code.python_batch import ensemble_batch, policy_batch
 from treecompile.emit.code.python_formulas import derivations
 from treecompile.emit.code.python_printer import PythonPrinter, constant
 from treecompile.emit.code.python_readings import literal, reading_tables
+from treecompile.emit.code.python_reasons import ensemble_reasons
 from treecompile.emit.templates import Templates
 from treecompile.files import PathLike
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, iso_text
-from treecompile.lower.lower import RULE_BENEATH, column_names, lower, with_lookups
+from treecompile.lower.lower import RULE_BENEATH, VARIANT, column_names, lower, with_lookups
 from treecompile.lower.passes import optimised
 from treecompile.lower.passes.comparisons import compare_clean_values, compare_raw_values
 from treecompile.lower.passes.folding import estimate_first
@@ -24,8 +26,9 @@ from treecompile.lower.passes.reads import read_once
 from treecompile.lower.passes.values import inline_single_uses
 from treecompile.lower.program import Backend, Constant, Decision, Operation, Program
 from treecompile.rules.notation import notation
-from treecompile.rules.reasons import reasons
+from treecompile.rules.reason_words import listed, reason_outputs
 from treecompile.rules.table import figure_names, output_values
+from treecompile.rules.variants import variants
 
 _TEXT_WIDTH = 70
 
@@ -42,6 +45,7 @@ def to_python(
     batch: bool = False,
     templates: PathLike | None = None,
     program: Program | None = None,
+    explain: bool | None = None,
 ) -> str:
     """`program` is the model lowered, if it has been."""
     if isinstance(model.body, Policy):
@@ -55,6 +59,8 @@ def to_python(
         template,
         fingerprint=literal(model.fingerprint),
         caveat=model.caveat,
+        omission=omission(model, explain),
+        reasons=ensemble_reasons(program) if is_explained(model, explain) else None,
         target=literal(model.target.name),
         classes=[*map(literal, classes)],
         class_type=_type_of(classes),
@@ -74,6 +80,10 @@ def _of_rules(program: Program, batch: bool) -> tuple[str, Context]:
         lines[name] = python.lines(decision, notes)
     measured = output_values(model, figure_names(model))
     texts = notation(model, model.alternatives())
+    outputs, found = reason_outputs(model), variants(model)
+    worded = [{o: [*map(literal, listed(each.reasons, o))] for o in outputs} for each in found]
+    # A rule's last variant is that for a row with no blanks.
+    of_rules = {each.rule: own for each, own in zip(found, worded, strict=True)}
     rules = [
         {
             "id": literal(rule.id),
@@ -81,16 +91,17 @@ def _of_rules(program: Program, batch: bool) -> tuple[str, Context]:
             "prediction": literal(rule.then),
             "probabilities": [*map(literal, rule.probabilities)],
             "figures": {name: literal(values[index]) for name, values in measured.items()},
-            "reasons": [*map(literal, why)],
+            "reasons": of_rules[index],
         }
-        for index, (rule, text, why) in enumerate(
-            zip(model.rules, texts, reasons(model), strict=True)
-        )
+        for index, (rule, text) in enumerate(zip(model.rules, texts, strict=True))
     ]
     return "python/policy.py.j2", {
         "predict": lines["prediction"],
         "find_rule": lines["rule_id"],
         "find_estimate": lines.get(RULE_BENEATH, []),
+        "find_variant": lines.get(VARIANT, []),
+        "variants": worded if VARIANT in lines else [],
+        "reason_outputs": outputs,
         "figures": list(measured),
         "rules": rules,
         "typing": "Any, NamedTuple",
