@@ -7,11 +7,9 @@ outcome.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from treecompile.ir.bodies import Policy
 from treecompile.ir.boxes import Box, is_empty, narrowed
@@ -20,7 +18,6 @@ from treecompile.ir.head import Floats
 from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.tree import Tree
 from treecompile.rules.figures import event_of, severities
-from treecompile.rules.notation import clause
 from treecompile.rules.reason_words import MOST_REASONS
 
 Ground = Sequence[Condition]  # what a reason rests on. The row meets at least one of them.
@@ -31,20 +28,6 @@ def reason_columns(model: RuleSet) -> list[list[str]]:
     strongest = (own[:MOST_REASONS] for own in grounds(model))
     columns = ([test.column for ground in own for test in ground] for own in strongest)
     return [list(dict.fromkeys(names)) for names in columns]
-
-
-def reasons(model: RuleSet) -> list[list[str]]:
-    """For each rule, its stated reason or else the conditions that argue for its outcome."""
-
-    @lru_cache(4096)  # neighbouring rules share most
-    def worded(test: Condition) -> str:
-        column = model.columns[test.column]
-        return clause(test, replace(column, name=column.label or column.name))
-
-    return [
-        [rule.reason] if rule.reason else [" OR ".join(map(worded, reason)) for reason in own]
-        for rule, own in zip(model.rules, (own[:MOST_REASONS] for own in grounds(model)), strict=True)
-    ]
 
 
 def grounds(model: RuleSet) -> list[list[Ground]]:

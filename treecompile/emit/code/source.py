@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from treecompile.emit.code.languages import syntax_for
+from treecompile.emit.code.omission import is_explained, omission
 from treecompile.emit.code.source_context import interface
 from treecompile.emit.code.source_rules import of_rules
 from treecompile.emit.code.source_sums import of_sums
@@ -20,13 +21,13 @@ def to_source(
     package: str | None = None,
     templates: PathLike | None = None,
     program: Program | None = None,
+    explain: bool | None = None,
 ) -> str:
     """The suffix picks the language. `program` is the model lowered, if it has been."""
     syntax = syntax_for(path, package)
-    if isinstance(model.body, Policy):
-        outputs, parts_of = with_lookups(model, model.body.main_outputs), of_rules
-    else:
-        outputs, parts_of = model.outputs, of_sums
+    is_policy, has_reasons = isinstance(model.body, Policy), is_explained(model, explain)
+    outputs = with_lookups(model, model.body.main_outputs) if is_policy else model.outputs
     program = (program or lower(model, outputs)).only(column_names(model, outputs))
-    context = interface(model, syntax) | parts_of(program, syntax)
+    parts = of_rules(program, syntax) if is_policy else of_sums(program, syntax, has_reasons)
+    context = interface(model, syntax) | parts | {"omission": omission(model, explain)}
     return Templates(templates).render(f"code/{syntax.templates}/file.j2", **context)

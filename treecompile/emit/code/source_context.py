@@ -10,6 +10,7 @@ from treecompile.emit.code.syntax import ResultType, Syntax
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Kind
 from treecompile.lower.program import Expression, Operation
+from treecompile.rules.reason_words import reason_outputs
 from treecompile.rules.table import figure_names
 
 Context = dict[str, Any]
@@ -66,6 +67,7 @@ def interface(model: RuleSet, syntax: Syntax) -> Context:
         "has_probabilities": model.has_probabilities,
         "figures": figure_types(model),
         "figure_names": {name: syntax.field_case(name) for name in figure_types(model)},
+        "reason_names": {name: syntax.field_case(name) for name in reason_outputs(model)},
         "codes": [column.name for column in model.inputs if column.reading.codes],
         "spellings": spellings(parsed.values()),
     }

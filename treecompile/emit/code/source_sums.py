@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from treecompile.emit.code.printer import BracePrinter, Function
 from treecompile.emit.code.source_context import Constants, Context, helpers, outcome_type
-from treecompile.emit.code.syntax import Syntax
+from treecompile.emit.code.syntax import ResultType, Syntax
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import GROUP_SIZE
 from treecompile.ir.curves import EXP_LIMIT
@@ -14,14 +14,17 @@ from treecompile.lower.names import plain_name
 from treecompile.lower.passes import optimised
 from treecompile.lower.passes.values import drop_clamps
 from treecompile.lower.program import Backend, Program
+from treecompile.lower.reason_sums import by_outcome
+from treecompile.lower.reason_tables import ReasonTables, reason_tables
 from treecompile.lower.tables import IN_STEP, Tables, tabulate
+from treecompile.rules.reason_words import MOST_REASONS, listed, reason_outputs
 
 _BACKEND = Backend((drop_clamps,))
 _MOST_SCORES = 700  # each has a few lines in one method, and the JVM limits that
 _SLOTS_IN_A_FUNCTION = 300
 
 
-def of_sums(program: Program, syntax: Syntax) -> Context:
+def of_sums(program: Program, syntax: Syntax, has_reasons: bool) -> Context:
     program = optimised(program, _BACKEND)
     printer, (whole,) = BracePrinter(program, syntax), program.sums()
     if whole.width > _MOST_SCORES:
@@ -29,7 +32,8 @@ def of_sums(program: Program, syntax: Syntax) -> Context:
             f"An ensemble in {syntax.language} can have {_MOST_SCORES} classes, "
             f"and this one has {whole.width:,}."
         )
-    tables = tabulate(whole)
+    reasons = reason_tables(program.model, whole.source) if has_reasons else None
+    tables = tabulate(whole, reasons.tests if reasons else ())
     predict = program.only(["prediction"])
     shares = program.only(column_names(program.model, ["probability"]))
     returning = printer.returning(predict.outputs["prediction"], outcome_type(program.model))
@@ -56,10 +60,32 @@ def of_sums(program: Program, syntax: Syntax) -> Context:
         "slot_bits": tables.slot_bits,
         "slots": 2**tables.slot_bits,
         "exp_limit": syntax.number(EXP_LIMIT),
+        "reasons": reasons and _reasons(printer, predict, reasons, tables),
     }
     columns = [*dict.fromkeys(slot.column for slot in tables.slots)]
     sets = {set_names[column]: marks for column, marks in tables.marks.items()}
     return {"trees": trees, **helpers(printer, columns, program.parts(), sets)}
+
+
+def _reasons(
+    printer: BracePrinter, predict: Program, reasons: ReasonTables, tables: Tables
+) -> Context:
+    model, syntax, find_outcome = predict.model, printer.syntax, []
+    if model.outcomes:
+        place = by_outcome(model, predict.outputs["prediction"], range(len(model.outcomes)))
+        find_outcome = printer.assignments(predict)
+        find_outcome += printer.returning(place, ResultType("integer"))
+    lists = {**reasons.lists, **tables.of_tests}
+    return {
+        "find_outcome": "\n".join(find_outcome),
+        "tables": [Constants.of(name, own, syntax) for name, own in lists.items()],
+        "words": {
+            output: Constants.of(f"all {output}", listed(reasons.reasons, output), syntax)
+            for output in reason_outputs(model)
+        },
+        "count": len(reasons.reasons),
+        "most": MOST_REASONS,
+    }
 
 
 def _number_lines(printer: BracePrinter, tables: Tables) -> Iterator[str]:
