@@ -17,8 +17,8 @@ _KEYWORDS = """
 """
 _OF_ANY_OBJECT = "Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString"
 _NO_CLASS_NAMES = """
-    Add AllRules Array Bits CellOf Classes CultureInfo Cuts DateTime Decoded Explain FindRule
-    FindRuleBeneath Fingerprint FormatException IsAmong Largest Levels Links Math Numbered
+    Add AllRules Array Bits CellOf Classes CultureInfo Cuts DateTime Decoded Explain Explanation
+    FindRule FindRuleBeneath Fingerprint FormatException IsAmong Largest Levels Links Math Numbered
     NumberStyles ParseNumber Predict PredictProba ReadCells ReadNumbers Regex Roots Row Rule RuleId
     Scores Sets Slots Step StringComparison SumTrees System Target Tidying ToNumber Values Walk
 """

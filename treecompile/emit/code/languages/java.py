@@ -14,9 +14,9 @@ _KEYWORDS = """
 """
 _NO_CLASS_NAMES = """
     java permits record sealed var yield
-    ArrayList Arrays Boolean Character Collections Double HashMap HashSet IllegalArgumentException
-    Integer List LocalDateTime Locale Map Math Pattern Row Rule SafeVarargs Set Stream String
-    StringBuilder SuppressWarnings Tidying ZoneOffset
+    ArrayList Arrays Boolean Character Collections Double Explanation HashMap HashSet
+    IllegalArgumentException Integer List LocalDateTime Locale Map Math Pattern Row Rule SafeVarargs
+    Set Stream String StringBuilder SuppressWarnings Tidying ZoneOffset
 """
 _LONGEST_LITERAL = 10_000  # characters, each of which takes up to 6 of the 65,535 bytes
 
