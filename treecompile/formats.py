@@ -20,15 +20,16 @@ class Output(NamedTuple):
 _SQL = ("dialect", "table", "keep", "outputs", "form", "name", "layout", "fold_names", "templates")
 _DOCUMENT = ("lang", "templates", "merge")
 _FOR_ANY_FORMAT = ("dialect", "lang", "templates")  # so that one call can serve several files
-_CODE = Output("emit.code.source:to_source", "verify.compiled:of_file", ("templates",), True)
-_IN_A_PACKAGE = _CODE._replace(options=("package", "templates"))
+_SOURCE = ("explain", "templates")
+_CODE = Output("emit.code.source:to_source", "verify.compiled:of_file", _SOURCE, True)
+_IN_A_PACKAGE = _CODE._replace(options=("package", *_SOURCE))
 
 FORMATS = {
-    ".py": Output("emit.code.python:to_python", "verify.python:of_file", ("batch", "templates")),
+    ".py": Output("emit.code.python:to_python", "verify.python:of_file", ("batch", *_SOURCE)),
     ".sql": Output("emit.sql.forms:to_sql", "verify.sql:of_file", _SQL),
     **dict.fromkeys((".mjs", ".js", ".ts", ".rs"), _CODE),
     ".c": Output(
-        "emit.functions.extension:to_c", "verify.extension:of_file", ("dialect", "templates"), True
+        "emit.functions.extension:to_c", "verify.extension:of_file", ("dialect", *_SOURCE), True
     ),
     **dict.fromkeys((".java", ".cs", ".go"), _IN_A_PACKAGE),
     ".dmn": Output("emit.standards.dmn:to_dmn", "verify.dmn:of_file", ("templates",), True),

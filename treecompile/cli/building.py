@@ -122,6 +122,10 @@ def export(
     lang: shared.Language = "en",
     merge: shared.Merge = False,
     batch: Annotated[bool, flag("--batch", "Python: add predict_batch.")] = False,
+    explain: Annotated[
+        bool | None,
+        shared.takes(None, "An ensemble's code: with reasons, or not.", "--explain/--no-explain"),
+    ] = None,
     package: Annotated[str | None, takes("NAME", "Java, C#, Go: the package or namespace.")] = None,
     templates: shared.Templates = None,
     check: Annotated[bool, flag("--check", "Write nothing. Exit 1 if FILE would change.")] = False,
@@ -135,6 +139,7 @@ def export(
     lists = {name: shared.split_commas(sql[name]) for name in sql.keys() & {"keep", "outputs"}}
     options = {"dialect": dialect, "lang": lang, "templates": templates, **sql, **lists}
     options |= {"merge": merge or None, "batch": batch or None, "package": package}
+    options["explain"] = explain
     model = tc.load(rules)
     if not check:
         model.export(output, force=force, **options)

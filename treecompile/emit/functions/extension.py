@@ -13,6 +13,7 @@ from treecompile.emit.sql.literals import Literals
 from treecompile.emit.templates import Templates
 from treecompile.errors import TreecompileError
 from treecompile.files import PathLike
+from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.lower.program import Program
@@ -25,11 +26,17 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 def to_c(
-    model: RuleSet, path: Path, dialect: str = "duckdb", templates: PathLike | None = None
+    model: RuleSet,
+    path: Path,
+    dialect: str = "duckdb",
+    templates: PathLike | None = None,
+    explain: bool | None = None,
 ) -> str:
     engine = find_dialect(dialect).name
     if engine not in MOST_ARGUMENTS:
-        return to_source(model, path, templates=templates)
+        return to_source(model, path, templates=templates, explain=explain)
+    if explain:
+        raise TreecompileError(f"A function in {engine} gives no reasons. Export a .sql file.")
     return to_extension(model, path.stem, engine, templates)
 
 
@@ -43,7 +50,8 @@ def to_extension(
     syntax, sql = syntax_for(INNER), Literals(find_dialect(dialect))
     check_name(name, {*syntax.reserved, INNER.stem} if dialect == "postgres" else ())
     functions = routines(model, dialect, name)
-    rules = to_source(model, INNER, templates=templates, program=program)
+    explain = False if isinstance(model.body, Ensemble) else None
+    rules = to_source(model, INNER, templates=templates, program=program, explain=explain)
     _check_stack(model, rules)
     return Templates(templates).render(
         f"functions/{dialect}.c.j2",
