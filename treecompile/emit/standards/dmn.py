@@ -17,7 +17,9 @@ from treecompile.ir.formulas import columns_in
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Label
+from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.rules.table import output_values, probability_names
+from treecompile.rules.variants import keyed_variants, variants
 
 Results = Mapping[str, Sequence[Label | None]]  # for each output, its value under each rule
 
@@ -66,10 +68,11 @@ def dmn_text(model: RuleSet, stem: str, templates: PathLike | None = None) -> st
         )
     feel_formulas.check_formulas(model)
     logic, variables = on_keys(model), variable_names(model)
+    keys = keyed_variants(model, logic).tested_levels
     inputs = []
     for number, column in enumerate(model.inputs, 1):
         name = variables[column.name]
-        expression = feel.as_read(column, name, logic.tested_levels.get(column.name, ()))
+        expression = feel.as_read(column, name, keys.get(column.name, ()))
         inputs.append(InputClause(number, column, name, feel.TYPES[column.kind], expression))
     derived = []
     for number, (name, formula) in enumerate(model.formulas.items(), len(inputs) + 1):
@@ -100,8 +103,7 @@ def output_names(model: RuleSet) -> dict[str, str]:
     outputs = ["prediction", "rule_id"]
     if model.has_probabilities:
         outputs += probability_names(model.target.classes)
-    if "reasons" in model.outputs:
-        outputs.append("reasons")
+    outputs += [each for each in REASON_OUTPUTS if each in model.outputs]
     named = feel.names(outputs)
     return {output: named[output] for output in outputs}
 
@@ -140,16 +142,22 @@ def _decisions(
     taken = [each.name for each in inputs]
     name, outputs = feel.names([stem], taken)[stem], output_names(model)
 
+    found, finer = variants(model), keyed_variants(model, logic)
+
     def results(*wanted: str) -> Results:
         values = output_values(model, [each for each in wanted if each in model.outputs])
         return {outputs[output]: own for output, own in values.items()}
 
+    def by_row(*wanted: str) -> Results:
+        """With the reasons, for which a rule may take several rows."""
+        repeated = {n: [own[each.rule] for each in found] for n, own in results(*wanted).items()}
+        return {**repeated, **results(*REASON_OUTPUTS)}
+
     if not model.has_overrides:
-        every_output = results("prediction", "rule_id", "probability", "reasons")
-        return [_decision(name, logic, inputs, every_output)]
+        return [_decision(name, finer, inputs, by_row("prediction", "rule_id", "probability"))]
     [second] = feel.names([f"{name}_probabilities"], taken).values()
     return [
-        _decision(name, logic, inputs, results("prediction", "rule_id", "reasons")),
+        _decision(name, finer, inputs, by_row("prediction", "rule_id")),
         _decision(second, logic.estimator, inputs, results("probability")),
     ]
 

@@ -11,11 +11,12 @@ from treecompile.files import PathLike
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
+from treecompile.rules.variants import keyed_variants
 
 
 def to_pmml(model: RuleSet, path: Path, templates: PathLike | None = None) -> str:
     logic = on_keys(model)
-    fields = PmmlFields(logic)
+    fields = PmmlFields(keyed_variants(model, logic))
     write = ensemble_model if isinstance(model.body, Ensemble) else policy_model
     target, body = write(model, logic, fields)
     parts = [element("DataDictionary", target, *map(input_field, logic.inputs))]

@@ -22,7 +22,7 @@ from treecompile.ir.schema import Column, Label
 from treecompile.lower.formulas import lower_formula
 from treecompile.lower.lower import column_names
 
-OUTPUTS = ("prediction", "rule_id", "probability", "reasons")
+OUTPUTS = ("prediction", "rule_id", "probability", "reasons", "reason_codes")
 
 
 def output_names(model: RuleSet) -> dict[str, str]:

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace as changed
 
 from treecompile.emit.standards.pmml_elements import (
     FieldNames,
@@ -19,10 +22,12 @@ from treecompile.emit.standards.pmml_trees import PmmlTrees, node, tree_model
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label
 from treecompile.ir.simplify import Shape
-from treecompile.lower.lower import RULE_BENEATH
+from treecompile.lower.lower import RULE_BENEATH, VARIANT
 from treecompile.lower.passes.layout import lay_out
 from treecompile.lower.program import Decision, Program
+from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.rules.table import output_values, probability_names
+from treecompile.rules.variants import has_variants, keyed_variants
 
 
 def policy_model(
@@ -51,18 +56,27 @@ def policy_model(
     overridden = probability_names(classes) if model.has_overrides else []
     estimates = {name: fields.names.new(f"{name}_beneath") for name in overridden}
     outputs += _probabilities(model, fields, estimates)
-    if "reasons" in names:
-        reasons = output_values(model, ["reasons"])["reasons"]
-        outputs.append(_looked_up(names["reasons"], "string", rule_id, model, reasons))
+    earlier = [_without_overrides(logic.estimator, fields, estimates)] if estimates else []
+    reasons = output_values(model, [each for each in REASON_OUTPUTS if each in names])
+    worded = {}  # the fields in which an earlier tree has left the reasons
+    if reasons and has_variants(model):
+        worded = {name: fields.names.new(f"{name}_of_variant") for name in reasons}
+        texts = {worded[name]: own for name, own in reasons.items()}
+        earlier.append(_by_variant(keyed_variants(model, logic), fields, texts))
+    outputs += [
+        output_field(names[name], "string", "transformedValue", field_ref(worded[name]))
+        if worded
+        else _looked_up(names[name], "string", rule_id, model, own)
+        for name, own in reasons.items()
+    ]
     tree = tree_model(
         "classification" if labels else "regression",
-        mining_schema([*fields.columns, *estimates.values()], target),
+        mining_schema([*fields.columns, *estimates.values(), *worded.values()], target),
         element("Output", *outputs),
         _root(logic, fields, scores, _has_shares(model)),
     )
-    if estimates:
-        estimating = _without_overrides(logic.estimator, fields, estimates)
-        tree = chain(mining_schema(fields.columns, target), [estimating, tree])
+    if earlier:
+        tree = chain(mining_schema(fields.columns, target), [*earlier, tree])
     return target_field(target, labels), tree
 
 
@@ -105,11 +119,27 @@ def _without_overrides(
     outputs = [output_field(rule_id, "string", "entityId")]
     for name, shares in output_values(estimator, ["probability"]).items():
         outputs.append(_looked_up(estimates[name], "double", rule_id, estimator, shares))
+    return _earlier_tree(estimator, fields, outputs)
+
+
+def _by_variant(
+    finer: RuleSet, fields: PmmlFields, texts: Mapping[str, Sequence[Label | None]]
+) -> PmmlElement:
+    """A tree that gives the reasons, where those differ within a rule. Each leaf needs an id."""
+    rules = tuple(changed(rule, id=f"V{at}") for at, rule in enumerate(finer.rules, 1))
+    finer = replace(finer, body=replace(finer.policy("PMML"), rules=rules))
+    key = fields.names.new(VARIANT)
+    outputs = [_looked_up(name, "string", key, finer, own) for name, own in texts.items()]
+    return _earlier_tree(finer, fields, [output_field(key, "string", "entityId"), *outputs])
+
+
+def _earlier_tree(logic: RuleSet, fields: PmmlFields, outputs: list[PmmlElement]) -> PmmlElement:
+    """One whose outputs are only for the last tree of a chain."""
     return tree_model(
         "regression",  # JPMML would take a class to have the type of the last tree's
         mining_schema(fields.columns),
         element("Output", *(each.having(isFinalResult=False) for each in outputs)),
-        _root(estimator, fields, range(len(estimator.rules)), has_shares=False),
+        _root(logic, fields, range(len(logic.rules)), has_shares=False),
     )
 
 
