@@ -4,8 +4,9 @@ A runner reads the file `rows` and writes the file `results`. Each is a run of l
 doubles, in which NaN is a blank, and a text is its length and then its UTF-8.
 
     rows      their count, whether numbers come as text, and each row's cells
-    results   the classes, and for each row its prediction and probabilities and, from a policy,
-              its rule's id twice, prediction and figures, and the count and texts of its reasons
+    results   the classes, and for each row its prediction and probabilities. If the file
+              explains, there follow any rule's id twice, the prediction, any figures, and the
+              count and texts of the reasons, and then of any codes
 """
 
 import math
@@ -22,14 +23,17 @@ import numpy as np
 
 from treecompile.data.table import Cells, Table
 from treecompile.emit.code.languages import syntax_for
+from treecompile.emit.code.omission import explain_in
 from treecompile.emit.code.source import to_source
 from treecompile.emit.code.source_context import figure_types, interface, outcome_type
 from treecompile.emit.code.syntax import ResultType
 from treecompile.emit.templates import Templates
 from treecompile.generated import read_text
 from treecompile.ir.model import RuleSet
+from treecompile.rules.reason_words import SEPARATOR, reason_outputs
 from treecompile.rules.table import probability_names
 from treecompile.verify.checks import EXPLAINED, Check, Code, Outputs, compared
+from treecompile.verify.expected import outputs_of_code
 from treecompile.verify.loaded import UserFile
 from treecompile.verify.toolchains import TOOLCHAINS, call
 from treecompile.verify.verifier import Verifier
@@ -46,7 +50,8 @@ def of_text(verifier: Verifier, name: str, text: str, suffix: str) -> Iterator[C
     model = verifier.model
     folder = verifier.new_folder()
     runner = Runner(model, text, suffix, folder)
-    fresh = to_source(model, runner.path, runner.package, program=verifier.program)
+    explain = explain_in(model, text)
+    fresh = to_source(model, runner.path, runner.package, program=verifier.program, explain=explain)
     if lacking := runner.toolchain.lacking():
         remark = f"is what export writes. It was not run, since {lacking[0]} is not installed"
         yield compared(name, text == fresh, remark)
@@ -63,7 +68,7 @@ def of_text(verifier: Verifier, name: str, text: str, suffix: str) -> Iterator[C
         Check(name),
         runner.syntax.language,
         runner.run,
-        model.outputs,
+        outputs_of_code(model, text),
         parses=runner.parsed,
         texts=(text, fresh),
         on_file=on_file,
@@ -80,7 +85,9 @@ class Runner:
         self.path = Path((_found(self.toolchain.name, text) or "Rules") + suffix)
         self.package = _found(self.toolchain.package, text)
         self.syntax = syntax_for(self.path, self.package)
+        self.has_explain = bool(figure_types(model) or explain_in(model, text))
         self.context = interface(model, self.syntax)
+        self.context["has_explain"] = self.has_explain
         fields = self.context["fields"]
         self.parsed = [field.column for field in fields if field.is_parsed and field.kind != "date"]
 
@@ -109,7 +116,7 @@ class Runner:
         results = self.folder / "results"
         results.unlink(missing_ok=True)
         call(self.command, self.folder)
-        return _outputs(self.model, _Results(results.read_bytes()), table.rows)
+        return _outputs(self.model, _Results(results.read_bytes()), table.rows, self.has_explain)
 
 
 def _found(pattern: str, text: str) -> str:
@@ -140,7 +147,7 @@ class _Results:
         return self.content[start : self.position].decode()
 
 
-def _outputs(model: RuleSet, results: _Results, rows: int) -> Outputs:
+def _outputs(model: RuleSet, results: _Results, rows: int, has_explain: bool) -> Outputs:
     classes, outcome, figures = model.target.classes, outcome_type(model), figure_types(model)
     if tuple(results.read(ResultType.of(classes)) for _ in classes) != classes:
         raise ValueError("its classes are not the model's")
@@ -148,14 +155,17 @@ def _outputs(model: RuleSet, results: _Results, rows: int) -> Outputs:
     if model.has_probabilities:
         types |= dict.fromkeys(probability_names(classes), _NUMBER)
     if figures:
-        types |= {"rule_id": _TEXT, "explained_id": _TEXT, EXPLAINED: outcome, **figures}
-    outputs: Outputs = {name: [] for name in (*types, "reasons")}
+        types |= {"rule_id": _TEXT, "explained_id": _TEXT}
+    if has_explain:
+        types |= {EXPLAINED: outcome, **figures}
+    lists = reason_outputs(model) if has_explain else ()
+    outputs: Outputs = {name: [] for name in (*types, *lists)}
     for _ in range(rows):
         for name, of_type in types.items():
             outputs[name].append(results.read(of_type))
-        if figures:
+        for name in lists:
             reasons = [results.read(_TEXT) for _ in range(int(results.read(_NUMBER)))]
-            outputs["reasons"].append("; ".join(reasons) or None)
+            outputs[name].append(SEPARATOR.join(reasons) or None)
     if outputs.get("rule_id") != outputs.get("explained_id"):
         raise ValueError("it explains a row by another rule than the one whose id it gives")
     return outputs

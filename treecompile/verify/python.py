@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from treecompile.data.table import Cells, Table
+from treecompile.emit.code.omission import explain_in, is_explained
 from treecompile.emit.code.python import to_python
 from treecompile.generated import read_text
+from treecompile.rules.reason_words import REASON_OUTPUTS, SEPARATOR
 from treecompile.rules.table import probability_names
 from treecompile.verify.checks import EXPLAINED, IN_A_BATCH, Check, Code, Outputs
-from treecompile.verify.expected import as_list
+from treecompile.verify.expected import all_outputs, as_list, outputs_of_code
 from treecompile.verify.loaded import UserFile
 from treecompile.verify.verifier import Verifier
 
@@ -34,11 +36,11 @@ class _Row(dict[str, Any]):
 
 
 def of_file(verifier: Verifier, path: Path) -> Iterator[Code]:
-    text = read_text(path)
-    fresh = to_python(verifier.model, "def predict_batch" in text, program=verifier.program)
-    yield replace(
-        python_code(verifier, path.name, lambda: text, text != fresh), texts=(text, fresh)
-    )
+    model, text = verifier.model, read_text(path)
+    batch, explain = "def predict_batch" in text, explain_in(model, text)
+    fresh = to_python(model, batch, program=verifier.program, explain=explain)
+    code = python_code(verifier, path.name, lambda: text, text != fresh)
+    yield replace(code, outputs=outputs_of_code(model, text), texts=(text, fresh))
 
 
 def python_code(
@@ -46,7 +48,7 @@ def python_code(
 ) -> Code:
     """It is loaded on first use. A fault is then a finding, and DuckDB is at work meanwhile."""
     module = cache(lambda: _load(source()))
-    row_type = _Row if is_altered else dict
+    model, row_type = verifier.model, _Row if is_altered else dict
 
     def on_file(file: UserFile) -> Iterator[Check]:
         def run(rows: Any) -> Outputs:
@@ -60,9 +62,9 @@ def python_code(
         Check(name),
         "Python",
         lambda table: _run(module(), table, row_type),
-        verifier.model.outputs,
+        all_outputs(model) if is_explained(model, None) else model.outputs,
         None if is_altered else lambda table: _run(module(), table, dict, is_brief=True),
-        parses=[column.name for column in verifier.model.inputs if column.reading.takes_text],
+        parses=[column.name for column in model.inputs if column.reading.takes_text],
         on_file=on_file,
     )
 
@@ -91,8 +93,9 @@ def _run(module: Module, table: Table, row_type: Any, is_brief: bool = False) ->
         for key in {"rule_id", "support", "confidence", "event_rate"} & explained[0].keys():
             outputs[key] = [*map(itemgetter(key), explained)]
         outputs[EXPLAINED] = [*map(itemgetter("prediction"), explained)]
-        joined = cache("; ".join)  # they can be long, and many rows have the same
-        outputs["reasons"] = [joined(tuple(each["reasons"])) or None for each in explained]
+        joined = cache(SEPARATOR.join)  # they can be long, and many rows have the same
+        for key in explained[0].keys() & REASON_OUTPUTS:
+            outputs[key] = [joined(tuple(each[key])) or None for each in explained]
     if "predict_proba" in module:
         shares, classes = [*map(module["predict_proba"], rows)], module["CLASSES"]
         for label, name in zip(classes, probability_names(classes), strict=True):

@@ -14,15 +14,13 @@ from treecompile.errors import TreecompileError
 from treecompile.generated import read_text
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
+from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.verify.checks import Check, Code, compared
 from treecompile.verify.engines import EMBEDDED
+from treecompile.verify.expected import SMALL, ranked_in_sql
 from treecompile.verify.read_back import read_back
 from treecompile.verify.statements import TABLE, Statement, statement_in
 from treecompile.verify.verifier import Verifier
-
-# In rules and listed categories. Past this size an engine takes seconds to plan each CASE, and
-# SQLite's generated column goes through each list for each row. So not every form is run.
-_SMALL = 2_000
 
 
 def sql_code(verifier: Verifier, name: str, statement: Statement) -> Code:
@@ -66,11 +64,13 @@ def requests(model: RuleSet, dialect: str) -> tuple[tuple[str, ...], dict[str, S
     engine, alone = find_dialect(dialect), Statement(dialect, "expression", ("prediction",))
     select = replace(alone, form="select", table=TABLE)
     outputs, paths = model.outputs, {"as an expression": alone}
-    if model.listed_categories > _SMALL:  # the reasons would spell out the lists for each row
-        outputs = tuple(each for each in outputs if each != "reasons")
-    is_small = model.rule_count + model.listed_categories <= _SMALL
+    if model.listed_categories > SMALL:  # the reasons would spell out the lists for each row
+        outputs = tuple(each for each in outputs if each not in REASON_OUTPUTS)
+    is_small = model.rule_count + model.listed_categories <= SMALL
     if isinstance(model.body, Ensemble):
         paths["the prediction alone"] = select
+        if reasons := ranked_in_sql(model):
+            paths["with its reasons"] = replace(select, outputs=reasons)
         if not engine.all_but:  # then it has no subqueries
             paths["keeping every column"] = replace(select, keep=("*",), outputs=outputs)
     elif is_small:

@@ -17,7 +17,7 @@ from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check, Code, Outputs, Rows, look_further, run_checks
 from treecompile.verify.engines import Engines, embedded_engines
-from treecompile.verify.expected import oracle
+from treecompile.verify.expected import all_outputs, oracle, ranked_in_sql
 from treecompile.verify.statements import output_of
 from treecompile.verify.written import as_written, short_rows
 
@@ -66,12 +66,13 @@ class Verifier:
         return Path(self.resources.enter_context(TemporaryDirectory(prefix="treecompile-")))
 
     def expected(self, table: Table) -> Outputs:
-        return self._oracle_for(self.model.outputs)(table)
+        return self._oracle_for(all_outputs(self.model))(table)
 
     @cached_property
     def program(self) -> Program:
         """The model is lowered once, for all the code that is written of it."""
-        return lower(self.model, with_lookups(self.model, self.model.outputs))
+        outputs = self.model.outputs + ranked_in_sql(self.model)
+        return lower(self.model, with_lookups(self.model, outputs))
 
     @cached_property
     def probes(self) -> Table:
@@ -99,7 +100,9 @@ class Verifier:
 
     def _run_on(self, rows: Rows, code: Sequence[Code]) -> None:
         asked = {output_of(column) for each in code for column in each.outputs}
-        expected = self._oracle_for(tuple(each for each in self.model.outputs if each in asked))
+        expected = self._oracle_for(
+            tuple(each for each in all_outputs(self.model) if each in asked)
+        )
         # An engine plans the SQL again for each batch, so a large model takes larger ones.
         size = self.model.rule_count + self.model.listed_categories
         run_checks(rows, code, expected, max(_BATCH_ROWS, 10 * size))
