@@ -37,7 +37,7 @@ from treecompile.score.probes import probe_table
 from treecompile.score.scorer import Scorer
 from treecompile.verify.checks import Check, Code, Outputs, Rows, run_checks
 from treecompile.verify.engines import ROW
-from treecompile.verify.expected import oracle
+from treecompile.verify.expected import oracle, ranked_in_sql
 
 _CHECKED_ROWS = 100_000
 _INLINE_CELLS = 40_000  # boundary rows x columns, in all
@@ -88,6 +88,11 @@ def _of_sql(model: RuleSet, literals: Literals) -> list[_Trial]:
     if isinstance(model.body, Ensemble) and model.target.classes:
         select = partial(_select, model, literals, alone)
         trials.append(_Trial(", the prediction alone", alone, select))
+    if reasons := ranked_in_sql(model):
+        with suppress(TreecompileError):  # so may these, which take a longer query
+            to_sql(model, literals.dialect.name, "rows_", outputs=reasons)
+            select = partial(_select, model, literals, reasons)
+            trials.append(_Trial(", with its reasons", reasons, select))
     return [*trials, _Trial("", model.outputs, partial(_select, model, literals, model.outputs))]
 
 

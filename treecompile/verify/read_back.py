@@ -18,7 +18,9 @@ from treecompile.ir.reading import EXACT
 from treecompile.ir.schema import shown_row
 from treecompile.lower.program import Program
 from treecompile.review.diff import counterexample
+from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.rules.table import output_values
+from treecompile.rules.variants import keyed_variants
 from treecompile.score.derived_probes import sources_of
 from treecompile.verify.checks import Check
 from treecompile.verify.statements import TABLE, Statement, is_among
@@ -53,6 +55,8 @@ def read_back(model: RuleSet, statement: Statement) -> Check:
         if not is_among(output, statement.outputs):
             continue
         logic = on_keys.estimator if output.startswith("probability") else on_keys
+        if output in REASON_OUTPUTS:
+            logic = keyed_variants(model, on_keys)
         policy = logic.policy("Reading SQL back")
         rules = tuple(Rule(rule.id, then) for rule, then in zip(policy.rules, values, strict=True))
         try:
