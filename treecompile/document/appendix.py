@@ -7,6 +7,7 @@ from treecompile.document.measures import Measures
 from treecompile.document.wording import Wording
 from treecompile.errors import visible
 from treecompile.ir.schema import Column
+from treecompile.rules.reason_words import ReasonWords, has_reason_words
 from treecompile.rules.results import results
 
 Verified = Sequence[tuple[str, int]]  # what was run, and on how many rows
@@ -16,6 +17,7 @@ def appendix(words: Wording, measures: Measures, verified: Verified) -> Iterator
     yield Heading(words("appendix"))
     yield Heading(words("fields"), 2)
     yield _fields(words)
+    yield from _reason_words(words)
     yield from _exact_estimates(words)
     yield Heading(words("definitions"), 2)
     yield Bullets([words(f"define_{term}") for term in _terms(words, measures)])
@@ -49,6 +51,24 @@ def _fields(words: Wording) -> Grid:
 def _level(words: Wording, column: Column, level: str | float) -> str:
     shown = words.value(column, level)
     return f"{shown} ({visible(str(level))})" if str(level) in column.value_names else shown
+
+
+def _reason_words(words: Wording) -> Iterator[Block]:
+    model, rows = words.model, []
+    if not has_reason_words(model):
+        return
+    worded, width = ReasonWords(model.columns.values()), 4 if model.has_reason_codes else 3
+    for column in model.tested:
+        cases = {"value": False, "blank": True} if column.blank_reason else {"any": False}
+        # With no words of its own, a tree gives the rule's condition.
+        plain = "–" if model.body.deciding_rules else column.label or column.name
+        for case, is_blank in cases.items():
+            text, code = map(visible, worded.of(column, is_blank, plain))
+            rows.append([words.field(column), words(f"reason_for_{case}"), text, code][:width])
+    header = [*map(words, ("field", "reason_for", "reason_text", "reason_code"))]
+    yield Heading(words("reason_words"), 2)
+    yield Paragraph(words("reason_words_lead"))
+    yield Grid(header[:width], rows, [4, 3, 9, 2][:width])
 
 
 def _exact_estimates(words: Wording) -> Iterator[Block]:

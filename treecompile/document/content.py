@@ -25,6 +25,7 @@ from treecompile.ir.bodies import Ensemble, Policy
 from treecompile.ir.model import RuleSet
 from treecompile.rules.findings import findings, order_findings
 from treecompile.rules.influence import influence
+from treecompile.rules.reason_words import has_reason_words
 
 _MOST_RULES_CHECKED = 500
 _MOST_DRIVERS = 20
@@ -34,11 +35,13 @@ _RULES_AT_A_GLANCE = 50
 class PolicyOutline:
     """What is said of a policy: every rule, with its figures."""
 
-    scripts = ("page.js", "numbers.js", "dates.js", "case.js", "table.js")
     sheets = ("table", "about", "enclosure")
 
     def __init__(self, words: Wording, policy: Policy) -> None:
         self.words, self.policy, self.measures = words, policy, rule_measures(words)
+        self.scripts = ["page.js", "numbers.js", "dates.js", "case.js", "table.js"]
+        if has_reason_words(words.model):
+            self.scripts.append("reasons.js")
 
     def what_it_does(self) -> str:
         words, model = self.words, self.words.model

@@ -8,6 +8,8 @@ from treecompile.document.wording import Wording
 from treecompile.ir.conditions import Categories, Condition, Ranges
 from treecompile.ir.formulas import Formula, Term
 from treecompile.ir.schema import Column, Label
+from treecompile.rules.reason_words import has_reason_words
+from treecompile.rules.variants import variants
 
 _NUMBER_MARKS = "%.,'’()−"
 
@@ -23,10 +25,15 @@ def form_of(words: Wording) -> dict[str, Any]:
             return data | {"levels": sorted(test.levels), "inside": test.all_but}
         return data | {"cuts": test.cuts, "inside": test.lowest}
 
-    rules = []
+    rules: list[dict[str, Any]] = []
     for rule, boxes in zip(model.rules, model.alternatives(), strict=True):
         tests = [[*map(as_data, box.values())] for box in boxes]
         rules.append({"id": rule.id, "then": words.short_outcome(rule.then), "any": tests})
+    if has_reason_words(model):
+        for each in variants(model):
+            texts = [f"{t} ({code})" if model.has_reason_codes else t for t, code in each.reasons]
+            variant = {"when": [*map(as_data, each.when)], "reasons": texts}
+            rules[each.rule].setdefault("variants", []).append(variant)
     own_keys = [key for key in words.catalogue if key.startswith("page_")]
     return {
         "fields": [_field(words, column) for column in model.inputs],
