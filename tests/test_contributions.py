@@ -36,6 +36,7 @@ def test_contributions_are_those_of_xgboost(credit, booster):
     assert model.contributions(credit, model.classes[0]).equals(0 - found)
 
 
+@pytest.mark.slow
 def test_each_of_several_classes_has_its_own(credit):
     rows, labels = credit[NUMBERS][:500], credit.Price[:500] % 3
     booster = XGBClassifier(n_estimators=4, max_depth=3).fit(rows, labels)
@@ -47,6 +48,7 @@ def test_each_of_several_classes_has_its_own(credit):
     np.testing.assert_allclose(with_event, expected[:, 1], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_forest_of_one_hot_columns_adds_up_to_its_probability(credit):
     rows = credit[["Home", "Job", "Age"]].dropna().assign(Same=1.0)[:600]
     encoder = make_column_transformer((OneHotEncoder(), ["Home", "Job"]), remainder="passthrough")
@@ -113,6 +115,7 @@ def test_awkward_requests(credit, credit_model):
         stumps(a=1).contributions(pd.DataFrame({"a": [1]}), "worse")
 
 
+@pytest.mark.slow
 def test_the_commands(credit, booster, tmp_path):
     rules, scored = tmp_path / "rules.json", tmp_path / "scored.csv"
     tc.from_model(booster).save(rules)

@@ -64,6 +64,7 @@ def test_every_dialect_parses(dialect):
     assert "; B2" in model.to_sql(dialect, "t", outputs=["prediction", "reasons", "reason_codes"])
 
 
+@pytest.mark.slow
 def test_sqlite_ranks_more_columns_than_a_function_takes():
     names = [f"c{at}" for at in range(130)]
     model = stumps(**{name: 1 + at % 64 for at, name in enumerate(names)})
@@ -103,6 +104,7 @@ def test_a_large_ensemble_explains_on_request(monkeypatch, tmp_path):
     assert model.verify(folder=tmp_path).ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rules.py", "rules.mjs", "rules.sql"])
 def test_verify_finds_a_changed_reason(name, tmp_path):
     model, path = stumps(a=1, b=2).describe(reasons={"a": "Too high"}), tmp_path / name
