@@ -7,6 +7,7 @@ from treecompile.data.table import Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.schema import Label
+from treecompile.rules.bearings import score_matrix
 from treecompile.rules.edits import find_label
 from treecompile.rules.figures import event_of
 from treecompile.rules.means import Indices, node_means, training_weights
@@ -20,10 +21,11 @@ def contributions(scorer: Scorer, table: Table, of_class: Label | None) -> pd.Da
         raise TreecompileError(
             "Contributions need a sum of trees. For the reasons of one tree or list, use explain."
         )
-    means, head = node_means(model, ensemble, training_weights(model, ensemble)), ensemble.head
-    moves = head.scores(means.moves)
+    matrix = score_matrix(ensemble)
+    means = node_means(model, ensemble, training_weights(model, ensemble)).combined(matrix)
+    moves = means.moves
     paths = paths_of(means.leaves, means.parents, means.columns, moves, means.scores)
-    bases = np.array(ensemble.base, np.float64)
+    bases = np.array(ensemble.base) @ matrix
     for root, first in zip(means.roots, means.scores, strict=True):
         bases[first : first + moves.shape[1]] += means.values[root]
 
@@ -33,7 +35,7 @@ def contributions(scorer: Scorer, table: Table, of_class: Label | None) -> pd.Da
     for rows, batch in batches(scorer, table):
         scores = _scores(scorer, batch, chosen if len(bases) > 1 else 0)
         shared[tested, rows] = totals(scorer, batch, paths, scores).T
-        shared[-1, rows] = head.scores(bases)[scores]
+        shared[-1, rows] = bases[scores]
     if chosen == 0 and len(bases) == 1:  # the one score is the second class's
         np.subtract(0, shared, out=shared)
     base = "base"

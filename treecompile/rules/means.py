@@ -1,6 +1,6 @@
 """The mean of the leaves beneath each node of an ensemble, from which a score is shared out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -29,6 +29,18 @@ class NodeMeans:
     def moves(self) -> Floats:
         """How far each node's mean is from its parent's."""
         return self.values - self.values[self.parents]
+
+    def combined(self, matrix: Floats) -> "NodeMeans":
+        """For other scores. The matrix is these x those, with at most one number in each row."""
+        scores, factors = np.abs(matrix).argmax(1), matrix.sum(1)
+        if self.values.shape[1] == 1:
+            sizes = np.diff(self.roots, append=len(self.values))
+            values = self.values * np.repeat(factors[self.scores], sizes)[:, None]
+            return replace(self, values=values, scores=scores[self.scores])
+        values = np.zeros((len(self.values), matrix.shape[1]))
+        for score, factor, own in zip(scores, factors, self.values.T, strict=True):
+            values[:, score] += factor * own  # a matrix product may round by the processor
+        return replace(self, values=values)
 
     def of_tree(self, tree: int) -> slice:
         is_last = tree + 1 == len(self.roots)

@@ -14,6 +14,7 @@ import numpy as np
 
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
+from treecompile.rules.bearings import push_matrix
 from treecompile.rules.figures import event_of, outcome_levels
 from treecompile.rules.means import NodeMeans, node_means, training_weights
 from treecompile.rules.reason_words import Reason, ReasonWords
@@ -43,10 +44,10 @@ class Pushes:
 
 
 def pushes_of(model: RuleSet, ensemble: Ensemble) -> Pushes:
-    means = node_means(model, ensemble, training_weights(model, ensemble))
-    means = replace(means, values=ensemble.head.scores(means.values))
-    if len(model.target.classes) == len(ensemble.base) == 2:
-        means = _second_less_first(means)
+    matrix = push_matrix(ensemble)
+    if len(model.target.classes) == matrix.shape[1] == 2:  # the difference tells them apart
+        matrix = np.diff(matrix)
+    means = node_means(model, ensemble, training_weights(model, ensemble)).combined(matrix)
     words = ReasonWords(model.columns.values())
     reasons: dict[str, Reason] = {}
     texts = []
@@ -71,14 +72,6 @@ def _aims(model: RuleSet) -> list[Aim]:
         return towards
     levels, aim = outcome_levels(model), towards[event]
     return [aim if levels[outcome] else Aim(aim.score, 0) for outcome in model.outcomes]
-
-
-def _second_less_first(means: NodeMeans) -> NodeMeans:
-    """Two classes with a score each are told apart by the difference."""
-    if means.values.shape[1] == 2:
-        return replace(means, values=np.diff(means.values))
-    signs = np.repeat(2 * means.scores - 1, np.diff(means.roots, append=len(means.values)))
-    return replace(means, values=means.values * signs[:, None], scores=0 * means.scores)
 
 
 def _in_whole_units(means: NodeMeans, ensemble: Ensemble) -> NodeMeans:

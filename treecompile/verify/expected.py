@@ -12,6 +12,7 @@ from treecompile.emit.sql.forms import MOST_RANKED
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.review.row_reasons import reason_texts
+from treecompile.rules.bearings import has_reasons
 from treecompile.rules.reason_words import REASON_OUTPUTS, reason_outputs
 from treecompile.rules.table import output_values, probability_names
 from treecompile.score.scorer import Scorer
@@ -24,7 +25,9 @@ SMALL = 2_000
 
 def all_outputs(model: RuleSet) -> tuple[str, ...]:
     """With an ensemble's reasons, which only some of its code gives."""
-    return model.outputs + (() if isinstance(model.body, Policy) else reason_outputs(model))
+    if isinstance(model.body, Policy) or not has_reasons(model.body):
+        return model.outputs
+    return model.outputs + reason_outputs(model)
 
 
 def ranked_in_sql(model: RuleSet) -> tuple[str, ...]:
