@@ -29,6 +29,7 @@ EDITS = {
     "ignore_case": option(list[str], "COLUMNS", "Ignore letter case in their values."),
     "blank": option(list[str], "COLUMN=TEXT", "Take this text for a missing value."),
     "exact": option(list[str], "COLUMNS", "Take a value that only looks like a known one as new."),
+    "rename": option(list[str], "OLD=NEW", "Read a column by another name. It is done last."),
     "refresh": option(bool, None, "Carry the figures of --data, as a new sample.", "--refresh"),
     "name": option(list[str], "TEXT", "With --refresh: the sample's name."),
     "drop_sample": option(list[str], "NAME", "Take out a sample that was added by mistake."),
@@ -128,16 +129,10 @@ def _once(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value[0] if name in _SINGLE else value for name, value in given.items()}
 
 
-def _pairs(entries: list[str] | None) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name, value in map(pair, entries or ()):
-        if (first := found.setdefault(name, value)) != value:
-            raise TreecompileError(f"{name!r} is given both {first!r} and {value!r}. Choose one.")
-    return found
-
-
 def _described(model: "tc.Model", words: dict[str, Any], event_comes_later: bool) -> "tc.Model":
-    given = {name: value if name in _SINGLE else _pairs(value) for name, value in words.items()}
+    given = {
+        name: value if name in _SINGLE else shared.pairs(value) for name, value in words.items()
+    }
     values: dict[str, dict[str, str]] = {}
     for key, name in given.pop("values", {}).items():
         column, _, value = key.partition(":")
@@ -152,7 +147,7 @@ def _edited(
 ) -> "tc.Model":
     record: dict[str, Any] = {"data": data, "note": note}
     naming: dict[str, Any] = record | {"new_decision": "new_decision" in edits}
-    outcomes = _pairs(edits.get("outcome"))
+    outcomes = shared.pairs(edits.get("outcome"))
     reason = None if "override" in edits else edits.get("reason")
     for way in ("trim", "ignore_case", "exact"):
         stated: dict[str, Any] = {way: True, **record}
@@ -162,7 +157,7 @@ def _edited(
         model = model.set_reading(column, blanks=[text], **record)
     released = shared.split_commas(edits.get("release"))
     if "decide" in edits:
-        rates = _pairs(shared.split_commas(edits["decide"]))
+        rates = shared.pairs(shared.split_commas(edits["decide"]))
         bands = {name: number(rate) for name, rate in rates.items()}
         settled = _settled(model, released, outcomes)
         model = model.decide(bands, edits["otherwise"], event, outcomes=settled, **naming)
@@ -180,7 +175,7 @@ def _edited(
         model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
     # These come after the others, which would otherwise undo the share or the best gain.
     if "share" in edits:
-        shares = _pairs(shared.split_commas(edits["share"]))
+        shares = shared.pairs(shared.split_commas(edits["share"]))
         model = model.decide_by_share(shares, edits["otherwise"], event, outcomes=settled, **naming)
     if "gain" in edits:
         gains, amount = gain_table(edits["gain"]), edits.get("amount")
@@ -189,6 +184,8 @@ def _edited(
         model = model.refresh(data, edits.get("target"), note, event, edits.get("name"))
     for name in edits.get("drop_sample", ()):
         model = model.drop_sample(name, note)
+    if "rename" in edits:
+        model = model.rename(shared.pairs(edits["rename"]), note=note)
     return model
 
 

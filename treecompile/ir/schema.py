@@ -14,12 +14,11 @@ from treecompile.ir.record import Record
 
 Label = str | bool | int | float
 Kind = Literal["number", "text", "boolean", "date"]
-_ByCommand = Literal["decide", "move", "outcome", "override", "refresh", "read", "drop"]
+_ByCommand = Literal["decide", "move", "outcome", "override", "refresh", "read", "drop", "rename"]
 _InTable = Literal["condition", "add", "delete", "order"]  # made in a decision table
 _Steering = Literal["split", "grow", "join"]
-Action = Literal[
-    _ByCommand, _Steering, _InTable, "table"
-]  # the last is all of one workbook's changes
+# "table" is all of one workbook's changes.
+Action = Literal[_ByCommand, _Steering, _InTable, "table"]
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)

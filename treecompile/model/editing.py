@@ -9,6 +9,7 @@ from treecompile.model.base import ModelBase
 from treecompile.rules import edits
 from treecompile.rules.bands import decide
 from treecompile.rules.labels import described
+from treecompile.rules.renaming import rename
 
 
 class Editing(ModelBase):
@@ -102,6 +103,10 @@ class Editing(ModelBase):
         from treecompile.rules.refresh import refreshed
 
         return self._edited(refreshed(self.ruleset, data, target, note, event, name), None)
+
+    def rename(self, columns: Mapping[str, str], *, note: str = "") -> Self:
+        """Have every output read these columns by other names, such as a warehouse's."""
+        return type(self)(rename(self.ruleset, columns, note))
 
     def describe(self, **words: Any) -> Self:
         """Set the words that readers see. `docs/documents.md` lists them."""

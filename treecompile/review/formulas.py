@@ -1,7 +1,6 @@
 """Comparing two policies that have derived columns, whose names say nothing of their values."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,13 +9,14 @@ from msgspec.structs import replace as changed
 
 from treecompile.data.table import Table
 from treecompile.ir.bodies import Policy
-from treecompile.ir.boxes import Box, narrowed
+from treecompile.ir.boxes import Box
 from treecompile.ir.conditions import Condition
 from treecompile.ir.examples import example_row, telling
 from treecompile.ir.formulas import Arithmetic, Formula
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
 from treecompile.ir.tree import Tree
+from treecompile.rules.renaming import with_names
 from treecompile.score.derived_probes import plain_values, solved
 from treecompile.score.probes import as_cells
 
@@ -37,7 +37,7 @@ def named_by_formula(old: RuleSet, new: RuleSet) -> tuple[RuleSet, RuleSet]:
 
     def renamed(model: RuleSet) -> RuleSet:
         own = {column: name_for(column, formula) for column, formula in model.formulas.items()}
-        return _renamed(model, own) if own else model
+        return with_names(model, own) if own else model
 
     return renamed(old), renamed(new)
 
@@ -48,19 +48,6 @@ def _in_order(formula: Formula) -> Formula:
         return formula
     sides = [_in_order(formula.left), _in_order(formula.right)]
     return Arithmetic(formula.sign, *(sorted(sides, key=repr) if formula.sign in "+*" else sides))
-
-
-def _renamed(model: RuleSet, names: Mapping[str, str]) -> RuleSet:
-    def moved(test: Condition) -> Condition:
-        return changed(test, column=names.get(test.column, test.column))
-
-    policy = model.policy("A proof")
-    listed = tuple(
-        tuple(narrowed({}, map(moved, box.values())) for box in boxes) for boxes in policy.listed
-    )
-    columns = {name: changed(model.columns[was], name=name) for was, name in names.items()}
-    body = Policy(listed, policy.tree.with_edges(moved), policy.rules)
-    return replace(model, columns={**model.columns, **columns}, body=body)
 
 
 def rows_aimed_at(
