@@ -62,6 +62,9 @@ def typed_cells(name: str, series: "pd.Series[Any]", column: Typing) -> Cells:
         return from_text(name, series, column)
     if cells.kind == "number" and column.reading.codes and (codes := _as_codes(series)):
         return codes
+    if column.kind == "text" and column.reading.any_type:
+        places, distinct = pd.factorize(cells.values)
+        return Cells("text", places, tuple(str(cells.label(value)) for value in distinct))
     if (cells.kind, column.kind) == ("text", "date"):
         with suppress(ValueError, TypeError):  # ISO text is how JSON and SQLite hold a date
             moments = [from_moment(datetime.fromisoformat(level)) for level in cells.levels]

@@ -28,6 +28,7 @@ class Reading(Record, frozen=True, kw_only=True):
     spellings: dict[str, str] = field(default_factory=dict)  # another text, to its category
     codes: bool = False  # a number, which has lost its leading zeros, stands for the code
     exact: bool = False  # texts that look alike are known to differ, so no file is refused for one
+    any_type: bool = False  # the source tested it only for blanks, so any value stands as its text
 
     # Numbers that come as text
     decimal: Literal["", ".", ","] = ""
