@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.errors import TreecompileError
@@ -17,9 +17,14 @@ class NotConstant(Exception):
     pass
 
 
+def quoted(node: exp.Expression, dialect: Dialect) -> str:
+    """For a message."""
+    sql = node.sql(dialect=dialect.name, comments=False, unsupported_level=ErrorLevel.IGNORE)
+    return f"`{' '.join(sql.split())[:120]}`"
+
+
 def refusal(node: exp.Expression, why: str, dialect: Dialect) -> TreecompileError:
-    fragment = " ".join(node.sql(dialect=dialect.name, comments=False).split())
-    return TreecompileError(f"Cannot express `{fragment[:120]}` as rules: {why}.")
+    return TreecompileError(f"Cannot express {quoted(node, dialect)} as rules: {why}.")
 
 
 def constant(node: exp.Expression) -> Any:
