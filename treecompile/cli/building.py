@@ -36,6 +36,7 @@ def build(
     output: Annotated[Path, takes("DIR", None, *shared.OUTPUT)] = Path("out"),
     data: shared.OptionalData = None,
     dialect: shared.Dialect = "duckdb",
+    column: shared.SqlColumn = None,
     table: Annotated[str | None, takes("NAME", "The table that the SQL reads.")] = None,
     lang: shared.Language = "en",
     templates: shared.Templates = None,
@@ -70,7 +71,11 @@ def build(
     with open_file(file) if file else nullcontext() as opened:  # a pipe can be read only once
         found, rows = None, None
         if importer:
-            options = importing | {"dialect": dialect, "new_decision": new_decision}
+            options = importing | {
+                "dialect": dialect,
+                "column": column,
+                "new_decision": new_decision,
+            }
             found = imported(importer, source, opened, target, options)
             rules, rows = found.model, found.rows
         elif is_rules:

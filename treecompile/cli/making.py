@@ -47,6 +47,7 @@ def import_model(
     data: shared.OptionalData = None,
     target: shared.OptionalTarget = None,
     dialect: shared.Dialect = "postgres",
+    column: shared.SqlColumn = None,
     new_decision: shared.NewDecision = False,
     output: shared.RulesOutput = Path("rules.json"),
     force: shared.Force = False,
@@ -55,7 +56,7 @@ def import_model(
     """Compile another library's model, a CASE or an edited decision table into a rules file."""
     protect([output], model, data)
     protect_rules(output, force)
-    options = importing | {"dialect": dialect, "new_decision": new_decision}
+    options = importing | {"dialect": dialect, "column": column, "new_decision": new_decision}
     result = imported(importer_for(model), model, table_file(data, reading), target, options)
     _save_and_show(result.model, output, as_json, result)
     fail_unless(not result.problems)

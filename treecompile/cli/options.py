@@ -44,6 +44,7 @@ Language = Annotated[str, takes("CODE", "Of documents: en or vi.")]
 AsJson = Annotated[bool, flag("--json", "Print the result as JSON.")]
 Limit = Annotated[int, takes("N", "The most rules to show.", least=1)]
 Dialect = Annotated[str, takes("NAME", "The SQL dialect.")]
+SqlColumn = Annotated[str | None, takes("NAME", "The column of a .sql file to import.")]
 Templates = Annotated[Path | None, takes("DIR", "Templates that shadow the built-in ones.")]
 NewDecision = Annotated[
     bool, flag("--new-decision", "Excel: take an outcome that looks mistyped as a new one.")

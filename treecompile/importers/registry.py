@@ -32,6 +32,7 @@ class Stated:
     missing: float | None = None
     allow_pickle: bool = False
     dialect: str = "postgres"
+    column: str | None = None
     new_decision: bool = False
 
 
