@@ -1,5 +1,7 @@
 """Formulas in SQL that is read: imported, typed as an override, or our own, read back."""
 
+from decimal import Decimal
+
 import pandas as pd
 import pytest
 from derived_files import (
@@ -45,24 +47,52 @@ def test_a_formula_that_is_imported_means_what_it_does_in_the_engine(engine, kin
         assert len(set(expected)) == 2
 
 
+ON_INTEGERS = ["a < b", "a * 0.1 > 0.3", "a - b * 0.7 >= 0.1", "ABS(a - b) = 1", "a * b + 1 > 2"]
+
+
+@only_in(*CONDITIONS)
+def test_the_data_shows_that_arithmetic_is_on_integers(engine):
+    rows = [
+        dict.fromkeys(SPECIAL) | {"a": a, "b": b} for a in range(-1, 9) for b in (None, 0, 3, 7)
+    ]
+    table = engine.load(dict.fromkeys(SPECIAL, "integer"), rows)
+    data = pd.DataFrame(rows).astype("Int64")
+    for condition in ON_INTEGERS:
+        case = f"CASE WHEN {condition} THEN 1 ELSE 0 END"
+        expected = [found for (found,) in engine.in_order(f"SELECT n, {case} FROM {table}")]
+        assert list(tc.from_sql(case, engine.dialect, data).predict(data)) == expected, case
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [([Decimal("10.1")], "in decimals"), (pd.array([10.1], "float32"), "single precision")],
+)
+def test_arithmetic_on_other_types_is_refused_if_the_data_shows_them(cells, cause, tmp_path):
+    data = pd.DataFrame({"a": cells, "b": cells})
+    data.to_parquet(tmp_path / "rows.parquet")
+    for source in (data, tmp_path / "rows.parquet"):
+        with pytest.raises(tc.TreecompileError, match=cause):
+            tc.from_sql("CASE WHEN a - b >= 10 THEN 1 END", "duckdb", source)
+
+
 @pytest.mark.parametrize(
     ("dialect", "condition", "cause"),
     [
         ("postgres", "a / NULLIF(b, 0) > 1", "postgres may divide integers.*x::float8"),
-        ("postgres", "a * 1.0 / NULLIF(b, 0) > 1", r"`a \* 1.0`.*may work it out in decimals"),
+        ("postgres", "a * 0.1 > 0.3", r"`a \* 0.1`.*may work it out in decimals. Give data"),
+        ("postgres", "a * 1.0 / b * 100 > 7", "may work it out in decimals"),
         ("postgres", "(a / 2)::float8 > 1", "`a / 2`.*may divide integers"),
-        ("postgres", "a::real / 2 > 1", "must compare one column, or a formula"),
+        ("postgres", "COALESCE(a, 1) / 2 > 0", "may divide integers"),
+        ("postgres", "a::real / 2 > 1", "must compare columns, or formulas"),
+        ("postgres", "ROUND(a) > 1", "must compare columns, or formulas"),
         ("sqlite", "a / b > 1", "sqlite may divide integers"),
         ("mysql", "a / b > 1", "mysql may divide integers or decimals"),
-        ("tsql", "CAST(a AS REAL) / 2 > 1", "tsql may divide"),
-        ("duckdb", "a - b > 0.1", "may work it out in decimals"),
-        ("duckdb", "a / b > 1", r"zero divisor gives no blank. Divide by NULLIF\(x, 0\)"),
-        ("duckdb", "a // 2 > 1", "must compare one column, or a formula"),
-        ("duckdb", "COALESCE(a, 0) / 2 > 1", "must compare one column, or a formula"),
-        ("duckdb", "NULLIF(a / 2, 1) > 1", "only a column or a divisor"),
+        ("tsql", "CAST(a AS REAL) / 2 > 1", "single precision"),
+        ("duckdb", "a / b > c", r"zero divisor gives no blank. Divide by NULLIF\(x, 0\)"),
+        ("duckdb", "a // 2 > 1", "must compare columns, or formulas"),
         ("duckdb", "NULLIF(a, 9) / 2 > 1 OR a / 3 > 1", "same special codes of 'a': 9"),
         ("duckdb", "a = 'x' OR a / 2 > 1", "'a' is not a column of numbers"),
-        ("duckdb", "a / 2e999 > 1", "must compare one column, or a formula"),
+        ("duckdb", "a / 2e999 > 1", "must compare columns, or formulas"),
     ],
 )
 def test_arithmetic_that_the_engine_may_do_otherwise_is_refused(dialect, condition, cause):

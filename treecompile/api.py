@@ -64,12 +64,20 @@ def from_model(
 
 
 def from_sql(
-    text: str, dialect: str = "postgres", data: Any = None, target: str | None = None
+    text: str,
+    dialect: str = "postgres",
+    data: Any = None,
+    target: str | None = None,
+    *,
+    column: str | None = None,
 ) -> Model:
-    """Read a CASE expression, with SQL's own treatment of NULL."""
+    """Read a CASE expression or a file of SQL, with SQL's own treatment of NULL.
+
+    `column` names the one to import, where the SQL works out several.
+    """
     from treecompile.importers.sql.importing import from_sql
 
-    return Model(from_sql(text, dialect, data, target).model)
+    return Model(from_sql(text, dialect, data, target, column).model)
 
 
 def from_table(

@@ -12,7 +12,7 @@ from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.forms import Request, write
 from treecompile.emit.sql.recursion import room_to_recurse
 from treecompile.errors import TreecompileError
-from treecompile.importers.sql.cases import parse
+from treecompile.importers.sql.parsing import parse
 from treecompile.lower.program import Program
 from treecompile.rules.table import OUTPUTS
 

@@ -1,12 +1,9 @@
-"""Arithmetic in SQL as a derived column, where the engine works it out as a model would.
-
-SQL does not say what types its columns have. So an operation is taken only if it is made in doubles
-whether they hold integers, decimals or doubles.
-"""
+"""Arithmetic in SQL as a derived column, where the engine works it out as a model would."""
 
 import math
 import re
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace as changed
 from sqlglot import exp
@@ -14,8 +11,11 @@ from sqlglot import exp
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.formulas import stored_as_double
 from treecompile.errors import TreecompileError
+from treecompile.importers.sql import engines
+from treecompile.importers.sql.arithmetic import NUMBERS, exact
 from treecompile.importers.sql.guards import filling, nan_guards
-from treecompile.importers.sql.values import NotConstant, constant, refusal
+from treecompile.importers.sql.precision import Imprecise, Typed, combined, difference, in_doubles
+from treecompile.importers.sql.values import NotConstant, refusal
 from treecompile.ir.formulas import (
     Arithmetic,
     Formula,
@@ -36,11 +36,11 @@ SIGNS: dict[type, Sign] = {
     exp.SafeDivide: "/",  # which gives NULL for a zero divisor
 }
 
-# What some engines do with no help
-_NEED_NO_CAST = {"duckdb": "/", "sqlite": "+-*"}  # as doubles would, on integers and decimals too
-_POINT_MAKES_DOUBLE = ("sqlite", "clickhouse", "bigquery")  # 1.0 is no decimal
-_ZERO_DIVISOR_IS_NULL = ("sqlite", "mysql")
+# In an override, arithmetic means what it does in a model. A proof of our own SQL assumes nothing
+# of the columns' types. An import takes those from the data, or else as integers or doubles.
+Purpose = Literal["override", "proof", "import"]
 
+_NEED_NO_CAST = {"duckdb": "/", "sqlite": "+-*"}  # as doubles would, on integers and decimals too
 _CAST_TO_REAL = re.compile(r"(?i)\bAS\s+REAL\s*\)|\(\s*REAL\s*,")
 
 
@@ -48,20 +48,28 @@ class InexactFormula(TreecompileError):
     """The SQL is understood, and is known to work a number out otherwise than a model can."""
 
 
+class ZeroDivisor(InexactFormula):
+    pass
+
+
 class _Value(NamedTuple):
-    formula: Formula
-    is_double: bool
+    typed: Typed
     null_at: frozenset[float] = frozenset()  # the numbers that a NULLIF round it takes out
+
+    def cast(self) -> "_Value":
+        return self._replace(typed=Typed(self.typed.as_double, "double"))
 
 
 class Formulas:
     """Adds to `columns` the derived ones that it finds, and the columns that those use."""
 
     def __init__(
-        self, dialect: Dialect, columns: dict[str, Column], text: str, is_ours: bool
+        self, dialect: Dialect, columns: dict[str, Column], text: str, purpose: Purpose
     ) -> None:
-        """With `is_ours`, arithmetic means what it does in a model, whatever an engine would do."""
-        self.dialect, self.columns, self.is_ours = dialect, columns, is_ours
+        self.dialect, self.columns, self.purpose = dialect, columns, purpose
+        self.is_ours = purpose == "override"
+        self.types: Mapping[str, str] = {}  # how the data holds each column, by its lower-case name
+        self.rests_on_types = False  # some arithmetic would be otherwise on a DECIMAL column
         self.stored_names: list[str] = []  # that the SQL reads, which no derived column may take
         # sqlglot does not tell SQL Server's REAL, a float32, from its FLOAT.
         self._trusts_casts = dialect.types.number != "FLOAT" or not _CAST_TO_REAL.search(text)
@@ -82,7 +90,10 @@ class Formulas:
     def column(self, node: exp.Expression) -> Column:
         if node not in self._seen:
             self._sources = {}
-            formula = self._settled(self._value(node), node, is_divisor=False)
+            value = self._value(node)
+            if isinstance(value.typed.formula, Term) and not node.find(*SIGNS):  # a needless cast
+                return self._uncast(value)
+            formula = self._settled(value, node, is_divisor=False).as_double
             if not isinstance(formula, Arithmetic) or not columns_in(formula):
                 raise NotConstant
             if formula not in self._names:
@@ -90,13 +101,20 @@ class Formulas:
             self._seen[node.copy()] = self._names[formula]
         return self.columns[self._seen[node]]
 
+    def _uncast(self, value: _Value) -> Column:
+        assert isinstance(value.typed.formula, Term)
+        column = self.named(value.typed.formula.column)
+        if value.null_at or column is None or column.kind != "number":
+            raise NotConstant
+        return column
+
     def _add(self, formula: Formula, node: exp.Expression) -> None:
         """It keeps the name that a subquery gave it, or else goes by its own text."""
         text, columns = spelled(formula), self.columns | self._sources
         try:
             parse(text, terms_of(columns))
         except TreecompileError as error:
-            raise refusal(node, str(error).rstrip("."), self.dialect) from None
+            raise refusal(_as_written(node), str(error).rstrip("."), self.dialect) from None
         name, taken = node.meta.get("alias", "").rstrip("_"), [*columns, *self.stored_names]
         if not name or has_column(name, taken):
             name = spelled(formula, {each: each for each in columns})
@@ -108,63 +126,107 @@ class Formulas:
     def _value(self, node: Any) -> _Value:
         node = node.unnest() if isinstance(node, exp.Paren) else node
         if isinstance(node, exp.Column):
-            return _Value(self._term(node.name), is_double=False)
+            held: Any = self.types.get(node.name.lower())
+            is_number = held in ("whole", "double", "decimal", "single")
+            return _Value(Typed(self._term(node.name), held if is_number else "whole or double"))
+        is_literal = isinstance(node, exp.Literal) or (
+            type(node) is exp.Cast and node.this.is_string
+        )
+        if is_literal or (self.purpose == "import" and not node.find(exp.Column)):
+            return _Value(self._constant(node))
         if type(node) in SIGNS:
-            return self._operation(node)
-        if isinstance(node, exp.Literal) and not node.is_string:
-            return _Value(self._number(node), self._is_double_literal(node.name))
-        if isinstance(node, exp.Cast) and node.this.is_string:  # '0.5'::float8
-            return _Value(self._number(node), is_double=True)
+            return _Value(self._operation(node))
         if isinstance(node, exp.Neg):
-            value = self._value(node.this)
-            inner = self._settled(value, node, is_divisor=False)
-            negated = 0.0 - inner if isinstance(inner, float) else Arithmetic("-", 0.0, inner)
-            return _Value(negated, value.is_double)
+            inner = self._settled(self._value(node.this), node, is_divisor=False)
+            own = inner.formula
+            negated = 0.0 - own if isinstance(own, float) else Arithmetic("-", 0.0, own)
+            return _Value(inner._replace(formula=negated))
         return self._unwrapped(node)
 
     def _unwrapped(self, node: Any) -> _Value:
         dialect = self.dialect
         if isinstance(node, exp.Cast) and node.to.is_type("double") and not node.to.expressions:
-            return self._value(node.this)._replace(is_double=True)
+            return self._value(node.this).cast()
         for cast in (dialect.as_double, stored_as_double(dialect)):
             if inner := filling(cast, node, dialect):
-                return self._value(inner)._replace(is_double=self._trusts_casts)
+                if not self._trusts_casts:
+                    return _Value(self._value(inner).typed._replace(type="single"))
+                return self._value(inner).cast()
         for guard in (*nan_guards(dialect), dialect.opaque):
             if guard != "{}" and (inner := filling(guard, node, dialect)):
                 return self._value(inner)
+        if isinstance(node, exp.Cast) and self.purpose == "import":
+            return self._cast_of_whole(node)
         inner, numbers = _null_tests(node)
         value = self._value(inner)
-        return value._replace(null_at=value.null_at.union(map(self._number, numbers)))
+        codes = [self._constant(number).as_double for number in numbers]
+        return value._replace(null_at=value.null_at.union(c for c in codes if isinstance(c, float)))
 
-    def _operation(self, node: Any) -> _Value:
+    def _cast_of_whole(self, node: exp.Cast) -> _Value:
+        """A cast to an integer or a decimal leaves a whole number as it is."""
+        value, dialect = self._value(node.this), self.dialect
+        held, is_decimal = value.typed.type, node.to.is_type("decimal")
+        if held == "whole" and node.to.is_type("int", "bigint", "smallint"):
+            return value
+        if not is_decimal or dialect.name in engines.POINT_MAKES_DOUBLE:
+            raise NotConstant
+        if held == "whole":
+            return value._replace(typed=value.typed._replace(type="scaled"))
+        keeps_places = dialect.name in engines.DECIMAL_HAS_ANY_PLACES and not node.to.expressions
+        if held == "whole or double" and keeps_places:
+            return value._replace(typed=value.typed._replace(type="scaled or double"))
+        raise NotConstant
+
+    def _operation(self, node: Any) -> Typed:
         dialect, sign = self.dialect, SIGNS[type(node)]
-        left, right = self._value(node.this), self._value(node.expression)
-        if isinstance(node, exp.SafeDivide) or (
-            sign == "/" and dialect.name in _ZERO_DIVISOR_IS_NULL
-        ):
-            right = right._replace(null_at=right.null_at | {0.0})
-        formula = Arithmetic(
-            sign, self._settled(left, node, False), self._settled(right, node, sign == "/")
-        )
-        is_double = left.is_double or right.is_double
-        if not (is_double or sign in _NEED_NO_CAST.get(dialect.name, "") or self.is_ours):
-            how = "divide integers or decimals" if sign == "/" else "work it out in decimals"
-            cast = dialect.as_double.format("x")
-            raise self._inexact(node, f"{dialect.name} may {how}. Write a column as {cast}")
+        values = self._value(node.this), self._value(node.expression)
+        left = self._settled(values[0], node, is_divisor=False)
+        right = self._settled(values[1], node, is_divisor=sign == "/")
+        try:
+            result = self._combined(sign, left, right, is_comparison="compares" in node.meta)
+        except Imprecise as how:
+            cast = f"rite a column as {dialect.as_double.format('x')}"
+            may_help = self.purpose == "import" and not self.types
+            remedy = f"Give data, which shows the types, or w{cast}" if may_help else f"W{cast}"
+            raise self._inexact(node, f"{dialect.name} may {how}. {remedy}") from None
         is_nonzero = isinstance(right.formula, float) and right.formula != 0
-        if sign == "/" and not (0 in right.null_at or is_nonzero or self.is_ours):
+        if type(node) is exp.Div and not (
+            0 in values[1].null_at or is_nonzero or self._may_divide()
+        ):
             why = f"in {dialect.name} a zero divisor gives no blank. Divide by NULLIF(x, 0)"
-            raise self._inexact(node, why)
-        return _Value(formula, is_double or sign == "/")
+            raise ZeroDivisor(str(refusal(node, why, dialect)))
+        return result
 
-    def _settled(self, value: _Value, node: exp.Expression, is_divisor: bool) -> Formula:
+    def _combined(self, sign: Sign, left: Typed, right: Typed, is_comparison: bool) -> Typed:
+        if self.is_ours:
+            return in_doubles(sign, left, right)
+        if is_comparison:
+            return difference(left, right)
+        types = {left.type, right.type}
+        is_sure = "double" in types or sign in _NEED_NO_CAST.get(self.dialect.name, "")
+        if self.purpose == "proof" and not is_sure:
+            raise Imprecise(
+                "divide integers or decimals" if sign == "/" else "work it out in decimals"
+            )
+        self.rests_on_types |= not is_sure and not self.types
+        return combined(sign, left, right, self.dialect)
+
+    def _may_divide(self) -> bool:
+        """By zero, for a blank. Where the engine stops with an error, no answer of its differs."""
+        if self.is_ours or self.dialect.name in engines.ZERO_DIVISOR_IS_NULL:
+            return True
+        return (
+            self.purpose == "import" and self.dialect.name not in engines.ZERO_DIVISOR_IS_INFINITY
+        )
+
+    def _settled(self, value: _Value, node: exp.Expression, is_divisor: bool) -> Typed:
         """The numbers that a column is NULL at are its special codes, in every formula alike."""
-        formula, anyway = value.formula, {0.0} if is_divisor else set()
+        formula, anyway = value.typed.formula, {0.0} if is_divisor else set()
         codes = value.null_at - anyway
         if not isinstance(formula, Term):
             if codes:
                 raise self._inexact(node, "only a column or a divisor can be made NULL")
-            return formula
+            return value.typed
         name = formula.column
         column = self._sources.get(name) or self.columns.get(name) or Column(name, "number")
         is_used = name in self._sources or any(name in columns_in(each) for each in self._names)
@@ -176,7 +238,7 @@ class Formulas:
             why = f"every formula leaves out the same special codes of {name!r}: {listed}"
             raise self._inexact(node, why)
         self._sources[name] = column
-        return Term(name, column.special)
+        return value.typed._replace(formula=Term(name, column.special))
 
     def _term(self, name: str) -> Formula:
         if column := self.named(name):
@@ -187,18 +249,20 @@ class Formulas:
             )
         return Term(find_column(name, self._sources) if has_column(name, self._sources) else name)
 
-    def _is_double_literal(self, digits: str) -> bool:
-        if self.dialect.name in _POINT_MAKES_DOUBLE:
-            return not digits.isdigit()
-        return "e" in digits.lower() and self.dialect.double.endswith("e0")
-
-    def _number(self, node: exp.Expression) -> float:
-        if type(number := constant(node)) not in (int, float) or not math.isfinite(number):
+    def _constant(self, node: exp.Expression) -> Typed:
+        if type(number := exact(node, self.dialect)) not in NUMBERS or not math.isfinite(number):
             raise NotConstant
-        return float(number)
+        return Typed.of(number)
 
     def _inexact(self, node: exp.Expression, why: str) -> InexactFormula:
         return InexactFormula(str(refusal(node, why, self.dialect)))
+
+
+def _as_written(node: Any) -> Any:
+    """A difference that stands for a comparison is quoted as that."""
+    if sign := node.meta.get("compares"):
+        return sign(this=node.this.copy(), expression=node.expression.copy())
+    return node
 
 
 def _null_tests(node: Any) -> tuple[Any, list[Any]]:

@@ -2,76 +2,131 @@
 each part is read either for the rows that make it true, or for those that make it false."""
 
 import math
-import re
-from collections.abc import Mapping
+import operator
 from contextlib import suppress
-from datetime import datetime
 from itertools import product
 from typing import Any
 
-from msgspec.structs import replace as changed
 from sqlglot import exp
 
-from treecompile.emit.sql.codes import AS_FLOAT32, CODES, Codes
-from treecompile.emit.sql.dialect import Dialect
 from treecompile.errors import TreecompileError
-from treecompile.importers.sql.formulas import SIGNS, Formulas
-from treecompile.importers.sql.guards import filling, guards, shape_of
-from treecompile.importers.sql.values import BINARY_TYPES, NotConstant, constant, refusal
+from treecompile.importers.sql.arithmetic import NUMBERS, exact
+from treecompile.importers.sql.comparisons import COMPARED_BY, Comparisons
+from treecompile.importers.sql.formulas import InexactFormula, ZeroDivisor
+from treecompile.importers.sql.rewriting import rewritten
+from treecompile.importers.sql.shapes import TESTS, arms_of, is_case
+from treecompile.importers.sql.values import NotConstant, refusal
 from treecompile.ir.boxes import Box, is_empty, narrowed
-from treecompile.ir.conditions import Condition, Ranges, union, with_missing
-from treecompile.ir.reading import EXACT, Reading
-from treecompile.ir.schema import Column, Kind
-from treecompile.ir.spelling import one_of, to_number
+from treecompile.ir.conditions import Condition, union
 
 MOST_BOXES = 2_000
-_SIGNS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.EQ: "=", exp.NEQ: "<>"}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_KINDS: dict[type, Kind] = {str: "text", bool: "boolean", datetime: "date"}
-_EXACT_COLLATION = re.compile(r"(?i)|c|posix|binary|ucs_basic|utf8|utf8_binary|.*_(0900|nopad)_bin")
-_PADDED_COLLATION = re.compile(r"(?i).*_(bin2?|cs_as)")  # these still ignore trailing spaces
+_MOST_REWRITES = 5_000
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Predicates:
-    def __init__(self, formulas: Formulas, categories: Mapping[str, list[str]]) -> None:
-        """`categories` has the known spellings, which a text in the SQL is brought to."""
-        self.formulas, self.dialect, self.columns = formulas, formulas.dialect, formulas.columns
-        self.categories = {name: list(levels) for name, levels in categories.items()}
-        self._collated: dict[str, Reading] = {}
+    def __init__(self, comparisons: Comparisons) -> None:
+        self.comparisons, self.formulas = comparisons, comparisons.formulas
+        self.dialect, self.columns = comparisons.dialect, comparisons.columns
+        self._rewrites = 0
 
-    def learn_types(self, tree: Any) -> None:
-        """A new column takes its type from the first constant that it is compared with."""
-        self.formulas.stored_names = list({each.name for each in tree.find_all(exp.Column)})
-        for node in tree.find_all(*_SIGNS, exp.In, exp.Between, bfs=False):
-            sides = list(node.iter_expressions())
-            for operand, value in product(sides[:2], sides[:2]):
-                with suppress(NotConstant, TreecompileError):
-                    if (known := constant(value)) is not None:
-                        self._operand(operand, _KINDS.get(type(known), "number"))
-
-    def boxes(self, node: Any, truth: bool = True) -> list[Box]:
-        """The rows for which the condition has this truth value."""
+    def boxes(self, node: Any, truth: bool = True, holds: bool = True) -> list[Box]:
+        """The rows for which the condition has this truth value or, without `holds`, the others."""
         while isinstance(node, exp.Paren | exp.Not):
             node, truth = node.this, truth != isinstance(node, exp.Not)
         if isinstance(node, exp.And | exp.Or):
-            parts = [self.boxes(part, truth) for part in node.flatten()]
-            needs_all = isinstance(node, exp.And) == truth
+            parts = [self.boxes(part, truth, holds) for part in node.flatten()]
+            needs_all = (isinstance(node, exp.And) == truth) == holds
             return self._all_of(parts, node) if needs_all else any_of(parts)
         if isinstance(node, exp.Between) and not node.args.get("symmetric"):
             low = exp.GTE(this=node.this.copy(), expression=node.args["low"].copy())
             high = exp.LTE(this=node.this.copy(), expression=node.args["high"].copy())
-            return self.boxes(exp.And(this=low, expression=high), truth)
-        if isinstance(node, exp.Boolean | exp.Null):
-            return [{}] if constant(node) == truth else []
+            return self.boxes(exp.And(this=low, expression=high), truth, holds)
+        if is_case(node):
+            return self._of_case(node, truth, holds)
+        is_of_a_test = isinstance(node, exp.Is) and isinstance(node.this.unnest(), TESTS)
+        if is_of_a_test and isinstance(node.expression, exp.Boolean):
+            is_so = (truth != bool(node.args.get("negate"))) == holds
+            return self.boxes(node.this, node.expression.this, is_so)
+        with suppress(NotConstant):
+            return [{}] if (self._settled(node) == truth) == holds else []
+        return self._of_comparison(node, truth, holds)
+
+    def _of_comparison(self, node: Any, truth: bool, holds: bool) -> list[Box]:
         try:
-            if isinstance(node, exp.EQ) and node.this.is_int and node.expression.is_int:
-                is_equal = constant(node.this) == constant(node.expression)
-                return [{}] if is_equal == truth else []
-            condition = self._atom(node, truth)
+            condition = self.comparisons.condition(node, truth)
         except NotConstant:
-            why = "a condition must compare one column, or a formula of + - * /, with constants"
-            raise refusal(node, why, self.dialect) from None
-        return any_of([[{condition.column: condition}]])
+            why = "a condition must compare columns, or formulas of + - * /, or constants"
+            error = refusal(node, why, self.dialect)
+        except InexactFormula as inexact:
+            error = inexact
+        else:
+            return any_of([[{condition.column: condition if holds else ~condition}]])
+        self._rewrites += 1
+        if self.formulas.purpose == "proof" or self._rewrites > _MOST_REWRITES:
+            raise error
+        if (simpler := rewritten(node, self.dialect, self.formulas.types)) is None:
+            raise error
+        try:
+            return self.boxes(simpler, truth, holds)
+        except TreecompileError as later:
+            is_clearer = isinstance(error, ZeroDivisor) and not isinstance(later, InexactFormula)
+            raise (error if is_clearer else later) from None
+
+    def _of_case(self, case: Any, truth: bool, holds: bool) -> list[Box]:
+        """A CASE whose results are conditions."""
+        arms, default = arms_of(case)
+        found, passed = [], list[Any]()
+        left: list[Box] = [{}]
+        for test, result in (*arms, (exp.true(), default)):
+            wanted = self.boxes(result, truth, holds)
+            if wanted:
+                left = self._all_of([left, *(self.boxes(t, True, False) for t in passed)], case)
+                found.append(self._all_of([self.boxes(test), wanted, left], case))
+                passed = []
+            if wanted != [{}]:  # otherwise all of its rows are in, whichever arm finds them
+                passed.append(test)
+        return any_of(found)
+
+    def _settled(self, node: Any) -> bool | None:
+        """The truth of a condition that is the same for every row."""
+        if isinstance(node, exp.Is):
+            value, wanted = exact(node.this, self.dialect), exact(node.expression, self.dialect)
+            if value == "" and self.dialect.empty_is_null:
+                value = None
+            return bool(value == wanted) != bool(node.args.get("negate"))
+        if isinstance(node, exp.In) and node.expressions:
+            left = exact(node.this, self.dialect)
+            rights = [exact(each, self.dialect) for each in node.expressions]
+            truths = {self._compared(left, "=", right, node) for right in rights}
+            return True if True in truths else None if None in truths else False
+        if (sign := COMPARED_BY.get(type(node))) is None:
+            if (value := exact(node, self.dialect)) not in (None, 0, 1):
+                raise NotConstant
+            return None if value is None else bool(value)
+        if (left := exact(node.this, self.dialect)) is None:
+            return None
+        return self._compared(left, sign, exact(node.expression, self.dialect), node)
+
+    def _compared(self, left: Any, sign: str, right: Any, node: Any) -> bool | None:
+        blanks = (None, "") if self.dialect.empty_is_null else (None,)
+        if left in blanks or right in blanks:
+            return None
+        if isinstance(left, str) and isinstance(right, str) and sign not in _ORDERS:
+            return self.comparisons.texts.are_equal(left, right, node) == (sign == "=")
+        sides = [left, right]
+        if all(type(side) in (*NUMBERS, bool) for side in sides):
+            left, right = (self._ranked(side, float in map(type, sides)) for side in sides)
+        elif type(left) is not type(right) or isinstance(left, str):
+            raise NotConstant
+        return bool(
+            _ORDERS[sign](left, right) if sign in _ORDERS else (left == right) == (sign == "=")
+        )
+
+    def _ranked(self, number: Any, as_double: bool) -> Any:
+        if not as_double:
+            return number
+        return math.inf if math.isnan(number) and self.dialect.nan == "greatest" else float(number)
 
     def _all_of(self, parts: list[list[Box]], node: exp.Expression) -> list[Box]:
         boxes: list[Box] = [{}]
@@ -80,135 +135,6 @@ class Predicates:
                 raise refusal(node, f"it has more than {MOST_BOXES:,} alternatives", self.dialect)
             boxes = any_of([[narrowed(a, b.values()) for a, b in product(boxes, part)]])
         return boxes
-
-    def _atom(self, node: exp.Expression, truth: bool) -> Condition:
-        if isinstance(node, exp.Is):
-            value, truth = constant(node.expression), truth != bool(node.args.get("negate"))
-            column, fill, _ = self._operand(node.this, "number" if value is None else "boolean")
-            met = one_of(column, [] if value is None else [value], value is None)
-            met = met if fill is None else with_missing(met, value is not None and fill in met)
-            return met if truth else ~met
-        operand, sign, values = self._comparison(node)
-        is_null = (None, "") if self.dialect.empty_is_null else (None,)
-        known = [value for value in values if value not in is_null]
-        operand = operand.unnest()
-        if number := filling(self.dialect.whole_part, operand, self.dialect):
-            return self._by_codes(number, sign, values, truth)
-        if isinstance(operand, exp.Neg) and all(type(value) in (int, float) for value in known):
-            operand, sign, known = operand.this, _MIRRORED.get(sign, sign), [-x for x in known]
-        kind = _KINDS.get(type(known[0]), "number") if known else "number"
-        column, fill, mark = self._operand(operand, kind)
-        is_top = sign == "<=" and known == [math.inf]
-        stored = known if is_top else [_as_stored(column, value, mark) for value in known]
-        has_blank = False
-        if column.kind == "text":
-            column = self._with_collation(column, node, mark)
-            meant = [self._spellings(column, value) for value in stored]
-            stored, has_blank = [text for texts in meant for text in texts], not all(meant)
-            if fill:
-                fill = next(iter(self._spellings(column, fill)), None)
-        try:
-            met = _compared(column, sign, stored)
-        except TreecompileError as error:
-            raise refusal(node, str(error), self.dialect) from None
-        if sign == "<>":
-            truth = not truth
-        if len(known) < len(values) and (not truth or not known):  # a NULL leaves it unknown
-            return one_of(column, [])
-        met = met if truth else ~met
-        return with_missing(met, (has_blank and truth) if fill is None else fill in met)
-
-    def _by_codes(self, number: Any, sign: str, values: list[Any], truth: bool) -> Condition:
-        """A test of a number's whole part."""
-        if sign not in ("=", "<>") or not all(type(v) is int and v in CODES for v in values):
-            raise NotConstant
-        unrounded = filling(AS_FLOAT32, number, self.dialect)
-        column, fill, _ = self._operand(unrounded or number, "number")
-        if column.kind != "number":
-            raise NotConstant
-        met = Codes(values, is_float32=bool(unrounded)).numbers(column.name)
-        met = met if truth == (sign == "=") else ~met
-        return with_missing(met, fill is not None and fill in met)
-
-    def _with_collation(self, column: Column, node: exp.Expression, mark: str) -> Column:
-        """A column has one reading, so all its comparisons must match text alike."""
-        reading = EXACT if mark else _reading_of(node, self.dialect)
-        if self._collated.setdefault(column.name, reading) != reading:
-            raise refusal(node, f"{column.name!r} is compared under two collations", self.dialect)
-        if reading != EXACT:
-            column = self.columns[column.name] = changed(column, reading=reading)
-        return column
-
-    def _spellings(self, column: Column, text: Any) -> list[Any]:
-        """The known categories that a text stands for. A blank stands for none."""
-        reading, known = column.reading, self.categories.setdefault(column.name, [])
-        if not isinstance(text, str) or reading == EXACT:
-            return [text]
-        if reading.key(text) in map(reading.key, reading.blanks):
-            return []
-        if same := [level for level in known if reading.keys(level) & reading.keys(text)]:
-            return same
-        known.append(text)
-        return [text]
-
-    def _comparison(self, node: Any) -> tuple[Any, str, list[Any]]:
-        if isinstance(node, exp.In) and node.expressions:
-            return node.this, "=", [*map(self._constant, node.expressions)]
-        if (sign := _SIGNS.get(type(node))) is None:
-            return node, "=", [True]
-        try:
-            return node.this, sign, [self._constant(node.expression)]
-        except NotConstant:
-            return node.expression, _MIRRORED.get(sign, sign), [self._constant(node.this)]
-
-    def _constant(self, node: exp.Expression) -> Any:
-        is_real = isinstance(node, exp.Cast) and node.to.is_type("float")
-        if is_real and self.dialect.types.number == "REAL":  # there it is a double
-            node = exp.cast(node.this, "double")
-        return constant(node)
-
-    def _operand(self, node: Any, kind: Kind) -> tuple[Column, Any, str]:
-        """The column, the value that COALESCE puts for NULL, and the text that a guard appends."""
-        node = node.unnest()
-        if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
-            column, fill, mark = self._operand(node.this, kind)
-            value = _as_stored(column, constant(node.expressions[0]), "")
-            if fill is None and value is not None:
-                is_text = isinstance(value, str) and column.kind == "text"
-                fill = value if is_text else to_number(column, value)
-            return column, fill, mark
-        name = node.find(exp.Column)
-        if name is None or isinstance(node, exp.Subquery | exp.Select):
-            raise NotConstant
-        shape = node.transform(lambda part: exp.column("x") if part == name else part)
-        if node is not name and shape not in guards(self.dialect):
-            if isinstance(node, exp.Collate):
-                return self._operand(node.this, kind)
-            if kind != "number" or not node.find(*SIGNS):
-                raise NotConstant
-            return self.formulas.column(node), None, ""
-        column = self.formulas.named(name.name) or Column(name.name, kind)
-        self.columns[column.name] = column
-        kinds = ("boolean", "number") if column.kind == "boolean" else (column.kind,)
-        if node is not name and guards(self.dialect)[shape] not in kinds:
-            raise NotConstant
-        is_marked = shape == shape_of(self.dialect.exact_text, self.dialect)
-        return column, None, self.dialect.end_mark if is_marked else ""
-
-
-def _reading_of(comparison: exp.Expression, dialect: Dialect) -> Reading:
-    """How a comparison matches text: by the engine's default, or by the collation that it names."""
-    if any(cast.to.is_type(*BINARY_TYPES) for cast in comparison.find_all(exp.Cast)):
-        return EXACT
-    collation = comparison.find(exp.Collate)
-    if collation is None:
-        return dialect.own_reading
-    name = collation.expression.name
-    if _EXACT_COLLATION.fullmatch(name):
-        return EXACT
-    if _PADDED_COLLATION.fullmatch(name):
-        return Reading(trim="end")
-    raise refusal(comparison, f"how the collation {name} matches text is not known", dialect)
 
 
 def any_of(parts: list[list[Box]]) -> list[Box]:
@@ -223,21 +149,3 @@ def any_of(parts: list[list[Box]]) -> list[Box]:
     boxes = [{name: union(tests)} for name, tests in alone.items()] + boxes
     boxes = [{name: test for name, test in box.items() if ~test} for box in boxes]
     return boxes if all(boxes) else [{}]
-
-
-def _as_stored(column: Column, value: Any, mark: str) -> Any:
-    if column.kind == "boolean" and value in (0, 1):
-        return bool(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        raise NotConstant
-    if isinstance(value, datetime):
-        return value.isoformat(" ") if column.kind == "date" else 0
-    return value.removesuffix(mark) if isinstance(value, str) else value
-
-
-def _compared(column: Column, sign: str, values: list[Any]) -> Condition:
-    if sign in ("=", "<>") or not values:
-        return one_of(column, values)
-    if column.kind in ("text", "boolean"):
-        raise TreecompileError(f"{column.name!r} is {column.kind}, which rules do not put in order")
-    return Ranges.compared(column.name, sign, to_number(column, values[0]))

@@ -1,123 +1,267 @@
 """Following the columns of a CASE back through subqueries, to the tables that hold them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlglot import exp
 
 from treecompile.emit.sql.dialect import Dialect
-from treecompile.importers.sql.values import refusal
+from treecompile.errors import TreecompileError
+from treecompile.importers.sql import engines
+from treecompile.importers.sql.jinja import not_run, stand_in_line
+from treecompile.importers.sql.outputs import (
+    OPEN,
+    Output,
+    Outputs,
+    branches,
+    is_star,
+    is_unlisted,
+    left_out,
+    source_name,
+    sources_of,
+)
+from treecompile.importers.sql.scripts import Relation, Script
+from treecompile.importers.sql.shapes import OF_MANY_ROWS, has_choice, keeps_null, names_in
+from treecompile.importers.sql.values import quoted, refusal
+from treecompile.ir.schema import has_column
 
 Path = tuple[str, ...]  # the names of the sources on the way to a table
+
+_MOST_COPIED = 100_000  # parts of expressions, beyond a few times those of the text itself
 
 
 class Sources:
     """The rules see one row of one table, so a name must mean the same column wherever it is."""
 
-    def __init__(self, dialect: Dialect, statement: exp.Expression) -> None:
-        self.dialect = dialect
-        self.ctes = {cte.alias.lower(): cte for cte in statement.find_all(exp.CTE)}
-        self.origins: dict[str, Path] = {}
-        self._known: dict[tuple[Path, str, str], Any] = {}
+    def __init__(
+        self,
+        dialect: Dialect,
+        script: Script,
+        in_data: Sequence[str] | None = None,
+        takes_as_given: bool = False,
+    ) -> None:
+        """With `takes_as_given`, a column that the data has is not followed back, unless it is a
+        CASE. With no data, nor is one that is worked out from an aggregate."""
+        self.dialect, self.script, self.outputs = dialect, script, Outputs(script)
+        self.in_data, self.takes_as_given = in_data, takes_as_given
+        self.given: dict[str, str] = {}  # the SQL of columns that a row must supply ready made
+        self.assumed_aliases: set[str] = set()  # a column of the table would come before them
+        self.is_filtered = False
+        self._origins: dict[str, Path] = {}
+        self._known: dict[tuple[Path, int], tuple[Any, int]] = {}
+        self._room = _MOST_COPIED
 
-    def inlined(self, node: exp.Expression, select: Any = None, path: Path = ()) -> Any:
+    def column(self, relation: Relation, output: Output, path: Path = ()) -> Any:
+        """One of a query's outputs, as an expression on stored columns."""
+        first, *others = branches(relation.query)
+        if not others:
+            return self._output(output, first, path)
+        listed, origins = self.outputs.of(relation), self._origins
+        place = next(at for at, each in enumerate(listed) if each.node is output.node)
+        found = []
+        for select in (first, *others):
+            own, self._origins = self.outputs.of(Relation(select)), {}
+            if any(map(is_unlisted, own + listed)) or len(own) != len(listed):
+                found.append(self._in_relation(output.name, Relation(select), path))
+            else:
+                found.append(self._output(own[place], select, path))
+        self._origins = origins
+        if any(each != found[0] for each in found):
+            raise self._lost(output.name, "the parts of a UNION define it in different ways")
+        for name in names_in(found[0]):
+            self._stored(name, path)
+        return found[0]
+
+    def inlined(self, node: Any, select: Any = None, path: Path = ()) -> Any:
         """The expression, with what each subquery works out in place of its name."""
+        earlier = _before(node, select)
 
         def traced(part: Any) -> Any:
-            if not isinstance(part, exp.Column):
-                return part
-            key = path, part.table.lower(), part.name.lower()
-            if key not in self._known:
-                self._known[key] = self._traced(part, select, path)
-            return self._known[key].copy()
+            if isinstance(part, OF_MANY_ROWS):
+                return self._by_its_alias(part, select, path)
+            if isinstance(part, exp.Column):
+                alias = None if part.table else self._alias(part, node, earlier, select)
+                if alias is not None:
+                    return self._output(Output(alias.alias, alias), select, path)
+                return self._traced(part, select, path)
+            return part
 
-        return node.transform(traced, copy=bool(path))
+        return node.unalias().transform(traced)
+
+    def _output(self, output: Output, select: Any, path: Path) -> Any:
+        self.is_filtered |= any(map(select.args.get, ("where", "having", "qualify")))
+        if output.node is None:
+            raise self._lost(output.name, "it cannot be followed back to one column")
+        if output.source is not None:
+            return self._in_source(output.node, output.source, select, path)
+        key = path, id(output.node)
+        if key in self._known:
+            result, size = self._known[key]
+            self._room -= size
+            if self._room < 0:
+                raise self._lost(output.name, "written out in full, it is too long")
+            return result.copy()
+        result = self._defined(output, select, path)
+        self._room += 5 * sum(1 for _ in output.node.walk())
+        self._known[key] = result, sum(1 for _ in result.walk())
+        return self._output(output, select, path)
+
+    def _defined(self, output: Output, select: Any, path: Path) -> Any:
+        node, name = output.node.unalias(), output.name
+        if (line := stand_in_line(name)) is not None:
+            raise not_run(line)
+        may_be_given = name and not has_choice(node) and not isinstance(node, exp.Column)
+        if may_be_given and node.find(*OF_MANY_ROWS):
+            return self._given(name, node, path)
+        may_be_given = may_be_given and self.takes_as_given and name.lower() not in names_in(node)
+        if may_be_given and has_column(name, self.in_data or ()):
+            return self._given(name, node, path)
+        result = self.inlined(output.node, select, path)
+        if may_be_given and self.in_data is None and names_in(result) & self.given.keys():
+            return self._given(name, node, path)
+        group = select.args.get("group")
+        if group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets) and not keeps_null(result):
+            raise self._lost(name, "the rows of totals make it NULL")
+        result.unnest().meta.setdefault("alias", output.node.alias)  # a formula keeps it as a name
+        return exp.Paren(this=result) if isinstance(result, exp.Binary) else result
+
+    def _given(self, name: str, node: Any, path: Path) -> Any:
+        if name.lower() in names_in(node):
+            why = f"it goes by {name!r}, as a column that it is made from does. Rename it"
+            raise refusal(node, why, self.dialect)
+        self.given[name.lower()] = quoted(node, self.dialect)
+        return self._stored(name, (*path, ""))
+
+    def _by_its_alias(self, part: Any, select: Any, path: Path) -> Any:
+        """An aggregate is an input if the SELECT also gives it a name."""
+        for each in select.expressions if select else ():
+            if isinstance(each, exp.Alias) and each.this == part:
+                return self._given(each.alias, part, path)
+        why = "rules see one row at a time. Give it a name with AS, and it becomes an input"
+        raise refusal(part, why, self.dialect)
+
+    def _alias(self, column: Any, node: Any, earlier: list[Any], select: Any) -> Any:
+        """The column of the same SELECT that a name stands for. A source's own comes first."""
+        name, dialect = column.name.lower(), self.dialect
+        listed = select.expressions if dialect.aliases_shadow and select else earlier
+        alias = next((a for a in listed if type(a) is exp.Alias and a.alias.lower() == name), None)
+        if alias is None:
+            return None
+        if dialect.aliases_shadow and alias is not node:
+            if name in names_in(alias) or not any(alias is each for each in earlier):
+                raise refusal(column, "an alias of the same SELECT hides that column", dialect)
+            return alias
+        offered = {o.name.lower() for s in sources_of(select) for o in self.outputs.of_source(s)}
+        read = {each for before in (*_before(alias, select), alias) for each in names_in(before)}
+        if alias is node or name in offered | read:
+            return None
+        if OPEN not in offered and offered:
+            return alias
+        if self.in_data is not None:
+            return None if has_column(name, self.in_data) else alias
+        if dialect.name not in engines.SEES_EARLIER_ALIASES:
+            return None
+        self.assumed_aliases.add(alias.alias)
+        return alias
 
     def _traced(self, column: exp.Column, select: Any, path: Path) -> Any:
-        name, qualifier = column.name.lower(), column.table.lower()
-        may_be_hidden = self.dialect.aliases_shadow and not qualifier and not path
-        if may_be_hidden and isinstance(_definition(select, name), exp.Alias):
-            raise refusal(column, "an alias of the same SELECT hides that column", self.dialect)
-        sources = [each for each in _sources(select) if qualifier in ("", _name(each))]
-        if len(sources) > 1:  # of a join's sources, the one that lists it
-            listing = [each for each in sources if _definition(self._query(each), name)]
-            if len(listing) != 1:
-                if any(self._is_worked_out(each, name) for each in sources):
-                    raise refusal(column, "say which table of the join it is in", self.dialect)
-                return exp.Column(this=column.this.copy())
-            sources = listing
+        qualifier = column.table.lower()
+        if (line := stand_in_line(qualifier)) is not None:
+            raise not_run(line)
+        sources = [each for each in sources_of(select) if qualifier in ("", source_name(each))]
         if not sources:
-            return self._stored(column, (*path, qualifier) if qualifier else ())
-        result = self._in_source(column, sources[0], (*path, _name(sources[0])))
-        if result.find(exp.Coalesce) and any(join.side for join in select.args.get("joins") or ()):
-            raise refusal(column, "an outer join can make it NULL again", self.dialect)
+            return self._stored(column.name, (*path, qualifier) if qualifier else (), column)
+        return self._among([(column.name, each) for each in sources], select, path)
+
+    def _among(self, places: list[tuple[str, Any]], select: Any, path: Path) -> Any:
+        """A column that is in one of several sources: the one that lists it, if any does."""
+        name, offered = places[0][0], [self.outputs.of_source(source) for _, source in places]
+        listing = [p for p, own in zip(places, offered, strict=True) if _named(own, name)]
+        unlisted = [p for p, own in zip(places, offered, strict=True) if any(map(is_unlisted, own))]
+        candidates = listing or unlisted or places
+        shared = {each.name.lower() for j in select.args.get("joins") or () for each in _using(j)}
+        if name.lower() in shared:
+            candidates = listing + unlisted
+        if len(candidates) == 1:
+            return self._in_source(*candidates[0], select, path)
+        origins = self._origins
+        for place in candidates:
+            self._origins = {}
+            found = self._in_source(*place, select, path)
+            if not isinstance(found, exp.Column) or found.name.lower() != name.lower():
+                raise self._lost(name, "say which table of the join it is in")
+        self._origins = origins
+        return exp.column(name)
+
+    def _in_source(self, name: str, source: Any, select: Any, path: Path) -> Any:
+        path, relation = (*path, source_name(source)), self.outputs.relation(source)
+        if (line := stand_in_line(f"{source.name} {source.alias}")) is not None:
+            raise not_run(line)
+        if name.lower() in self.script.updated.get(id(source), ()):
+            raise self._lost(name, "an earlier UPDATE changes it")
+        if source.args.get("pivots") or (source.alias_column_names and not relation):
+            raise self._lost(name, "it cannot be followed back to one column")
+        if relation is None:
+            if isinstance(source, exp.Subquery):
+                raise self._lost(name, "it cannot be followed into a join in brackets")
+            return self._stored(name, path)
+        result = self._in_relation(name, relation, path)
+        if _may_be_absent(source, select) and not keeps_null(result):
+            raise self._lost(name, "an outer join can make it NULL again")
         return result
 
-    def _in_source(self, column: exp.Column, source: exp.Expression, path: Path) -> Any:
-        name, query = column.name.lower(), self._query(source)
-        if query is None and not _renames(source):
-            return self._stored(column, path)
-        if _renames(source) or _renames(self._cte(source)) or not isinstance(query, exp.Select):
-            if self._is_worked_out(source, name):
-                raise refusal(column, "it cannot be followed back to one column", self.dialect)
-            return self._stored(column, path)
-        if definition := _definition(query, name):
-            inlined = self.inlined(definition.unalias(), query, path)
-            inlined.unnest().meta["alias"] = definition.alias  # a formula keeps it as its name
-            return inlined
-        stars = [each for each in query.expressions if each.is_star]
-        for star in stars:
-            if any(alias.alias.lower() == name for alias in star.find_all(exp.Alias)):
-                raise refusal(column, "a * replaces or renames it", self.dialect)
-        table = stars[0].table if len(stars) == 1 and isinstance(stars[0], exp.Column) else None
-        return self._traced(exp.column(column.this.copy(), table or None), query, path)
+    def _in_relation(self, name: str, relation: Relation, path: Path) -> Any:
+        outputs, selects = self.outputs.of(relation), branches(relation.query)
+        if found := _named(outputs, name):
+            if _is_hidden(found[0], outputs, selects[0]):
+                raise self._lost(name, "a * before it gives another column of that name")
+            return self.column(relation, found[0], path)
+        unlisted = [each for each in outputs if is_unlisted(each)]
+        for line in filter(None, (stand_in_line(each.name) for each in unlisted)):
+            raise not_run(line)
+        if not unlisted or any(each.source is None for each in unlisted):
+            raise self._lost(name, "the query that it is read from does not list it")
+        if len(selects) > 1:
+            return self.column(relation, unlisted[0]._replace(name=name), path)
+        self.is_filtered |= bool(selects[0].args.get("where"))
+        return self._among([(name, each.source) for each in unlisted], selects[0], path)
 
-    def _stored(self, column: exp.Column, origin: Path) -> Any:
-        if origin and self.origins.setdefault(column.name.lower(), origin) != origin:
+    def _stored(self, name: str, origin: Path, written: Any = None) -> Any:
+        if origin and self._origins.setdefault(name.lower(), origin) != origin:
             why = "two tables have a column of this name. Join them first, with two names"
-            raise refusal(column, why, self.dialect)
-        return exp.Column(this=column.this.copy())
+            raise refusal(written or exp.column(name), why, self.dialect)
+        return exp.column(name)
 
-    def _cte(self, source: exp.Expression) -> Any:
-        if not isinstance(source, exp.Table) or source.db:
-            return None
-        cte = self.ctes.get(source.name.lower())
-        if cte is None or source.find_ancestor(exp.CTE) is cte:  # within it, that is the table
-            return None
-        return cte
+    def _lost(self, name: str, why: str) -> TreecompileError:
+        return refusal(exp.column(name or "the column"), why, self.dialect)
 
-    def _query(self, source: exp.Expression) -> Any:
-        if isinstance(source, exp.Subquery):
-            return source.unnest()
-        cte = self._cte(source)
-        return cte.this.unnest() if cte else None
 
-    def _is_worked_out(self, source: exp.Expression, name: str) -> bool:
-        """Whether anything in the source, or in a CTE that it may read, is given this name."""
-        if self._query(source) is None:
-            return _renames(source)
-        for part in (source, *self.ctes.values()):
-            aliases = [alias.alias for alias in part.find_all(exp.Alias)]
-            aliases += [c.name for each in part.find_all(exp.TableAlias) for c in each.columns]
-            if name in map(str.lower, aliases):
-                return True
+def _named(outputs: list[Output], name: str) -> list[Output]:
+    return [each for each in outputs if each.name.lower() == name.lower()]
+
+
+def _before(node: Any, select: Any) -> list[Any]:
+    is_listed = select is not None and node.parent is select
+    return list(select.expressions[: node.index]) if is_listed else []
+
+
+def _using(join: Any) -> list[Any]:
+    return list(join.args.get("using") or ())
+
+
+def _is_hidden(output: Output, outputs: list[Output], select: Any) -> bool:
+    """As in `SELECT *, COALESCE(x, 0) AS x`, of which an outer query reads the table's own."""
+    name = output.name.lower()
+    if not isinstance(output.node, exp.Alias) or name not in names_in(output.node):
         return False
+    stars = [each for each in _before(output.node, select) if is_star(each)]
+    is_open = any(each.name == OPEN for each in outputs)
+    return is_open and any(name not in left_out(star) for star in stars)
 
 
-def _sources(select: Any) -> list[Any]:
-    parts = select.iter_expressions() if select else ()
-    return [part.this for part in parts if isinstance(part, exp.From | exp.Join)]
-
-
-def _name(source: exp.Expression) -> str:
-    return str(source.alias_or_name).lower()
-
-
-def _renames(source: exp.Expression) -> bool:
-    """As `t(a, b)` does."""
-    return bool(source and source.alias_column_names)
-
-
-def _definition(query: exp.Expression, name: str) -> Any:
-    listed = query.expressions if isinstance(query, exp.Select) else ()
-    named = (each for each in listed if isinstance(each, exp.Alias | exp.Column))
-    return next((each for each in named if each.alias_or_name.lower() == name), None)
+def _may_be_absent(source: Any, select: Any) -> bool:
+    """Whether an outer join can give a row with none of this source's."""
+    joins = select.args.get("joins") or []
+    own = next((at for at, join in enumerate(joins) if join.this is source), -1)
+    is_optional = own >= 0 and joins[own].side in ("LEFT", "FULL")
+    return is_optional or any(join.side in ("RIGHT", "FULL") for join in joins[own + 1 :])
