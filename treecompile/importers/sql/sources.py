@@ -112,22 +112,29 @@ class Sources:
             raise not_run(line)
         may_be_given = name and not has_choice(node) and not isinstance(node, exp.Column)
         if may_be_given and node.find(*OF_MANY_ROWS):
-            return self._given(name, node, path)
+            return self._given(name, node, select, path)
         may_be_given = may_be_given and self.takes_as_given and name.lower() not in names_in(node)
         if may_be_given and has_column(name, self.in_data or ()):
-            return self._given(name, node, path)
+            return self._given(name, node, select, path)
         result = self.inlined(output.node, select, path)
         if may_be_given and self.in_data is None and names_in(result) & self.given.keys():
-            return self._given(name, node, path)
+            return self._given(name, node, select, path)
         group = select.args.get("group")
         if group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets) and not keeps_null(result):
             raise self._lost(name, "the rows of totals make it NULL")
         result.unnest().meta.setdefault("alias", output.node.alias)  # a formula keeps it as a name
         return exp.Paren(this=result) if isinstance(result, exp.Binary) else result
 
-    def _given(self, name: str, node: Any, path: Path) -> Any:
-        if name.lower() in names_in(node):
-            why = f"it goes by {name!r}, as a column that it is made from does. Rename it"
+    def _given(self, name: str, node: Any, select: Any, path: Path) -> Any:
+        """It must not be mistaken for a column of the same name in the table that it is from."""
+        passed = {each.name.lower() for each in self.outputs.of(Relation(select))}
+        dropped = () if OPEN in passed else names_in(node) - passed
+        in_data = self.in_data or ()
+        is_of_that_table = has_column(name, in_data) and any(
+            has_column(n, in_data) for n in dropped
+        )
+        if name.lower() in names_in(node) or is_of_that_table:
+            why = f"it goes by {name!r}, as a column of the table that it is from does. Rename it"
             raise refusal(node, why, self.dialect)
         self.given[name.lower()] = quoted(node, self.dialect)
         return self._stored(name, (*path, ""))
@@ -136,7 +143,7 @@ class Sources:
         """An aggregate is an input if the SELECT also gives it a name."""
         for each in select.expressions if select else ():
             if isinstance(each, exp.Alias) and each.this == part:
-                return self._given(each.alias, part, path)
+                return self._given(each.alias, part, select, path)
         why = "rules see one row at a time. Give it a name with AS, and it becomes an input"
         raise refusal(part, why, self.dialect)
 
