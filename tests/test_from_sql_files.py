@@ -122,6 +122,8 @@ def test_what_rules_cannot_work_out_is_an_input_if_the_data_has_it(made, caplog)
     assert "leaves some rows out" in caplog.text
     with pytest.raises(tc.TreecompileError, match=made[:3]):
         tc.from_sql(sql, data={"weight": [1], "label": ["a"]})
+    with pytest.raises(tc.TreecompileError, match=made[:3]):  # this `kg` is the table's own
+        tc.from_sql(sql, data={"weight": [1], "label": ["a"], "kg": [30]})
 
 
 def test_a_column_of_the_table_comes_before_an_alias():
@@ -142,6 +144,7 @@ def test_a_column_that_is_only_tested_for_null_may_be_of_any_type(cells):
     [
         ("LOWER(t) = 'a' OR t = 'B'", None, "with and without regard to letter case"),
         ("TRIM(t) = 'a' OR t = 'b'", None, "with and without regard to spaces"),
+        ("t = u", None, "may be text.*Give data"),
         ("LTRIM(t) = 'a'", None, "both ends"),
         ("UPPER(t) = 'ISTANBUL'", {"t": ["İstanbul"]}, "may not treat 'İstanbul'"),
         ("TRIM(t) = 'a'", {"t": ["a\xa0"]}, "may not treat"),
@@ -179,6 +182,22 @@ def test_a_sum_is_an_ensemble_where_it_can_be(total, body, connection):
     model = tc.from_sql(total, "duckdb")
     assert str(model.ruleset.body) == body
     assert_as_duckdb(model, f"SELECT id, {total} FROM source", connection)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "IF(t = ANY (ARRAY['a', 'A']), 1, 0)",
+        "IF(n > '2', 1, 0)",
+        "CAST(IF(b, 1.5, 0) AS REAL)",
+        "NULLIF(IF(b, 'p', 'q'), 'p')",
+        "COALESCE(IF(x > 1, 'p', NULL), IF(b, 'q', NULL), 'r')",
+        "x > 1 AND b",
+    ],
+)
+def test_other_ways_to_write_a_column(result, connection):
+    sql = f"SELECT id, {result} AS result FROM source"
+    assert_as_duckdb(tc.from_sql(sql, "duckdb", ROWS, column="result"), sql, connection)
 
 
 def test_decimal_points_add_up_exactly():

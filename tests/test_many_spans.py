@@ -83,7 +83,7 @@ def test_the_sql_reads_back(dialect, kind):
     assert tc.diff(model, tc.from_sql(model.to_sql(dialect, "t"), dialect)).equivalent
 
 
-@pytest.mark.parametrize("test", ["FLOOR(x) < 3", "FLOOR(x) IN (1, NULL)", "FLOOR(x) = 1.5"])
+@pytest.mark.parametrize("test", ["FLOOR(x) < y", "FLOOR(x) IN (1, NULL)", "FLOOR(x) = 'a'"])
 def test_another_test_of_a_whole_part_is_refused(test):
     with pytest.raises(tc.TreecompileError, match="Cannot express"):
         tc.from_sql(f"CASE WHEN {test} THEN 1 ELSE 0 END")

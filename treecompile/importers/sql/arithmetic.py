@@ -32,7 +32,7 @@ def operands_of(node: Any) -> list[Any]:
         return [node.this, node.expression]
     if isinstance(node, _OF_MANY):
         return [node.this, *node.expressions]
-    return [node.this] if isinstance(node, _OF_ONE) else []
+    return [node.this] if isinstance(node, _OF_ONE) and node.this else []
 
 
 def exact(node: Any, dialect: Dialect) -> Any:
@@ -80,7 +80,10 @@ def _literal(digits: str, dialect: Dialect) -> Number:
 
 def operate(node: Any, values: Sequence[Any], dialect: Dialect) -> Any:
     try:
-        return _operate(node, values, dialect)
+        result = _operate(node, values, dialect)
+        if isinstance(result, int | Fraction):
+            float(result)  # which raises if no double is that large
+        return result
     except (OverflowError, ValueError):  # such as an infinity that is rounded
         raise NotConstant from None
 
@@ -89,10 +92,12 @@ def _operate(node: Any, values: Sequence[Any], dialect: Dialect) -> Any:
     known = [value for value in values if value is not None]
     if isinstance(node, exp.Coalesce):
         return _widened(known[0], known, dialect) if known else None
-    if isinstance(node, exp.Nullif) and all(type(value) in NUMBERS for value in known):
-        return None if values[0] == values[1] else values[0]
     if isinstance(node, exp.Nullif):
-        raise NotConstant
+        are_texts = all(isinstance(value, str) for value in known)
+        if not are_texts and not all(type(value) in NUMBERS for value in known):
+            raise NotConstant
+        keys = [dialect.own_reading.key(v) if isinstance(v, str) else v for v in values]
+        return None if keys[0] == keys[1] else values[0]
     skips_null = (
         type(node) in (exp.Least, exp.Greatest) and dialect.name in engines.LEAST_SKIPS_NULL
     )
@@ -222,8 +227,9 @@ def _cast(value: Any, node: exp.Cast, dialect: Dialect) -> Any:
         return constant(node)
     if to.is_type("boolean", "bit") and value in (0, 1):
         return bool(value)
-    if to.is_type("float") and dialect.name == "tsql" and value * 256 % 1 == 0:  # or it is REAL
-        return float(value)
+    is_last = node.parent is None or dialect.name == "tsql"  # whose FLOAT is a double
+    if to.is_type("float") and is_last and value * 256 % 1 == 0 and abs(value) < 2**16:
+        return float(value)  # which single precision holds too
     if to.is_type(*exp.DataType.INTEGER_TYPES):
         if dialect.name in engines.CAST_TRUNCATES:
             return math.trunc(value)

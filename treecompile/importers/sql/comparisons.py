@@ -16,11 +16,11 @@ from treecompile.importers.sql.formulas import SIGNS, Formulas
 from treecompile.importers.sql.guards import filling, guards, shape_of
 from treecompile.importers.sql.kinds import ISO_DATE, kind_of
 from treecompile.importers.sql.rewriting import MIRRORED
-from treecompile.importers.sql.shapes import is_sum
+from treecompile.importers.sql.shapes import is_sum, names_in
 from treecompile.importers.sql.texts import FUNCTIONS, Texts, argument_of, inside_exact_text
 from treecompile.importers.sql.values import NotConstant, constant, refusal
 from treecompile.ir.conditions import Condition, Ranges, with_missing
-from treecompile.ir.reading import Reading
+from treecompile.ir.reading import Reading, is_digits
 from treecompile.ir.schema import Column, Kind
 from treecompile.ir.spelling import one_of, to_number
 
@@ -68,6 +68,8 @@ class Comparisons:
         column, fill, mark, functions = self._operand(operand, kind_of(known[0] if known else 0))
         if column.kind == "date":
             self._check_times(column, sign, known, node)
+        if column.kind == "number" and self.formulas.purpose == "import":
+            known = [int(v) if isinstance(v, str) and is_digits(v) else v for v in known]
         is_top = sign == "<=" and known == [math.inf]
         stored = known if is_top else [_as_stored(column, value, mark) for value in known]
         has_blank = False
@@ -133,6 +135,10 @@ class Comparisons:
             return left, sign, [self._constant(right)]
         if not left.find(exp.Column):
             return right, _MIRRORED.get(sign, sign), [self._constant(left)]
+        is_untyped = not self.formulas.types and not any(map(self.kinds.get, names_in(node)))
+        if is_untyped and self.formulas.purpose == "import" and sign in ("=", "<>"):
+            why = "they may be text, and rules compare only numbers with each other. Give data"
+            raise refusal(node, why, self.dialect)
         written = type(node)
         if (right, left) in self._pairs:  # one derived column serves both ways round
             left, right, sign = right, left, _MIRRORED.get(sign, sign)
@@ -176,7 +182,10 @@ class Comparisons:
         if operand.fill is not None or value is None:
             return operand
         is_text = isinstance(value, str) and column.kind == "text"
-        return operand._replace(fill=value if is_text else to_number(column, value))
+        try:
+            return operand._replace(fill=value if is_text else to_number(column, value))
+        except TreecompileError as error:
+            raise refusal(filler.parent, str(error), self.dialect) from None
 
     def _worked_out(self, node: Any, kind: Kind) -> _Operand:
         is_tidied = self.formulas.purpose == "import" and node.find(*FUNCTIONS)

@@ -30,7 +30,7 @@ def kind_of(value: Any) -> Kind:
 
 
 def kinds_in(tree: Any, dialect: Dialect) -> dict[str, Kind | None]:
-    """By each name in lower case. A column that is only tested for NULL may be of any kind."""
+    """By each name in lower case. A column that is only tested for NULL has None, for any kind."""
     kinds: dict[str, Kind | None] = {}
     compared = set()
     for node in tree.walk(bfs=False):
@@ -39,7 +39,7 @@ def kinds_in(tree: Any, dialect: Dialect) -> dict[str, Kind | None]:
                 kinds[name] = kinds.get(name) or own
                 if not isinstance(node, exp.Is):
                     compared.add(name)
-    return {name: kind or ("number" if name in compared else None) for name, kind in kinds.items()}
+    return {name: kind for name, kind in kinds.items() if kind or name not in compared}
 
 
 def _uses(node: Any, dialect: Dialect) -> Iterator[tuple[Any, Kind | None]]:
@@ -58,6 +58,10 @@ def _uses(node: Any, dialect: Dialect) -> Iterator[tuple[Any, Kind | None]]:
         if kind == "text" and isinstance(node, exp.Nullif):  # any kind may come as blank text
             kind = kind if node.find_ancestor(exp.Is) else None
         yield from ((side, kind) for side in sides)
+    elif isinstance(node, exp.Coalesce) and (
+        kind := _by_constants(node, node.expressions, dialect)
+    ):
+        yield node, kind
 
 
 def _by_constants(node: Any, sides: list[Any], dialect: Dialect) -> Kind | None:
@@ -94,6 +98,8 @@ def _taken_by(node: Any, kind: Kind | None) -> Kind | None:
         return "date"
     if isinstance(node, exp.Cast) and node.to.is_type("double", "float"):
         return "number"
-    if isinstance(node, exp.Add) or (type(node) is exp.Nullif and node.expression.name == "NaN"):
+    if isinstance(node, exp.Add | exp.Least | exp.Greatest) or (
+        type(node) is exp.Nullif and node.expression.name == "NaN"
+    ):
         return kind or "number"
     return _TAKES.get(type(node), kind)

@@ -38,7 +38,7 @@ class Typed(NamedTuple):
         while Fraction(float(number * scale)) != number * scale or (
             scale > 1 and number * scale % 1
         ):
-            if (scale := scale * 10) > _MOST_SCALE:
+            if (scale := scale * 10) > _MOST_SCALE or abs(number) > _MOST_SCALE**2:
                 return cls(float(number), "decimal")
         return cls(float(number * scale), "scaled", scale)
 

@@ -88,7 +88,7 @@ class Results:
                 if _is_a_result(value := operate(node, values, self.dialect)):
                     return value
             shown = " and ".join(str(float(v) if type(v) is Fraction else v) for v in values)
-            why = f"what {self.dialect.name} makes of {shown[:60]} here is not known"
+            why = f"how {self.dialect.name} works that out for {shown[:60]} is not known"
             raise refusal(node, why, self.dialect)
 
         try:

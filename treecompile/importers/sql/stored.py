@@ -40,7 +40,7 @@ def _kind(cells: Cells, shown: Kind | None) -> Kind:
     if cells.missing.all():
         return shown or cells.kind
     # A constant such as '007' shows that a column is text, though its cells look numeric.
-    if (shown, cells.kind) == ("text", "number"):
+    if (shown, cells.kind) == ("text", "number") and cells.reading.takes_text:
         return "text"
     if (shown, cells.kind) == ("date", "text"):  # such text is in the order of its dates
         days = map(ISO_DATE.fullmatch, cells.levels)

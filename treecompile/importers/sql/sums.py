@@ -74,11 +74,9 @@ def _unclamped(test: Any) -> Any:
     outer = test.this.unnest() if isinstance(test, exp.EQ) else None
     if not isinstance(outer, exp.Greatest) or not isinstance(inner := outer.this, exp.Least):
         return test
+    has_two_bounds = len(inner.expressions + outer.expressions) == 2
     for sign, clamp in ((exp.GT, inner), (exp.LT, outer)):
-        if (
-            clamp.expressions == [test.expression]
-            and len(inner.expressions + outer.expressions) == 2
-        ):
+        if has_two_bounds and clamp.expressions == [test.expression]:
             return sign(this=inner.this.copy(), expression=test.expression.copy())
     return test
 

@@ -12,7 +12,7 @@ _WILDCARDS = set("%_\\[")
 
 
 def in_plain_terms(root: Any, dialect: Dialect) -> Any:
-    """With no simple CASE, DECODE, NVL2, CONVERT, IS DISTINCT FROM or needless LIKE."""
+    """With no simple CASE, DECODE, NVL2, CONVERT, ANY, IS DISTINCT FROM or needless LIKE."""
     holder = exp.Paren(this=root)
     for node in reversed(list(root.walk())):  # each after all that is inside it
         if (plain := _plain(node, dialect)) is not None:
@@ -27,6 +27,13 @@ def _plain(node: Any, dialect: Dialect) -> Any:
     if isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ):
         same = _same(node.this, node.expression)
         return same if isinstance(node, exp.NullSafeEQ) else exp.Not(this=same)
+    if isinstance(node, exp.EQ) and isinstance(node.expression, exp.Any):  # as PostgreSQL dumps IN
+        items = node.expression.this.unnest()
+        return (
+            exp.In(this=node.this, expressions=items.expressions)
+            if isinstance(items, exp.Array)
+            else None
+        )
     if isinstance(node, exp.Like | exp.ILike):
         return _like(node, dialect)
     if isinstance(node, exp.Convert) and dialect.name == "tsql" and not node.args.get("style"):
