@@ -31,26 +31,15 @@ _NUMBERS = [
     *("{0} * 0.3 + {1} * 0.07", "{0} // 2"),
 ]
 _TESTS = [
-    *(
-        "t = 'a'",
-        "t <> 'a'",
-        "t IN ('a', '')",
-        "t NOT IN ('b', NULL)",
-        "t IS NULL",
-        "t LIKE 'b'",
-    ),
+    *("t = 'a'", "t <> 'a'", "t IN ('a', '')", "t NOT IN ('b', NULL)", "t IS NULL", "t LIKE 'b'"),
     *("t NOT LIKE 'a'", "COALESCE(t, 'b') = 'b'", "NULLIF(t, '') IS NULL"),
     *("t IS DISTINCT FROM 'a'", "LOWER(TRIM(u)) = 'open'", "UPPER(TRIM(u)) IN ('DONE', 'ÉTÉ')"),
     *("TRIM(LOWER(u)) <> 'Open'", "TRIM(u) = ''", "LOWER(TRIM(COALESCE(u, 'DONE'))) = 'done'"),
     *("COALESCE(LOWER(TRIM(u)), 'Done') = 'done'", "TRIM(u) ILIKE 'OPEN'", "b", "NOT b"),
     *("b IS NOT TRUE", "COALESCE(b, FALSE)", "b IS NULL", "d < '2021-01-01'", "d = '2021-01-01'"),
     *("d BETWEEN '2021-01-01' AND '2021-12-31'", "d >= '2021-01-01 12:00:00'", "YEAR(d) = 2021"),
-    *(
-        "CAST(d AS DATE) <= '2021-01-01'",
-        "d > DATE '2021-01-01'",
-        "COALESCE(n, x) IS NULL",
-        "COALESCE(m, 0) IS NULL",
-    ),
+    *("CAST(d AS DATE) <= '2021-01-01'", "d > DATE '2021-01-01'", "COALESCE(n, x) IS NULL"),
+    "COALESCE(m, 0) IS NULL",
 ]
 _FORMS = [
     "{}",

@@ -228,7 +228,7 @@ def _cast(value: Any, node: exp.Cast, dialect: Dialect) -> Any:
     if to.is_type("boolean", "bit") and value in (0, 1):
         return bool(value)
     is_last = node.parent is None or dialect.name == "tsql"  # whose FLOAT is a double
-    if to.is_type("float") and is_last and value * 256 % 1 == 0 and abs(value) < 2**16:
+    if to.is_type("float") and is_last and value * 256 % 1 == 0 and math.fabs(value) < 2**16:
         return float(value)  # which single precision holds too
     if to.is_type(*exp.DataType.INTEGER_TYPES):
         if dialect.name in engines.CAST_TRUNCATES:

@@ -139,6 +139,8 @@ def _body(
 
 
 def _say_what_is_assumed(model: RuleSet, sources: Sources, formulas: Formulas) -> None:
+    if isinstance(model.body, Ensemble) and model.target.classes:
+        log.warning("The SQL gives only a class. Probabilities are taken as the sum's sigmoid.")
     if sources.is_filtered:
         log.warning(
             "The SQL leaves some rows out. The rules say nothing of that, and score any row."

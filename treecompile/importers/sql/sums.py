@@ -18,7 +18,8 @@ from treecompile.importers.sql.results import Results
 from treecompile.importers.sql.shapes import arms_of, is_case, is_sum
 from treecompile.importers.sql.values import NotConstant
 from treecompile.ir.bodies import Ensemble
-from treecompile.ir.head import EXP_LIMIT, Head, Link
+from treecompile.ir.curves import EXP_LIMIT
+from treecompile.ir.head import Head, Link
 from treecompile.ir.schema import Label
 
 _MOST_PLACES = 9
