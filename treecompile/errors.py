@@ -16,6 +16,10 @@ class TreecompileError(Exception):
     """The base of every error that a user can cause. The message is one line."""
 
 
+class DamagedModel(ValueError):
+    """What is wrong in another library's model, as the end of a sentence that names the model."""
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> TreecompileError:
     """The error for a name that is not among `choices`, suggesting the nearest."""
     by_spelling = {str(choice).casefold(): choice for choice in choices}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from treecompile.errors import DamagedModel
 from treecompile.importers.features import Feature, moved_cuts, replacing, set_bits, truncated_to
 from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, Hints, refuse
 from treecompile.importers.lightgbm_categories import Candidate, labels_by_place
@@ -49,7 +50,11 @@ class LightGBMReader(ModelReader):
     default_name = "Column_{}"
 
     def __init__(self, text: str, live: Any = None) -> None:
-        body, self.footer = text.replace("\r\n", "\n").split("\nend of trees", 1)
+        text = text.replace("\r\n", "\n")
+        end = re.search(r"\n(end of trees|feature importances:)", text)  # early v2 has the second
+        if not end:
+            raise DamagedModel("it is cut off")
+        body, self.footer = text[: end.start()], text[end.start() :]
         self.header, *self.trees = (
             dict(line.partition("=")[::2] for line in part.split("\n"))
             for part in re.split(r"\nTree=\d+\n", body)
@@ -62,14 +67,16 @@ class LightGBMReader(ModelReader):
         objective, *settings = self.header.get("objective", "custom").split(" ")
         options = dict(setting.partition(":")[::2] for setting in settings)
         link = next((link for link, names in _LINKS.items() if objective in names), None)
-        scores = int(self.header["num_tree_per_iteration"])
+        scores = int(self.header.get("num_tree_per_iteration") or self.header["num_class"])
         labels = getattr(self.live, "classes_", None)
         if link is None or (link in ("identity", "exp") and (scores > 1 or labels is not None)):
             raise refuse(f"LightGBM's {objective} objective in this model")
         if any(tree.get("is_linear", "0") != "0" for tree in self.trees):
             raise refuse("LightGBM's linear_tree, whose leaves are formulas,")
+        if not all("num_cat" in tree for tree in self.trees):  # its splits mean something else
+            raise DamagedModel("its trees are in a format that LightGBM itself no longer loads")
         if not 1 <= scores <= len(self.trees):
-            raise ValueError("it has too few trees")
+            raise DamagedModel("it has too few trees")
 
         levels = self._levels(matrix.features, hints)
         features, infos = [], self.header["feature_infos"].split(" ")
@@ -102,8 +109,9 @@ class LightGBMReader(ModelReader):
         """The labels of the pandas categoricals. They are saved in order, but without names."""
         saved = re.search(r"(?m)^pandas_categorical:(.*)", self.footer)
         if not saved:  # the last line, so the labels may be lost
-            if "\nend of parameters\n" not in self.footer:
-                raise ValueError("it is cut off")
+            saves_parameters = self.footer.startswith("\nend of trees")
+            if saves_parameters and "\nend of parameters\n" not in self.footer:
+                raise DamagedModel("it is cut off")
             return {}
         if not (lists := json.loads(saved[1])):
             return {}

@@ -9,11 +9,17 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from treecompile.data.table import Table
-from treecompile.errors import TreecompileError
+from treecompile.errors import DamagedModel, TreecompileError
 from treecompile.files import read_bytes
 from treecompile.importers.foreign import Foreign, Hints
 from treecompile.importers.pipelines import Matrix, class_name
-from treecompile.importers.registry import LIBRARIES, MODEL_FILES, SCIKIT_LEARN, library_of
+from treecompile.importers.registry import (
+    LIBRARIES,
+    MODEL_FILES,
+    SCIKIT_LEARN,
+    dumped_by,
+    library_of,
+)
 from treecompile.ir.model import RuleSet
 
 
@@ -55,14 +61,25 @@ class ModelReader(ABC):
 
 def open_model(source: Any, allow_pickle: bool) -> ModelReader:
     if not isinstance(source, str | os.PathLike):
+        if isinstance(source, dict | list):
+            _refuse_dump(f"This {type(source).__name__}", repr(source).encode())
         return open_object(source)
     path = os.fspath(source)
     content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    _refuse_dump(path, content)
     for library in LIBRARIES:
         if library.accepts(path, content):
             reader: ModelReader = library.load().from_file(path, content, allow_pickle)
             return reader
     raise TreecompileError(f"{path} is not {', '.join(MODEL_FILES[:-1])} or {MODEL_FILES[-1]}.")
+
+
+def _refuse_dump(name: str, head: bytes) -> None:
+    if library := dumped_by(head):
+        raise TreecompileError(
+            f"{name} is a dump, which {library} itself cannot load. Import the model, or the file "
+            "that its save_model writes."
+        )
 
 
 def open_object(model: Any) -> ModelReader:
@@ -85,7 +102,13 @@ def unreadable(source: object) -> Iterator[None]:
         raise
     except Exception as error:
         name = source if isinstance(source, str | os.PathLike) else f"this {class_name(source)}"
-        cause = str(error).partition("\n")[0] or repr(error)
-        if isinstance(error, KeyError):
-            cause = f"it lacks {error}"
-        raise TreecompileError(f"Cannot read the model in {name}: {cause}.") from error
+        raise TreecompileError(f"Cannot read the model in {name}: {_cause(error)}.") from error
+
+
+def _cause(error: Exception) -> str:
+    """Python's own words mean nothing to the user."""
+    if isinstance(error, DamagedModel):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return f"it needs the module {error.name!r}, which is not installed"
+    return "it is damaged or cut off, or from a version of its library that cannot be read"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from treecompile.ir.schema import Change, Label
 
 _PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"ccopy_reg")
+_DUMP_STARTS = {  # in JSON, as text, or as Python shows the list or dict
+    "XGBoost": rb"""[\[{\s"']+(nodeid["']:|0:(\[|leaf=))|booster\[0\]:""",
+    "LightGBM": rb"""\s*\{\s*["']name["']\s*:\s*["']tree["']""",
+}
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,11 @@ def is_json(head: bytes) -> bool:
     return head.lstrip().startswith(b"{")
 
 
+def dumped_by(head: bytes) -> str | None:
+    """The library whose `dump_model` wrote this, for people to read."""
+    return next((name for name, start in _DUMP_STARTS.items() if re.match(start, head)), None)
+
+
 def _is_sql(path: str, head: bytes) -> bool:
     return path.lower().endswith(".sql")
 
@@ -91,8 +101,12 @@ def _is_workbook(path: str, head: bytes) -> bool:
     return has_suffix or _is_our_workbook(path, head)
 
 
+def _is_xgboost(head: bytes) -> bool:
+    return is_json(head) and b"learner" in head
+
+
 def _is_lightgbm(path: str, head: bytes) -> bool:
-    return head.startswith((b"tree\n", b"tree\r\n"))
+    return head.startswith((b"tree\n", b"tree\r\n")) or dumped_by(head) == "LightGBM"
 
 
 def _is_saved_object(path: str, head: bytes) -> bool:
@@ -108,8 +122,8 @@ SQL = Importer("sql.importing", owns=_is_sql, accepts=_is_sql)
 DECISION_TABLE = Importer("sheet.importing", owns=_is_our_workbook, accepts=_is_workbook)
 XGBOOST = Library(
     "xgboost",
-    owns=lambda path, head: is_json(head) and b"learner" in head[:40],
-    accepts=lambda path, head: is_json(head),
+    owns=lambda path, head: _is_xgboost(head[:40]) or dumped_by(head) == "XGBoost",
+    accepts=lambda path, head: _is_xgboost(head),
     package="xgboost",
     files=("XGBoost's JSON",),
 )
