@@ -73,7 +73,7 @@ def _check(converted: Converted, scorer: Scorer, table: Table) -> str | None:
                 frame = _frame(foreign, cells)
                 theirs = converted.reader.live_scores(frame, foreign)
                 classes = converted.reader.live_classes(frame, foreign)
-        except (ValueError, TypeError) as error:
+        except Exception as error:  # noqa: BLE001, as CatBoost has a kind of its own
             refusal = str(error).partition("\n")[0].removesuffix(".")
         else:
             accepted = Table(table.name, table.rows, cells)
