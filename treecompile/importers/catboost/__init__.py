@@ -1,0 +1,1 @@
+"""CatBoost, from the JSON that it saves."""
