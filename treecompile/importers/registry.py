@@ -101,6 +101,11 @@ def _is_workbook(path: str, head: bytes) -> bool:
     return has_suffix or _is_our_workbook(path, head)
 
 
+def _is_catboost(path: str, head: bytes) -> bool:
+    first_keys = rb'\s*\{\s*"(ctr_data|features_info|model_info|oblivious_trees)"'
+    return head.startswith(b"CBM1") or bool(re.match(first_keys, head))
+
+
 def _is_xgboost(head: bytes) -> bool:
     return is_json(head) and b"learner" in head
 
@@ -134,6 +139,13 @@ LIGHTGBM = Library(
     package="lightgbm",
     files=("LightGBM's text",),
 )
+CATBOOST = Library(
+    "catboost.reader",
+    owns=_is_catboost,
+    accepts=_is_catboost,
+    package="catboost",
+    files=("CatBoost's .cbm or JSON",),
+)
 SCIKIT_LEARN = Library(
     "scikit_learn",
     owns=_is_saved_object,
@@ -142,7 +154,8 @@ SCIKIT_LEARN = Library(
     files=("skops", "a pickle"),
 )
 
-IMPORTERS = [SQL, DECISION_TABLE, XGBOOST, LIGHTGBM, SCIKIT_LEARN]  # the first that fits wins
+# The first that fits wins.
+IMPORTERS = [SQL, DECISION_TABLE, CATBOOST, XGBOOST, LIGHTGBM, SCIKIT_LEARN]
 LIBRARIES = [each for each in IMPORTERS if isinstance(each, Library)]
 MODEL_FILES = [name for library in LIBRARIES for name in library.files]
 
