@@ -1,0 +1,1 @@
+"""Spark ML, from the folder that it saves."""
