@@ -130,6 +130,11 @@ def library(name):
     )
 
 
+def mlflow_module(name):
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    return library(f"mlflow.{name}")
+
+
 def start_sqlite(folder):
     with closing(sqlite3.connect(folder / "db", isolation_level=None)) as connection:
         connection.execute("PRAGMA synchronous = OFF")

@@ -68,5 +68,10 @@ def test_a_pickle_names_the_module_that_it_lacks(tmp_path):
 
 def test_json_that_is_no_model(tmp_path):
     (tmp_path / "m.json").write_text('{"name": "settings"}')
-    with pytest.raises(tc.TreecompileError, match="is not XGBoost's JSON"):
+    with pytest.raises(tc.TreecompileError, match=r"is not .*XGBoost's JSON"):
         tc.from_model(tmp_path / "m.json")
+
+
+def test_a_folder_that_is_no_model_and_an_address(tmp_path):
+    assert "not a folder in which Spark ML or MLflow" in run("import", tmp_path, code=2).stderr
+    assert "Download the model" in run("import", "models:/credit/3", code=2).stderr

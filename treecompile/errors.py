@@ -9,7 +9,7 @@ from typing import Any
 # A note is logged as a warning and progress as info, so by default a program shows notes alone.
 log = logging.getLogger("treecompile")
 
-_PACKAGES = {"docx": "python-docx", "python_calamine": "python-calamine"}
+_PACKAGES = {"docx": "python-docx", "python_calamine": "python-calamine", "yaml": "pyyaml"}
 
 
 class TreecompileError(Exception):

@@ -20,7 +20,7 @@ def own_names(reader: ModelReader, columns: Sequence[str] | None, target: str | 
         raise TreecompileError(
             f"The model has {reader.width} columns, and --columns names {len(names)}."
         )
-    if reader.names and [*map(_joined, names)] != [*map(_joined, reader.names)]:
+    if reader.names and not are_same_names(names, reader.names):
         raise TreecompileError(
             f"The model names its own columns: {some(reader.names)}. Leave out --columns."
         )
@@ -40,6 +40,10 @@ def names_in(
         return others
     spelled = {_joined(name): name for name in others} | {name: name for name in others}
     return [spelled.get(name, name) for name in names]
+
+
+def are_same_names(first: Sequence[str], second: Sequence[str]) -> bool:
+    return [*map(_joined, first)] == [*map(_joined, second)]
 
 
 def _joined(name: str) -> str:

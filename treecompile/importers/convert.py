@@ -122,6 +122,8 @@ def _finished(
             )
     elif is_numbered and rows and target:
         classes = matched_labels(model, rows)
+    elif converted.reader.has_text_labels and model.target.classes and rows and target:
+        classes = typed_like(rows.cells[target], model.target.classes)
     if classes is not None:
         model = replace(model, target=Target(model.target.name, tuple(classes)))
     if rows:

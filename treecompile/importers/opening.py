@@ -1,6 +1,7 @@
 """Opening another library's model or its file, and what each library's reader must do."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ from treecompile.importers.registry import (
 )
 from treecompile.ir.model import RuleSet
 
+_ADDRESS = re.compile(r"(runs|models|dbfs|mlflow-artifacts):/|\w\w+://")
+
 
 class Doubt(NamedTuple):
     """The data suggests a setting that the library does not save, and the user has not stated."""
@@ -35,6 +38,7 @@ class ModelReader(ABC):
     width: int
     default_name: str  # of a column that has only its number
     live: Any  # the library's own object, or None for a model that is only a file
+    has_text_labels = False  # its library makes the classes text, whatever the target's type
 
     @abstractmethod
     def read(self, matrix: Matrix, hints: Hints) -> Foreign: ...
@@ -65,12 +69,17 @@ def open_model(source: Any, allow_pickle: bool) -> ModelReader:
             _refuse_dump(f"This {type(source).__name__}", repr(source).encode())
         return open_object(source)
     path = os.fspath(source)
-    content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    if _ADDRESS.match(path):
+        raise TreecompileError(f"{path} is an address. Download the model, and import the copy.")
+    is_folder = os.path.isdir(path)
+    content = b"" if is_folder else read_bytes(path).removeprefix(b"\xef\xbb\xbf")
     _refuse_dump(path, content)
     for library in LIBRARIES:
         if library.accepts(path, content):
             reader: ModelReader = library.load().from_file(path, content, allow_pickle)
             return reader
+    if is_folder:
+        raise TreecompileError(f"{path} is not a folder in which Spark ML or MLflow saved a model.")
     raise TreecompileError(f"{path} is not {', '.join(MODEL_FILES[:-1])} or {MODEL_FILES[-1]}.")
 
 

@@ -114,6 +114,14 @@ def _is_lightgbm(path: str, head: bytes) -> bool:
     return head.startswith((b"tree\n", b"tree\r\n")) or dumped_by(head) == "LightGBM"
 
 
+def _is_mlflow(path: str, head: bytes) -> bool:
+    return Path(path).name == "MLmodel" or Path(path, "MLmodel").is_file()
+
+
+def _is_spark(path: str, head: bytes) -> bool:
+    return any(Path(path).glob("metadata/part-*"))
+
+
 def _is_saved_object(path: str, head: bytes) -> bool:
     has_suffix = path.endswith((".skops", ".joblib", ".pkl")) and Path(path).is_file()
     return head.startswith(b"\x80") or (has_suffix and not is_json(head))
@@ -146,6 +154,20 @@ CATBOOST = Library(
     package="catboost",
     files=("CatBoost's .cbm or JSON",),
 )
+SPARK = Library(
+    "spark.reader",
+    owns=_is_spark,
+    accepts=_is_spark,
+    package="pyspark",
+    files=("a Spark ML folder",),
+)
+MLFLOW = Library(
+    "mlflow",
+    owns=_is_mlflow,
+    accepts=_is_mlflow,
+    package="mlflow",
+    files=("an MLflow folder",),
+)
 SCIKIT_LEARN = Library(
     "scikit_learn",
     owns=_is_saved_object,
@@ -155,7 +177,7 @@ SCIKIT_LEARN = Library(
 )
 
 # The first that fits wins.
-IMPORTERS = [SQL, DECISION_TABLE, CATBOOST, XGBOOST, LIGHTGBM, SCIKIT_LEARN]
+IMPORTERS = [SQL, DECISION_TABLE, CATBOOST, XGBOOST, LIGHTGBM, MLFLOW, SPARK, SCIKIT_LEARN]
 LIBRARIES = [each for each in IMPORTERS if isinstance(each, Library)]
 MODEL_FILES = [name for library in LIBRARIES for name in library.files]
 
