@@ -167,6 +167,15 @@ def test_build_from_a_file_and_a_csv(tmp_path):
     np.testing.assert_allclose(shares, combined.predict_proba(X), 0, 1e-12)
 
 
+def test_a_blank_cell_is_the_empty_category_of_a_pipelines_only_step(tmp_path):
+    x = X.replace({"city": {"b": ""}})
+    source = make_pipeline(unfitted("CatBoostRegressor", cat_features=CATEGORIES)).fit(x, SIGNAL)
+    x.to_csv(data := tmp_path / "rows.csv", index=False)
+    model = tc.from_model(source, data)
+    for rows in (x, data):
+        np.testing.assert_allclose(model.predict(rows), source.predict(x), 1e-12)
+
+
 def test_early_stopping_scale_bias_and_threshold():
     source = unfitted("CatBoostClassifier", cat_features=CATEGORIES, learning_rate=1, iterations=99)
     source.fit(X[:100], TWO[:100], eval_set=(X[100:], TWO[100:]), early_stopping_rounds=3)

@@ -15,6 +15,7 @@ from treecompile.files import read_bytes
 from treecompile.importers.foreign import Foreign, Hints
 from treecompile.importers.pipelines import Matrix, class_name
 from treecompile.importers.registry import (
+    CATBOOST,
     LIBRARIES,
     MODEL_FILES,
     SCIKIT_LEARN,
@@ -94,6 +95,8 @@ def _refuse_dump(name: str, head: bytes) -> None:
 def open_object(model: Any) -> ModelReader:
     """scikit-learn's reader says what is wrong with an object of no known library."""
     model = getattr(model, "best_estimator_", model)
+    if class_name(model) == "Pipeline" and len(model) == 1 and library_of(model[0]) is CATBOOST:
+        model = model[0]  # which keeps the names of its columns where a pipeline does not look
     reader: ModelReader = (library_of(model) or SCIKIT_LEARN).load().from_object(model)
     return reader
 

@@ -22,7 +22,7 @@ from treecompile.importers.spelled import as_whole
 
 Hashes = dict[str, int]  # by label
 
-_USUAL_LABELS = [*map(str, range(-1, 1000)), "False", "True"]
+_USUAL_LABELS = [*map(str, range(-1, 1000)), "False", "True", ""]
 
 
 def as_json(model: Any, pool: Any = None) -> Any:

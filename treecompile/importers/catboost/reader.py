@@ -117,7 +117,7 @@ class CatBoostReader(ModelReader):
         )
 
     def live_scores(self, frame: pd.DataFrame, foreign: Foreign) -> Any:
-        for column in self.categorical:  # CatBoost refuses a blank, which the rules take as unseen
+        for column in self.categorical:
             place = column["flat_feature_index"]
             frame[place] = pd.Series([*map(_spelled, frame[place])], dtype=object)
         rows = frame.to_numpy(object) if self.categorical else frame.to_numpy()
@@ -168,10 +168,14 @@ def _coded(feature: Feature, labels: Hashes, hints: Hints) -> Feature:
         others = whole_numbers_in(cells) if cells and not feature.levels else set()
     codes = {level: place for place, level in enumerate(known)}
     levels = sorted({*known, *others})
-    return feature.encoded(levels, codes, len(known), len(known)) if levels else feature
+    missing = codes.get("", len(known))  # a text file cannot tell the two apart
+    return feature.encoded(levels, codes, len(known), missing) if levels else feature
 
 
 def _spelled(value: Any) -> str:
+    """CatBoost refuses a blank category, and the rules take it for the empty text."""
+    if pd.isna(value):
+        return ""
     if isinstance(value, str):
         return value
     return as_whole(value) if float(value).is_integer() else _UNSEEN
