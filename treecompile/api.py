@@ -51,7 +51,9 @@ def from_model(
     columns: Sequence[str] | None = None,
     missing: float | None = None,
 ) -> Model:
-    """Compile a scikit-learn, XGBoost or LightGBM model or its file, and check the result.
+    """Compile another library's model, or its file or folder, and check the result.
+
+    It may be from scikit-learn, XGBoost, LightGBM, CatBoost, Spark ML or MLflow.
 
     `classes` names the numbered classes of a saved booster, and `columns` the columns of a model
     that was fitted on an array, in order. `missing` is the number that XGBoost took for missing:
