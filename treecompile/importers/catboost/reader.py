@@ -2,15 +2,18 @@
 
 import json
 import math
+import subprocess
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from treecompile.data.categories import LOADED_AS_BLANK
-from treecompile.errors import needs
+from treecompile.errors import DamagedModel, needs
 from treecompile.importers.catboost.categories import (
     Hashes,
     as_json,
@@ -39,12 +42,17 @@ _CLASS_LINKS: dict[str, Link] = {
     "MultiClassOneVsAll": "logistic",
 }
 _UNSEEN = "an unseen category"
+_TRIAL = """import sys, catboost
+catboost.CatBoost().load_model(sys.argv[1]).save_model(sys.argv[2], "json")"""
 
 
 def from_file(path: str, content: bytes, allow_pickle: bool) -> "CatBoostReader":
     if is_json(content):
         return CatBoostReader(json.loads(content), path=path)
-    model = needs("catboost", "A .cbm file").CatBoost().load_model(path)
+    catboost = needs("catboost", "A .cbm file")
+    if _crashes_catboost(path):
+        raise DamagedModel("it is damaged, and crashes CatBoost")
+    model = catboost.CatBoost().load_model(path)
     return CatBoostReader(_document(model), model)
 
 
@@ -52,6 +60,13 @@ def from_object(model: Any) -> ModelReader:
     if not hasattr(model, "is_fitted") or not model.is_fitted():
         raise not_fitted(model)
     return CatBoostReader(_document(model), model, kind=class_name(model))
+
+
+def _crashes_catboost(path: str) -> bool:
+    """It trusts the offsets in its file, so another process tries the file first."""
+    with TemporaryDirectory() as folder:
+        command = [sys.executable, "-Pc", _TRIAL, path, f"{folder}/model.json"]
+        return subprocess.run(command, capture_output=True, check=False).returncode not in (0, 1)
 
 
 def _document(model: Any) -> Any:
@@ -103,6 +118,8 @@ class CatBoostReader(ModelReader):
         trees = trees_of(self.document, Questions(self.info, tables, features, labels), scale)
         scores = trees[0].values.shape[1]
         base = (bias if isinstance(bias, list) else [bias] * scores) or [0.0] * scores
+        if {tree.values.shape[1] for tree in trees} != {len(base)}:
+            raise DamagedModel("its leaves do not match its splits")
         head, is_classifier = self._head(scores)
         classes = self._classes(scores) if is_classifier else []
         return Foreign(
