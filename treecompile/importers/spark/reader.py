@@ -48,13 +48,13 @@ class SparkReader(ModelReader):
         self.is_vector = len(self.inputs) == 1 and self.inputs[0] in vectors
         self.names = [] if self.is_vector else self.inputs
         self.width = len(self.names) or self.model.metadata["numFeatures"]
-        self.raw = RawColumns({})
         self.labels = self._labels()
         for stage in (*(stage for stage, _ in self.steps), self.model):
             stage.load()
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
-        self.raw, self.columns = RawColumns(hints), [each.column for each in matrix.features]
+        self.raw = RawColumns(self.inputs, self.is_vector, hints)
+        self.columns = [each.column for each in matrix.features]
         raw = [matrix.features] if self.is_vector else [[each] for each in matrix.features]
         made: dict[str, list[Feature]] = dict(zip(self.inputs, raw, strict=True))
         for stage, place in self.steps:
@@ -73,7 +73,7 @@ class SparkReader(ModelReader):
         stages = dict.fromkeys([*(stage for stage, _ in self.steps), self.model])
         frame = frame.set_axis(self.columns, axis=1)
         live = {stage: self.live[stage] for stage in stages}
-        scores = scores_from(live, frame, self.raw, self.inputs, self.is_vector)
+        scores = scores_from(live, frame, self.raw)
         return scores[:, : len(foreign.classes)] if foreign.classes else scores
 
     def _steps(self) -> tuple[list[str], list[tuple[Stage, int]]]:

@@ -1,7 +1,7 @@
 """What needs a running Spark: saving a live model's stages, and scoring rows with them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,21 +46,15 @@ def save(stage: Any, folder: Path) -> None:
         raise problem
 
 
-def scores_from(
-    stages: Mapping[Stage, Any],
-    frame: pd.DataFrame,
-    raw: RawColumns,
-    inputs: Sequence[str],
-    is_vector: bool,
-) -> Any:
-    """The last stage's probabilities or estimates. `inputs` are Spark's names for the columns."""
+def scores_from(stages: Mapping[Stage, Any], frame: pd.DataFrame, raw: RawColumns) -> Any:
+    """The last stage's probabilities or estimates."""
     for invalid in raw.invalid:  # Spark would take seconds to refuse these, and print pages
         if any((None if pd.isna(x) else x) in invalid for x in frame[invalid.column].unique()):
             raise ValueError(f"{invalid.column!r} has blanks or unseen categories")
     ml = needs("pyspark.ml.functions", "A Spark model")
-    rows = _spark_frame(stages, frame, raw, inputs, is_vector)
-    if is_vector:
-        rows = rows.withColumn(inputs[0], ml.array_to_vector(rows[0]))
+    rows = _spark_frame(stages, frame, raw)
+    if raw.is_vector:
+        rows = rows.withColumn(raw.names[0], ml.array_to_vector(rows[0]))
     for stage, live in stages.items():
         if stage.kind == "VectorIndexerModel":  # in a sparse vector it lets an unseen 0 through
             ((name,), _), *_ = stage.links
@@ -78,20 +72,14 @@ def _with_open_ends(bucketizer: Any, stage: Stage) -> Any:
     return bucketizer.copy({bucketizer.splitsArray: splits})
 
 
-def _spark_frame(
-    stages: Mapping[Stage, Any],
-    frame: pd.DataFrame,
-    raw: RawColumns,
-    inputs: Sequence[str],
-    is_vector: bool,
-) -> Any:
+def _spark_frame(stages: Iterable[Stage], frame: pd.DataFrame, raw: RawColumns) -> Any:
     sql = needs("pyspark.sql", "A Spark model")
     session = sql.SparkSession.active()
-    if is_vector:
+    if raw.is_vector:
         vectors = [(row,) for row in frame.to_numpy(float).tolist()]
         return session.createDataFrame(vectors, "numbers array<double>")
     columns, types = {}, {}
-    for name, (own_name, cells) in zip(inputs, frame.items(), strict=True):
+    for name, (own_name, cells) in zip(raw.names, frame.items(), strict=True):
         types[name], cast = raw.types.get(str(own_name), ("double", float))
         blank = math.nan if own_name in raw.with_nan else None
         columns[name] = [blank if pd.isna(cell) else cast(cell) for cell in cells]

@@ -32,6 +32,8 @@ class SparkType(NamedTuple):
 class RawColumns:
     """What the stages show of the table that Spark must be given, for the check."""
 
+    names: list[str]  # as the stages spell them
+    is_vector: bool  # there is just one, which holds all the numbers
     hints: Hints
     types: dict[str, SparkType] = field(default_factory=dict)  # of those that may be no doubles
     with_nan: set[str] = field(default_factory=set)  # whose blanks are NaN, and not null
