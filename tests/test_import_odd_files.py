@@ -73,5 +73,6 @@ def test_json_that_is_no_model(tmp_path):
 
 
 def test_a_folder_that_is_no_model_and_an_address(tmp_path):
-    assert "not a folder in which Spark ML or MLflow" in run("import", tmp_path, code=2).stderr
+    for command in ("import", "build"):
+        assert "not a folder in which Spark ML or MLflow" in run(command, tmp_path, code=2).stderr
     assert "Download the model" in run("import", "models:/credit/3", code=2).stderr

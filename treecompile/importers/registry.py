@@ -192,6 +192,8 @@ def head_of(path: str) -> bytes:
 
 def owner_of(path: str) -> Importer | None:
     """For a file that may also be data, or rules."""
+    if Path(path).is_dir():
+        return importer_for(path)
     head = head_of(path)
     return next((each for each in IMPORTERS if each.owns(path, head)), None)
 
