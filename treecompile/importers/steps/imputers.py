@@ -16,6 +16,8 @@ def imputed(what: str, imputer: Any, matrix: Matrix) -> Matrix:
 
     def filled(feature: Feature, fill: Any) -> Feature:
         fill = fill if isinstance(fill, str) else float(np.float32(fill) if is_float32 else fill)
+        if isinstance(fill, str):
+            feature = replace(feature, seen=np.array([*feature.seen, fill], object))
         return replace(feature.after(replacing(blank, fill)), is_filled=blank is None)
 
     pairs = zip(matrix.features, imputer.statistics_, strict=True)
