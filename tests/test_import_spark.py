@@ -148,6 +148,17 @@ def test_the_best_tree_of_a_search_on_bare_vectors(engine):
     assert model.rules()["covered"].sum() == len(X)
 
 
+def test_a_tree_with_thresholds(engine, tmp_path):
+    _, feature, classification = modules()
+    assembler = feature.VectorAssembler(inputCols=["age", "grade"], outputCol="features")
+    rows = assembler.transform(in_spark(engine, X.assign(flag=X["flag"] % 2)))
+    source = classification.DecisionTreeClassifier(labelCol="flag", maxDepth=2).fit(rows)
+    source.setThresholds([0.1, 0.4]).save(str(tmp_path / "model"))
+    model = tc.from_model(tmp_path / "model", columns=["age", "grade"])
+    expected = [row.prediction for row in source.transform(rows).collect()]
+    assert model.predict(X).tolist() == expected != model.predict_proba(X).argmax(1).tolist()
+
+
 def test_what_is_not_exact_is_refused_by_name(engine, forest):
     ml, feature, classification = modules()
     trees = forest.stages[-2]

@@ -1,8 +1,8 @@
 """Spark's trees, forests and boosted trees."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from treecompile.errors import DamagedModel
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, refuse
 from treecompile.importers.spark.stages import Stage
+from treecompile.importers.wrappers.thresholds import by_threshold
 from treecompile.ir.conditions import Ranges
-from treecompile.ir.head import Floats, Head
+from treecompile.ir.head import Floats, Head, Threshold
 from treecompile.ir.model import Evidence
 
 MODELS = [
@@ -33,20 +34,24 @@ def foreign_of(model: Stage, features: list[Feature], labels: Sequence[str]) -> 
     classes = [*labels, "__unknown"][:count] if labels else range(count)
     foreign = Foreign(f"Spark {model.kind}", features, trees, classes, knows_labels=bool(labels))
 
-    thresholds = [*map(float, model.settings.get("thresholds", ()))][:count]
-    is_tilted = len(set(thresholds)) > 1  # Spark picks the greatest probability / threshold
     if is_boosted:
         foreign.base = [0.0]
-        if is_classifier:
-            first, second = (math.log(max(each, 1e-300)) for each in thresholds or (1, 1))
-            foreign.head = Head("logistic", scale=2.0, cut=second - first)
-    elif is_tilted:
-        raise refuse(f"the unequal thresholds of this {model.kind}", "Clear them, and use decide.")
+        foreign.head = Head("logistic", scale=2.0) if is_classifier else Head()
     elif model.kind.startswith("RandomForest"):
         foreign.base, foreign.head = [0.0] * max(1, count), Head(divisor=float(len(trees)))
     elif trees[0].sizes.any():
         foreign.evidence = lambda leaves: _own_figures(trees[0], leaves, has_shares)
-    return foreign
+    return _with_thresholds(foreign, [*map(float, model.settings.get("thresholds", ()))][:count])
+
+
+def _with_thresholds(foreign: Foreign, thresholds: list[float]) -> Foreign:
+    """Spark picks the first class with the greatest probability / threshold."""
+    if len(set(thresholds)) < 2:
+        return foreign
+    if len(thresholds) > 2:
+        raise refuse(f"the unequal thresholds of over two classes, in this {foreign.library},")
+    threshold = Threshold(0, thresholds[0] / sum(thresholds))
+    return replace(by_threshold(foreign, threshold), notes=threshold.notes())
 
 
 def _members(model: Stage) -> list[tuple[list[Any], float]]:
