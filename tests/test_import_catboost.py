@@ -214,6 +214,14 @@ def test_at_the_end_of_a_pipeline(step, cat_features):
     assert_same(tc.from_model(source, X), source, pd.concat([X, X.assign(city="new")]))
 
 
+def test_an_imputers_fill_is_a_category():
+    x = X.assign(city=X["city"].mask(X["city"] == "b"))[["city", "plan"]]
+    imputer = SimpleImputer(strategy="constant", fill_value="not given")
+    last = unfitted("CatBoostClassifier", cat_features=[0, 1])
+    source = make_pipeline(imputer, last).fit(x, TWO)
+    assert_same(tc.from_model(source, x), source, x)
+
+
 def test_what_is_not_exact_is_refused_by_name(tmp_path):
     vectors = pd.DataFrame({"v": [*np.c_[X["age"], SIGNAL]]})
     several = unfitted("CatBoostRegressor", loss_function="RMSEWithUncertainty")

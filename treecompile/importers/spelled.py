@@ -24,4 +24,4 @@ def numbers_in(labels: Sequence[str], spelling: Spelling) -> list[Any] | None:
 
 def may_hold_numbers(feature: Feature, cells: Cells | None) -> bool:
     """An encoder gives numbers. With no data, labels that are all numbers are taken for those."""
-    return bool(feature.levels) or cells is None or cells.kind != "text"
+    return not feature.is_raw or cells is None or cells.kind != "text"

@@ -41,7 +41,7 @@ def known_labels(
     if not tables and not any(column.get("values") for column in columns):
         return [{} for _ in columns]
     own = [features[column["flat_feature_index"]] for column in columns]
-    in_data = [_labels_in(hints.get(feature.column)) for feature in own]
+    in_data = [_labels_in(hints.get(feature.column)) | _made_by_steps(feature) for feature in own]
     hashes = _saved_hashes(info)
     if not hashes or find_spec("catboost"):
         hashes |= _hashed({*_USUAL_LABELS}.union(*in_data))
@@ -90,6 +90,12 @@ def _labels_in(cells: Cells | None) -> set[str]:
     if cells.kind == "date":
         return {str(cells.label(value)) for value in values}
     return {*map(as_whole, values), *map(str, values)}
+
+
+def _made_by_steps(feature: Feature) -> set[str]:
+    """Such as an imputer's fill, or an encoder's codes."""
+    texts = {value for value in feature.seen if isinstance(value, str)}
+    return texts | {as_whole(code) for code in feature.codes if code.is_integer()}
 
 
 def _saved_hashes(info: Any) -> Hashes:

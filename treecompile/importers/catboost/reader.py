@@ -29,7 +29,7 @@ from treecompile.importers.opening import ModelReader, not_fitted, unreadable
 from treecompile.importers.pipelines import Matrix, class_name
 from treecompile.importers.registry import is_json
 from treecompile.importers.spelled import as_whole, may_hold_numbers, numbers_in
-from treecompile.ir.head import Head, Link
+from treecompile.ir.head import Head, Link, Threshold
 from treecompile.ir.schema import Label
 
 SKOPS_TYPES: set[str] = set()
@@ -131,6 +131,7 @@ class CatBoostReader(ModelReader):
             head,
             knows_labels=bool(self._class_settings.get("class_names")),
             categories=categories,
+            notes=Threshold(1, self._threshold).notes() if self._threshold != 0.5 else {},
         )
 
     def live_scores(self, frame: pd.DataFrame, foreign: Foreign) -> Any:
@@ -151,11 +152,14 @@ class CatBoostReader(ModelReader):
         if scores > 1 and not self.loss.startswith("MultiClass"):
             raise refuse(f"CatBoost's {self.loss or 'model'}, which has several outputs,")
         if self.kind == "CatBoostClassifier" or (link and self.kind in ("", "CatBoost")):
-            threshold = float(self.settings.get("binclass_probability_threshold", 0.5))
-            odds_against = 1 / max(threshold, 1e-300) - 1
+            odds_against = 1 / max(self._threshold, 1e-300) - 1
             return Head(link or "logistic", cut=0.0 - math.log(max(odds_against, 1e-300))), True
         is_count = self.loss in ("Poisson", "Tweedie") and self.kind in ("", "CatBoostRegressor")
         return Head("exp" if is_count else "identity"), False
+
+    @property
+    def _threshold(self) -> float:
+        return float(self.settings.get("binclass_probability_threshold", 0.5))
 
     @property
     def _class_settings(self) -> Any:
@@ -182,7 +186,7 @@ def _coded(feature: Feature, labels: Hashes, hints: Hints) -> Feature:
         others = {*hints[feature.column].levels} - LOADED_AS_BLANK
     elif (numbers := numbers_in(known, as_whole)) is not None:
         known = numbers
-        others = whole_numbers_in(cells) if cells and not feature.levels else set()
+        others = whole_numbers_in(cells) if cells and feature.is_raw else set()
     codes = {level: place for place, level in enumerate(known)}
     levels = sorted({*known, *others})
     missing = codes.get("", len(known))  # a text file cannot tell the two apart
