@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from conftest import run
 from engines import library
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -252,3 +253,10 @@ def test_a_file_that_crashes_catboost(combined, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "_TRIAL", "import os; os._exit(139)")
     with pytest.raises(tc.TreecompileError, match="crashes CatBoost"):
         tc.from_model(path, X)
+
+
+def test_a_calibrated_model_has_the_names_that_only_catboost_kept():
+    inner = unfitted("CatBoostClassifier", cat_features=tuple(CATEGORIES), iterations=8)
+    source = CalibratedClassifierCV(inner, cv=2).fit(X, X["age"] > X["age"].median())
+    model = tc.from_model(source, data=X[X.columns[::-1]])
+    assert_same(model, source, hard_rows(source.calibrated_classifiers_[0].estimator))

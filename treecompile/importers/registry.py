@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from treecompile.ir.model import RuleSet
     from treecompile.ir.schema import Change, Label
 
-_PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"ccopy_reg")
+_ZLIB_STARTS = (b"x\x01", b"x^", b"x\x9c", b"x\xda")
+_PICKLE_STARTS = (b"\x80", *_ZLIB_STARTS, b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"ccopy_reg")
 _DUMP_STARTS = {  # in JSON, as text, or as Python shows the list or dict
     "XGBoost": rb"""[\[{\s"']+(nodeid["']:|0:(\[|leaf=))|booster\[0\]:""",
     "LightGBM": rb"""\s*\{\s*["']name["']\s*:\s*["']tree["']""",

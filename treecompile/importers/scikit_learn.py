@@ -15,7 +15,7 @@ from treecompile.importers.features import Feature, set_bits, to_float32
 from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, Hints, refuse
 from treecompile.importers.opening import ModelReader, not_fitted, open_object
 from treecompile.importers.pipelines import Matrix, acting_steps, class_name, is_pipeline, through
-from treecompile.importers.registry import LIBRARIES, SCIKIT_LEARN, library_of
+from treecompile.importers.registry import CATBOOST, LIBRARIES, SCIKIT_LEARN, library_of
 from treecompile.importers.steps.skops_types import STEP_TYPES
 from treecompile.importers.wrappers import WRAPPERS
 from treecompile.ir.conditions import Ranges, below
@@ -81,8 +81,8 @@ class EstimatorReader(ModelReader):
             first = first.estimator
         if not hasattr(first, "n_features_in_"):
             raise not_fitted(first)
-        self.first = first
-        self.names = [*map(str, getattr(first, "feature_names_in_", ()))]
+        self.fitted_names = _fitted_names(first)
+        self.names = [*map(str, self.fitted_names)]
         self.width = first.n_features_in_
 
     def read(self, matrix: Matrix, hints: Hints) -> Foreign:
@@ -121,7 +121,18 @@ class EstimatorReader(ModelReader):
         return self.live.predict(self._named(frame)) if foreign.classes and has_own_way else None
 
     def _named(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.set_axis(getattr(self.first, "feature_names_in_", frame.columns), axis=1)
+        return frame.set_axis(self.fitted_names or frame.columns, axis=1)
+
+
+def _fitted_names(model: Any) -> list[Any]:
+    """A wrapper copies its model's column names, but CatBoost keeps them elsewhere."""
+    while model is not None and not hasattr(model, "feature_names_in_"):
+        if library_of(model) is CATBOOST and model.is_fitted():
+            return list(open_object(model).names)
+        folds = getattr(model, "calibrated_classifiers_", None)
+        inner = getattr(model, "estimator_", getattr(model, "regressor_", None))
+        model = folds[0].estimator if folds else inner
+    return list(getattr(model, "feature_names_in_", ()))
 
 
 def _name(model: object) -> str:
