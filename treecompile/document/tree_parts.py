@@ -19,7 +19,7 @@ class Vertex:
 
 
 @dataclass(frozen=True)
-class Part:
+class TreePart:
     """One picture's share of the tree. A node that is not opened continues in another part."""
 
     root: Vertex
@@ -70,7 +70,7 @@ def nodes_of(policy: Policy) -> list[Vertex]:
     return list(nodes.values())
 
 
-def split(root: Vertex, most_across: int, fits: Callable[[Part], bool]) -> list[Part]:
+def split(root: Vertex, most_across: int, fits: Callable[[TreePart], bool]) -> list[TreePart]:
     """The parts, in the order of their rules."""
     _limit_branches(root, most_across)
     parts, pending = [], [root]
@@ -100,15 +100,15 @@ def _limit_branches(root: Vertex, most: int) -> None:
             node.children[most - 1 :] = [overflow]
 
 
-def _grown(root: Vertex, most_across: int, fits: Callable[[Part], bool]) -> Part:
+def _grown(root: Vertex, most_across: int, fits: Callable[[TreePart], bool]) -> TreePart:
     """Level by level. A small subtree is opened whole or not at all, to leave no scraps."""
-    part, waiting = Part(root, frozenset([root])), deque(root.children)
+    part, waiting = TreePart(root, frozenset([root])), deque(root.children)
     while waiting:
         node = waiting.popleft()
         if not node.children or node.is_overflow:
             continue
         is_small = len(node.rules) <= most_across
-        larger = Part(root, part.opened.union(_forks(node) if is_small else [node]))
+        larger = TreePart(root, part.opened.union(_forks(node) if is_small else [node]))
         if fits(larger):
             part = larger
             if not is_small:

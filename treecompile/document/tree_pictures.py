@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from treecompile.document.blocks import PAGE_WIDTH, Picture
 from treecompile.document.lettering import BOLD, shortened, width_of, wrapped
 from treecompile.document.measures import Measures
-from treecompile.document.tree_parts import Part, Vertex, nodes_of, split
+from treecompile.document.tree_parts import TreePart, Vertex, nodes_of, split
 from treecompile.document.wording import Wording
 
 _SIZE, _LINE, _PADDING, _GAP, _STEM = 11, 14, 4, 6, 11
@@ -67,10 +67,10 @@ class _Drawing:
         widest = max((width_of(number, _SIZE) for number in numbers), default=0) + _MARGINS
         self.most_across = max(_FEWEST_ACROSS, min(_MOST_ACROSS, int(PAGE_WIDTH / widest)))
 
-    def fits(self, part: Part) -> bool:
+    def fits(self, part: TreePart) -> bool:
         return _across(part) <= self.most_across and _height(self._shapes(part)) <= _TALLEST
 
-    def picture(self, part: Part, source: int | None) -> Picture:
+    def picture(self, part: TreePart, source: int | None) -> Picture:
         shapes, column = self._shapes(part), _column_width(part)
         width = round(column * _across(part))
         number = self.numbers[part.root]
@@ -88,7 +88,7 @@ class _Drawing:
             rules=[shape.rule for shape in shapes if shape.rule],
         )
 
-    def _shapes(self, part: Part) -> list[NodeBox]:
+    def _shapes(self, part: TreePart) -> list[NodeBox]:
         levels, columns, width = part.levels(), part.columns(), _column_width(part)
         shapes: dict[Vertex, NodeBox] = {}
         for node in levels:
@@ -109,7 +109,7 @@ class _Drawing:
             y = crossbar + _STEM
         return list(shapes.values())
 
-    def _shape(self, node: Vertex, part: Part, x: float, room: float, note: str) -> NodeBox:
+    def _shape(self, node: Vertex, part: TreePart, x: float, room: float, note: str) -> NodeBox:
         figures = [line for text in self._figures(node) for line in wrapped(text, room, _SIZE)]
         shape = NodeBox(x, [], "", [], figures)
         if node is self.root:
@@ -174,7 +174,7 @@ class _Drawing:
         # Only a rule gives a class, so only a rule can be right.
         return [cases] if node.children else [cases, words("tree_right", value=value)]
 
-    def _line(self, node: Vertex, part: Part) -> str:
+    def _line(self, node: Vertex, part: TreePart) -> str:
         """The node in a nested list."""
         text = self._sentence(node)
         if not node.children:
@@ -201,11 +201,11 @@ class _Drawing:
         return " ".join([*sentences, self.words("tree_unsaid")])
 
 
-def _across(part: Part) -> float:
+def _across(part: TreePart) -> float:
     return max(part.columns().values()) + 1
 
 
-def _column_width(part: Part) -> float:
+def _column_width(part: TreePart) -> float:
     return min(_WIDEST_COLUMN, PAGE_WIDTH / _across(part))
 
 

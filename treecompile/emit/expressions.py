@@ -44,7 +44,7 @@ USUAL_FORMS: Forms = {
 }
 
 
-class Line(NamedTuple):
+class StepLine(NamedTuple):
     """A step, as a template sees it."""
 
     depth: int
@@ -77,15 +77,15 @@ class Printer(ABC):
             text, strength = self.operand(expression)
         return f"({text})" if strength < place else text
 
-    def lines(self, decision: Decision, comments: Sequence[str] = ()) -> list[Line]:
+    def lines(self, decision: Decision, comments: Sequence[str] = ()) -> list[StepLine]:
         """`comments` go with the results, in their order."""
         lines = []
         for step in decision.steps:
             test, at = "" if step.when is None else self.text(step.when), step.result
             if at is None:
-                lines.append(Line(step.depth, test, None))
+                lines.append(StepLine(step.depth, test, None))
                 continue
             result = self.text(Constant(decision.results[at]))
             comment = comments[at] if at < len(comments) and not step.is_shared else ""
-            lines.append(Line(step.depth, test, result, comment))
+            lines.append(StepLine(step.depth, test, result, comment))
         return lines

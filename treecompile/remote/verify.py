@@ -45,7 +45,7 @@ _BATCH_BYTES = 150_000
 _ROWS = f"({ROW})"  # stands for a batch of rows
 
 
-class _Trial(NamedTuple):
+class _CheckedQuery(NamedTuple):
     """A query to check."""
 
     words: str  # that tell it from the others
@@ -78,27 +78,32 @@ def verify_there(
         return checks + on_boundary
 
 
-def _of_sql(model: RuleSet, literals: Literals) -> list[_Trial]:
+def _of_sql(model: RuleSet, literals: Literals) -> list[_CheckedQuery]:
     """Each query that takes its own way through the SQL writer. The other forms wrap one."""
     alone, trials = ["prediction"], []
     with suppress(TreecompileError):  # it may be past a limit that a SELECT is within
         expression = to_sql(model, literals.dialect.name).rstrip()
         start = f"SELECT {literals.name(ROW)}, {expression} AS {literals.name(alone[0])} FROM"
-        trials.append(_Trial(", as an expression", alone, lambda rows, _: f"{start} {rows} rows_"))
+        trials.append(
+            _CheckedQuery(", as an expression", alone, lambda rows, _: f"{start} {rows} rows_")
+        )
     if isinstance(model.body, Ensemble) and model.target.classes:
         select = partial(_select, model, literals, alone)
-        trials.append(_Trial(", the prediction alone", alone, select))
+        trials.append(_CheckedQuery(", the prediction alone", alone, select))
     if reasons := ranked_in_sql(model):
         with suppress(TreecompileError):  # so may these, which take a longer query
             to_sql(model, literals.dialect.name, "rows_", outputs=reasons)
             select = partial(_select, model, literals, reasons)
-            trials.append(_Trial(", with its reasons", reasons, select))
-    return [*trials, _Trial("", model.outputs, partial(_select, model, literals, model.outputs))]
+            trials.append(_CheckedQuery(", with its reasons", reasons, select))
+    return [
+        *trials,
+        _CheckedQuery("", model.outputs, partial(_select, model, literals, model.outputs)),
+    ]
 
 
-def _of_function(model: RuleSet, database: Database, name: str, words: str) -> _Trial:
+def _of_function(model: RuleSet, database: Database, name: str, words: str) -> _CheckedQuery:
     calls = FunctionCalls(model, database, name)
-    return _Trial(words, calls.outputs, calls.select)
+    return _CheckedQuery(words, calls.outputs, calls.select)
 
 
 def _of_fresh_function(scorer: Scorer, database: Database) -> list[Check]:
@@ -115,13 +120,15 @@ def _of_fresh_function(scorer: Scorer, database: Database) -> list[Check]:
         return _on_boundary_rows(scorer, database, [trial])
 
 
-def _on_boundary_rows(scorer: Scorer, database: Database, trials: list[_Trial]) -> list[Check]:
+def _on_boundary_rows(
+    scorer: Scorer, database: Database, trials: list[_CheckedQuery]
+) -> list[Check]:
     literals = Literals(find_dialect(database.engine))
     probes = _writable(probe_table(scorer.model), literals)
     probes = probes.take(slice(None, None, probes.rows * len(probes.cells) // _INLINE_CELLS + 1))
     rows_bytes = len(_inline_rows(probes, literals).encode())
 
-    def check(trial: _Trial) -> Check:
+    def check(trial: _CheckedQuery) -> Check:
         query, name = trial.select(_ROWS, [ROW]), f"{database.engine} (boundary rows{trial.words})"
 
         def run(batch: Table) -> Outputs:
@@ -151,7 +158,7 @@ def _writable(probes: Table, literals: Literals) -> Table:
     return probes.take(kept)
 
 
-def _on_real_rows(scorer: Scorer, remote: RemoteTable, trial: _Trial) -> Check:
+def _on_real_rows(scorer: Scorer, remote: RemoteTable, trial: _CheckedQuery) -> Check:
     """Drivers hand a float32 over as its short decimal, so numbers also come as doubles."""
     model, outputs = scorer.model, trial.outputs
     check_types(remote, model.inputs)

@@ -17,7 +17,7 @@ _PATTERNS = {
 }
 
 
-class Spelling(NamedTuple):
+class TextForms(NamedTuple):
     """How a text file wrote a column that is not text. All of it is in lower case."""
 
     mark: str  # before the decimals, if the data showed it
@@ -48,15 +48,15 @@ class Tidying(NamedTuple):
         return list(zip(self.odd, self.plain, strict=True))
 
 
-def spelling_of(column: Column) -> Spelling:
+def spelling_of(column: Column) -> TextForms:
     reading = column.reading
     meanings = {"true": "1", "false": "0"} if column.kind == "boolean" else reading.replacements()
     symbols = {text.lower(): meaning for text, meaning in meanings.items() if text not in ".,"}
     blanks = sorted({blank.strip().lower() for blank in reading.blanks})
-    return Spelling(reading.decimal, tuple(blanks), tuple(symbols.items()))
+    return TextForms(reading.decimal, tuple(blanks), tuple(symbols.items()))
 
 
-def spellings(columns: Iterable[Column]) -> dict[Spelling, list[str]]:
+def spellings(columns: Iterable[Column]) -> dict[TextForms, list[str]]:
     """Each, with the names of its columns."""
     found = defaultdict(list)
     for column in columns:

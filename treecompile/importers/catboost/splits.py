@@ -33,7 +33,7 @@ class Slotted(ABC):
     def condition(self, mask: int) -> Condition: ...
 
 
-class Coded(Slotted):
+class Categorical(Slotted):
     """Its feature gives each category the number of its slot."""
 
     def __init__(self, feature: Feature, labels: int) -> None:
@@ -107,7 +107,7 @@ class Questions:
         self.numbers = [Binned(features[each["flat_feature_index"]], each) for each in numbers]
         self.hashes = [[*own.values()] for own in labels]
         self.categories = [
-            Coded(features[each["flat_feature_index"]], len(own))
+            Categorical(features[each["flat_feature_index"]], len(own))
             for each, own in zip(categories, labels, strict=True)
         ]
         self.tables, self.made = tables, dict[int, Question]()

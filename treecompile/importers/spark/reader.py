@@ -11,7 +11,7 @@ from treecompile.importers.foreign import Foreign, Hints, refuse
 from treecompile.importers.opening import ModelReader
 from treecompile.importers.pipelines import Matrix
 from treecompile.importers.spark.running import live_stages, save, scores_from
-from treecompile.importers.spark.stages import Stage, stages_in
+from treecompile.importers.spark.stages import SparkStage, stages_in
 from treecompile.importers.spark.steps import STEPS, RawColumns, labels_of
 from treecompile.importers.spark.trees import MODELS, foreign_of
 
@@ -36,7 +36,7 @@ class SparkReader(ModelReader):
     default_name = "feature_{}"
     has_text_labels = True
 
-    def __init__(self, stages: list[Stage], live: dict[Stage, Any] | None = None) -> None:
+    def __init__(self, stages: list[SparkStage], live: dict[SparkStage, Any] | None = None) -> None:
         self.stages, self.live = stages, live
         predictors = [stage for stage in stages if "predictionCol" in stage.settings]
         self.model = (predictors or stages)[-1]
@@ -76,7 +76,7 @@ class SparkReader(ModelReader):
         scores = scores_from(live, frame, self.raw)
         return scores[:, : len(foreign.classes)] if foreign.classes else scores
 
-    def _steps(self) -> tuple[list[str], list[tuple[Stage, int]]]:
+    def _steps(self) -> tuple[list[str], list[tuple[SparkStage, int]]]:
         """The raw columns, and each stage that leads from them to the model, with which output."""
         wanted, steps = [self.model.settings["featuresCol"]], []
         for stage in reversed(self.stages[: self.stages.index(self.model)]):

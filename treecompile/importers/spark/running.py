@@ -12,7 +12,7 @@ from treecompile.errors import TreecompileError, needs
 from treecompile.importers.foreign import refuse
 from treecompile.importers.opening import not_fitted
 from treecompile.importers.pipelines import class_name
-from treecompile.importers.spark.stages import SEARCHES, Stage
+from treecompile.importers.spark.stages import SEARCHES, SparkStage
 from treecompile.importers.spark.steps import RawColumns, labels_of
 
 
@@ -46,7 +46,7 @@ def save(stage: Any, folder: Path) -> None:
         raise problem
 
 
-def scores_from(stages: Mapping[Stage, Any], frame: pd.DataFrame, raw: RawColumns) -> Any:
+def scores_from(stages: Mapping[SparkStage, Any], frame: pd.DataFrame, raw: RawColumns) -> Any:
     """The last stage's probabilities or estimates."""
     for invalid in raw.invalid:  # Spark would take seconds to refuse these, and print pages
         if any((None if pd.isna(x) else x) in invalid for x in frame[invalid.column].unique()):
@@ -65,14 +65,14 @@ def scores_from(stages: Mapping[Stage, Any], frame: pd.DataFrame, raw: RawColumn
     return np.array([np.array(row[0]) for row in rows.select(rows[output]).collect()])
 
 
-def _with_open_ends(bucketizer: Any, stage: Stage) -> Any:
+def _with_open_ends(bucketizer: Any, stage: SparkStage) -> Any:
     splits = [[-math.inf, *own[1:-1], math.inf] for own in stage.each("splits", "splitsArray")]
     if "splits" in stage.settings:
         return bucketizer.copy({bucketizer.splits: splits[0]})
     return bucketizer.copy({bucketizer.splitsArray: splits})
 
 
-def _spark_frame(stages: Iterable[Stage], frame: pd.DataFrame, raw: RawColumns) -> Any:
+def _spark_frame(stages: Iterable[SparkStage], frame: pd.DataFrame, raw: RawColumns) -> Any:
     sql = needs("pyspark.sql", "A Spark model")
     session = sql.SparkSession.active()
     if raw.is_vector:

@@ -14,7 +14,7 @@ SEARCHES = ("CrossValidatorModel", "TrainValidationSplitModel")
 
 
 @dataclass(eq=False)
-class Stage:
+class SparkStage:
     kind: str  # its class, with its package unless that is Spark's own
     metadata: dict[str, Any]
     folder: Path
@@ -53,7 +53,7 @@ class Stage:
         return self.tables[table]
 
 
-def stages_in(folder: Path) -> list[Stage]:
+def stages_in(folder: Path) -> list[SparkStage]:
     """In order, with pipelines opened up, and with the best model in the place of a search."""
     stages, pending = [], [folder]
     while pending:
@@ -70,11 +70,11 @@ def stages_in(folder: Path) -> list[Stage]:
     return stages
 
 
-def _stage(folder: Path) -> Stage:
+def _stage(folder: Path) -> SparkStage:
     metadata = json.loads(b"".join(map(Path.read_bytes, folder.glob("metadata/part-*"))))
     name = metadata["class"]
     is_own = name.startswith(("org.apache.spark.ml.", "pyspark.ml."))
-    return Stage(name.rpartition(".")[2] if is_own else name, metadata, folder)
+    return SparkStage(name.rpartition(".")[2] if is_own else name, metadata, folder)
 
 
 def _parquet_rows(folder: Path) -> list[dict[str, Any]]:

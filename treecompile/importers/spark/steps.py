@@ -14,7 +14,7 @@ import numpy as np
 from treecompile.data.table import Cells
 from treecompile.importers.features import Feature, replacing
 from treecompile.importers.foreign import Hints, refuse
-from treecompile.importers.spark.stages import Stage
+from treecompile.importers.spark.stages import SparkStage
 from treecompile.importers.spelled import as_whole, may_hold_numbers, numbers_in
 from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
 
@@ -39,17 +39,17 @@ class RawColumns:
     with_nan: set[str] = field(default_factory=set)  # whose blanks are NaN, and not null
     invalid: list[Condition] = field(default_factory=list)  # values that Spark refuses or skips
 
-    def note_invalid(self, stage: Stage, feature: Feature, values: Condition) -> None:
+    def note_invalid(self, stage: SparkStage, feature: Feature, values: Condition) -> None:
         if not stage.keeps_invalid:
             self.invalid.append(feature.pull(values))
 
 
-def labels_of(indexer: Stage, place: int) -> list[str]:
+def labels_of(indexer: SparkStage, place: int) -> list[str]:
     saved = indexer.rows()[0]
     return [*(saved["labelsArray"][place] if "labelsArray" in saved else saved["labels"])]
 
 
-def _indexer(stage: Stage, place: int, given: Features, raw: RawColumns) -> Features:
+def _indexer(stage: SparkStage, place: int, given: Features, raw: RawColumns) -> Features:
     (feature,), labels = given, labels_of(stage, place)
     kind, levels = _typed(labels, feature, raw.hints.get(feature.column))
     raw.types.setdefault(feature.column, kind)
@@ -93,7 +93,7 @@ def _coded(feature: Feature, codes: dict[Any, int], unseen: int, missing: int) -
     return replace(coded, kind=feature.kind, levels=feature.levels) if feature.steps else coded
 
 
-def _assembler(stage: Stage, place: int, given: Features, raw: RawColumns) -> Features:
+def _assembler(stage: SparkStage, place: int, given: Features, raw: RawColumns) -> Features:
     for feature in given:
         raw.note_invalid(stage, feature, _blanks(feature))
     return given
@@ -103,7 +103,7 @@ def _blanks(feature: Feature) -> Ranges:
     return Ranges(feature.column, (), False, missing=True)
 
 
-def _vector_indexer(stage: Stage, place: int, given: Features, raw: RawColumns) -> Features:
+def _vector_indexer(stage: SparkStage, place: int, given: Features, raw: RawColumns) -> Features:
     features = [*given]
     for at, codes in stage.rows()[0]["categoryMaps"].items():
         features[at] = _coded(features[at], codes, len(codes), len(codes))
@@ -111,7 +111,7 @@ def _vector_indexer(stage: Stage, place: int, given: Features, raw: RawColumns) 
     return features
 
 
-def _one_hot(stage: Stage, place: int, given: Features, raw: RawColumns) -> Features:
+def _one_hot(stage: SparkStage, place: int, given: Features, raw: RawColumns) -> Features:
     """A number counts by its whole part. One out of range is a further category."""
     (feature,), size = given, stage.rows()[0]["categorySizes"][place]
     if not feature.steps:
@@ -123,7 +123,7 @@ def _one_hot(stage: Stage, place: int, given: Features, raw: RawColumns) -> Feat
     return [_stepped(feature, [(~own, 0), (own, 1)], math.nan) for own in sets[:width]]
 
 
-def _bucketizer(stage: Stage, place: int, given: Features, raw: RawColumns) -> Features:
+def _bucketizer(stage: SparkStage, place: int, given: Features, raw: RawColumns) -> Features:
     """Spark refuses a number beyond the ends, and here it goes to the nearest bucket."""
     (feature,), splits = given, stage.each("splits", "splitsArray")[place]
     cuts = [None, *(below(float(split)) for split in splits[1:-1]), None]
@@ -143,7 +143,7 @@ def _stepped(feature: Feature, results: Iterable[tuple[Ranges, int]], missing: f
     return feature.after(pull)
 
 
-def _imputer(stage: Stage, place: int, given: Features, raw: RawColumns) -> Features:
+def _imputer(stage: SparkStage, place: int, given: Features, raw: RawColumns) -> Features:
     """In a column of integers Spark drops the fill's fraction, and it does not save the type."""
     (feature,), fill = given, stage.rows()[0][stage.links[place][0][0]]
     cells, code = raw.hints.get(feature.column), float(stage.settings.get("missingValue", "NaN"))
@@ -164,7 +164,7 @@ def _imputer(stage: Stage, place: int, given: Features, raw: RawColumns) -> Feat
     return [feature.after(pull)]
 
 
-STEPS: dict[str, Callable[[Stage, int, Features, RawColumns], Features]] = {
+STEPS: dict[str, Callable[[SparkStage, int, Features, RawColumns], Features]] = {
     "StringIndexerModel": _indexer,
     "VectorAssembler": _assembler,
     "VectorIndexerModel": _vector_indexer,

@@ -10,7 +10,7 @@ import numpy as np
 from treecompile.errors import DamagedModel
 from treecompile.importers.features import Feature
 from treecompile.importers.foreign import Foreign, ForeignSplit, ForeignTree, refuse
-from treecompile.importers.spark.stages import Stage
+from treecompile.importers.spark.stages import SparkStage
 from treecompile.importers.wrappers.thresholds import by_threshold
 from treecompile.ir.conditions import Ranges
 from treecompile.ir.head import Floats, Head, Threshold
@@ -23,7 +23,7 @@ MODELS = [
 ]
 
 
-def foreign_of(model: Stage, features: list[Feature], labels: Sequence[str]) -> Foreign:
+def foreign_of(model: SparkStage, features: list[Feature], labels: Sequence[str]) -> Foreign:
     is_classifier, is_boosted = "Classification" in model.kind, model.kind.startswith("GBT")
     count = int(model.metadata.get("numClasses", 2)) if is_classifier else 0
     has_shares = is_classifier and not is_boosted
@@ -54,7 +54,7 @@ def _with_thresholds(foreign: Foreign, thresholds: list[float]) -> Foreign:
     return replace(by_threshold(foreign, threshold), notes=threshold.notes())
 
 
-def _members(model: Stage) -> list[tuple[list[Any], float]]:
+def _members(model: SparkStage) -> list[tuple[list[Any], float]]:
     """Each tree's nodes, and its weight."""
     if model.kind.startswith("DecisionTree"):
         return [(model.rows(), 1.0)]

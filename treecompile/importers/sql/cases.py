@@ -18,7 +18,7 @@ from treecompile.importers.sql.kinds import kinds_in
 from treecompile.importers.sql.parsing import parse
 from treecompile.importers.sql.policies import as_policy
 from treecompile.importers.sql.predicates import Predicates
-from treecompile.importers.sql.results import Results
+from treecompile.importers.sql.results import ResultReader
 from treecompile.importers.sql.scripts import Relation, Script, as_select
 from treecompile.importers.sql.sources import Sources
 from treecompile.importers.sql.synonyms import in_plain_terms
@@ -86,4 +86,4 @@ def read_case(
     chosen = chosen_column(sources.outputs, output if is_named else None)
     tree = in_plain_terms(sources.column(chosen.relation, chosen.output), dialect)
     predicates = predicates_for(tree, Formulas(dialect, dict(columns), text, "proof"), {})
-    return as_policy(Results(predicates).value(tree), predicates.columns), predicates.columns
+    return as_policy(ResultReader(predicates).value(tree), predicates.columns), predicates.columns

@@ -14,7 +14,7 @@ Value = Any  # a Choice, an Operation or a constant
 SUM_MARK = "\0"  # begins the name of a sum that stands as a column
 
 
-class Check(NamedTuple):
+class CaseTest(NamedTuple):
     """A condition on a column, or on a sum that is its `subject`."""
 
     condition: Condition
@@ -25,11 +25,11 @@ class Check(NamedTuple):
         return self.condition.column.startswith(SUM_MARK)
 
 
-When = tuple[tuple[Check, ...], ...]  # it is met if all the checks of any one alternative are
+When = tuple[tuple[CaseTest, ...], ...]  # it is met if all the checks of any one alternative are
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class CaseValue:
     arms: tuple[tuple[When, Value], ...]
     default: Value
 
@@ -38,7 +38,7 @@ class Choice:
         return [*(then for _, then in self.arms), self.default]
 
     @cached_property
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[CaseTest]:
         return [check for when, _ in self.arms for checks in when for check in checks]
 
     @cached_property
@@ -56,7 +56,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class Operation:
+class Computed:
     """Its function only rises or only falls with each operand, so their extremes give its own."""
 
     sign: str  # + - * / or, for one that changes no value, =. It is empty for any other.
@@ -77,7 +77,7 @@ class Operation:
 
 
 def varies(value: Value) -> bool:
-    return isinstance(value, Choice | Operation)
+    return isinstance(value, CaseValue | Computed)
 
 
 def spread_of(value: Value) -> list[Any]:
@@ -106,7 +106,7 @@ def _extremes(values: Iterable[Any]) -> list[Any]:
 def first_test(value: Value) -> Condition:
     """The first condition on a column that the value still depends on."""
     while True:
-        if isinstance(value, Operation):
+        if isinstance(value, Computed):
             value = next(filter(varies, value.operands))
         elif value.checks[0].subject is None:
             condition: Condition = value.checks[0].condition
@@ -126,15 +126,15 @@ class Narrowing:
         if not varies(value) or (self.known is not None and self.known.column not in value.columns):
             return value
         if id(value) not in self._done:
-            if isinstance(value, Choice):
+            if isinstance(value, CaseValue):
                 left = self._choice(value)
             else:
-                left = Operation(value.sign, value.function, tuple(map(self.of, value.operands)))
+                left = Computed(value.sign, value.function, tuple(map(self.of, value.operands)))
             spread = spread_of(left)
             self._done[id(value)] = spread[0] if len(spread) == 1 else left
         return self._done[id(value)]
 
-    def _choice(self, choice: Choice) -> Value:
+    def _choice(self, choice: CaseValue) -> Value:
         arms, default = [], choice.default
         for when, then in choice.arms:
             left = tuple(checks for checks in map(self._checks, when) if checks is not None)
@@ -143,9 +143,9 @@ class Narrowing:
                 break
             if left:
                 arms.append((left, self.of(then)))
-        return Choice(tuple(arms), self.of(default)) if arms else self.of(default)
+        return CaseValue(tuple(arms), self.of(default)) if arms else self.of(default)
 
-    def _checks(self, checks: tuple[Check, ...]) -> tuple[Check, ...] | None:
+    def _checks(self, checks: tuple[CaseTest, ...]) -> tuple[CaseTest, ...] | None:
         """Those that are still open, or None if one fails."""
         left = []
         for condition, subject in checks:
@@ -158,7 +158,7 @@ class Narrowing:
             if True not in truths:
                 return None
             if False in truths:
-                left.append(Check(condition, subject))
+                left.append(CaseTest(condition, subject))
         return tuple(left)
 
 

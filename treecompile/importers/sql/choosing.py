@@ -6,16 +6,16 @@ from sqlglot import exp
 
 from treecompile.errors import TreecompileError, some, unknown
 from treecompile.importers.sql.jinja import not_run, stand_in_line
-from treecompile.importers.sql.outputs import OPEN, Output, Outputs
+from treecompile.importers.sql.outputs import OPEN, Outputs, SelectItem
 from treecompile.importers.sql.scripts import Relation
 from treecompile.importers.sql.shapes import gives_constants, has_choice
 
 USUAL_NAME = "prediction"
 
 
-class Candidate(NamedTuple):
+class CaseColumn(NamedTuple):
     relation: Relation
-    output: Output
+    output: SelectItem
     label: str  # its name or, with none, its place among the unnamed
 
     @property
@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
         return f"{self.relation.title}.{self.label}" if self.relation.title else self.label
 
 
-def chosen_column(outputs: Outputs, column: str | None) -> Candidate:
+def chosen_column(outputs: Outputs, column: str | None) -> CaseColumn:
     """The named one, or else the only CASE. A statement's own columns come before a subquery's."""
     results = outputs.script.results
     selects = [each for result in results for each in result.query.root().find_all(exp.Select)]
@@ -50,19 +50,19 @@ def chosen_column(outputs: Outputs, column: str | None) -> Candidate:
     raise TreecompileError("The SQL has no column that a CASE works out for each row.")
 
 
-def _candidates(outputs: Outputs, relations: list[Relation]) -> list[Candidate]:
+def _candidates(outputs: Outputs, relations: list[Relation]) -> list[CaseColumn]:
     found, unnamed = [], 0
     for relation in relations:
         for output in outputs.of(relation):
             if not output.name and output.source is None:
                 unnamed += 1
-                found.append(Candidate(relation, output, f"unnamed_{unnamed}"))
+                found.append(CaseColumn(relation, output, f"unnamed_{unnamed}"))
             elif output.name not in (OPEN, ""):
-                found.append(Candidate(relation, output, output.name))
+                found.append(CaseColumn(relation, output, output.name))
     return found
 
 
-def _cases(levels: list[list[Candidate]]) -> list[str]:
+def _cases(levels: list[list[CaseColumn]]) -> list[str]:
     """The labels of the columns that come from a CASE: first of all, from one of constants."""
     defined = [each for level in levels for each in level if each.output.node is not None]
     for needs_constants in (True, False):
@@ -78,14 +78,14 @@ def _cases(levels: list[list[Candidate]]) -> list[str]:
     return []
 
 
-def _is_case(candidate: Candidate, names: set[str], needs_constants: bool) -> bool:
+def _is_case(candidate: CaseColumn, names: set[str], needs_constants: bool) -> bool:
     node = candidate.output.node
     if node is None or candidate.output.source is not None:
         return (node or candidate.label).lower() in names
     return has_choice(node, names) and (not needs_constants or gives_constants(node, names))
 
 
-def _called(label: str, levels: list[list[Candidate]]) -> Candidate | None:
+def _called(label: str, levels: list[list[CaseColumn]]) -> CaseColumn | None:
     for level in levels:
         found = [c for c in level if label.lower() in (c.label.lower(), c.full_label.lower())]
         found = [each for each in found if not _is_passed_on(each)] or found[-1:]
@@ -98,7 +98,7 @@ def _called(label: str, levels: list[list[Candidate]]) -> Candidate | None:
     return None
 
 
-def _is_passed_on(candidate: Candidate) -> bool:
+def _is_passed_on(candidate: CaseColumn) -> bool:
     output = candidate.output
     return output.source is not None or isinstance(output.node, exp.Column)
 

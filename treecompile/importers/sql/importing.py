@@ -14,14 +14,14 @@ from treecompile.errors import TreecompileError, log, some
 from treecompile.files import PathLike, read_bytes
 from treecompile.importers.registry import Imported, Stated
 from treecompile.importers.sql.cases import predicates_for
-from treecompile.importers.sql.choices import Operation
-from treecompile.importers.sql.choosing import USUAL_NAME, Candidate, chosen_column
+from treecompile.importers.sql.choices import Computed
+from treecompile.importers.sql.choosing import USUAL_NAME, CaseColumn, chosen_column
 from treecompile.importers.sql.formulas import Formulas
 from treecompile.importers.sql.jinja import not_run, stand_in_line
 from treecompile.importers.sql.kinds import kinds_in
 from treecompile.importers.sql.outputs import Outputs
 from treecompile.importers.sql.policies import TooManyRules, as_policy
-from treecompile.importers.sql.results import Results
+from treecompile.importers.sql.results import ResultReader
 from treecompile.importers.sql.scripts import read_script
 from treecompile.importers.sql.sources import Sources
 from treecompile.importers.sql.stored import Stored, stored_in
@@ -84,7 +84,7 @@ def _read(text: str, dialect_name: str, column: str | None, source: TableSource 
 
 
 def _followed(
-    text: str, chosen: Candidate, sources: Sources, source: TableSource | None
+    text: str, chosen: CaseColumn, sources: Sources, source: TableSource | None
 ) -> RuleSet:
     dialect = sources.dialect
     tree = sources.column(chosen.relation, chosen.output)
@@ -98,7 +98,7 @@ def _followed(
     predicates = predicates_for(tree, formulas, {})
     predicates.comparisons.texts.cells = stored.texts
     name = chosen.output.name or USUAL_NAME
-    body, target = _body(tree, Results(predicates), name, sources.script.is_ours)
+    body, target = _body(tree, ResultReader(predicates), name, sources.script.is_ours)
     model = RuleSet(target, predicates.columns, body, {}, {"method": "sql", "from": dialect.name})
     needed = {column.name for column in model.used}
     unused = {c.name for c in model.columns.values() if c.formula and c.name not in needed}
@@ -117,7 +117,7 @@ def _stored(tree: Any, sources: Sources, source: TableSource) -> Stored:
 
 
 def _body(
-    tree: Any, results: Results, name: str, is_ours: bool
+    tree: Any, results: ResultReader, name: str, is_ours: bool
 ) -> tuple[Policy | Ensemble, Target]:
     if is_ours and (found := our_classifier(tree, results)):
         return found[0], Target(name, found[1])
@@ -129,7 +129,7 @@ def _body(
     policy = as_policy(value, results.predicates.columns)
     rules = policy.rules
     outcomes = dict.fromkeys(rule.then for rule in rules if rule.then is not None)
-    is_a_score = isinstance(value, Operation) and all(type(each) is int for each in outcomes)
+    is_a_score = isinstance(value, Computed) and all(type(each) is int for each in outcomes)
     if is_a_score or any(isinstance(each, float) for each in outcomes):
         target = Target(name)
         rules = tuple(r if r.then is None else changed(r, then=float(r.then)) for r in rules)

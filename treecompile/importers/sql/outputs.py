@@ -10,7 +10,7 @@ from treecompile.importers.sql.scripts import Relation, Script
 OPEN = "*"  # stands for all the columns of a table, which the SQL does not list
 
 
-class Output(NamedTuple):
+class SelectItem(NamedTuple):
     name: str  # empty if the SQL gives it none
     node: Any  # a column of the SELECT or, from a `*`, the name that it has in `source`
     source: Any = None
@@ -19,7 +19,7 @@ class Output(NamedTuple):
 class Outputs:
     def __init__(self, script: Script) -> None:
         self.script = script
-        self._known: dict[int, list[Output]] = {}
+        self._known: dict[int, list[SelectItem]] = {}
 
     def relation(self, source: Any) -> Relation | None:
         """The query behind a source, unless that is a stored table."""
@@ -35,34 +35,37 @@ class Outputs:
             return None
         return own._replace(names=names + own.names[len(names) :])
 
-    def of_source(self, source: Any) -> list[Output]:
+    def of_source(self, source: Any) -> list[SelectItem]:
         if relation := self.relation(source):
             return self.of(relation)
-        return [*(Output(name, None) for name in source.alias_column_names), Output(OPEN, None)]
+        return [
+            *(SelectItem(name, None) for name in source.alias_column_names),
+            SelectItem(OPEN, None),
+        ]
 
-    def of(self, relation: Relation) -> list[Output]:
+    def of(self, relation: Relation) -> list[SelectItem]:
         """A list of names goes by position. Where that is not known, the output has no node."""
         outputs, names = self._of_select(branches(relation.query)[0]), relation.names
         if not names:
             return outputs
         joined = len(sources_of(branches(relation.query)[0])) > 1
         if any(is_unlisted(each) or (joined and each.source) for each in outputs[: len(names)]):
-            return [*(Output(name, None) for name in names), *outputs]
+            return [*(SelectItem(name, None) for name in names), *outputs]
         renamed = [each._replace(name=name) for each, name in zip(outputs, names, strict=False)]
         return renamed + outputs[len(names) :]
 
-    def _of_select(self, select: Any) -> list[Output]:
+    def _of_select(self, select: Any) -> list[SelectItem]:
         if id(select) not in self._known:
-            outputs: list[Output] = []
+            outputs: list[SelectItem] = []
             for node in select.expressions:
                 if is_star(node):
                     outputs += self._starred(node, select)
                 else:
-                    outputs.append(Output(name_of(node), node))
+                    outputs.append(SelectItem(name_of(node), node))
             self._known[id(select)] = outputs
         return self._known[id(select)]
 
-    def _starred(self, node: Any, select: Any) -> list[Output]:
+    def _starred(self, node: Any, select: Any) -> list[SelectItem]:
         star, table = node.find(exp.Star), node.text("table").lower()
         replaced = {each.alias.lower(): each for each in star.args.get("replace") or ()}
         renamed = {each.this.name.lower(): each.alias for each in star.args.get("rename") or ()}
@@ -75,9 +78,9 @@ class Outputs:
                 names += sorted({*replaced, *renamed} - {*map(str.lower, names)})
             for name in names:
                 if name.lower() in replaced:
-                    outputs.append(Output(name, replaced[name.lower()]))
+                    outputs.append(SelectItem(name, replaced[name.lower()]))
                 elif name.lower() not in left_out(node):
-                    outputs.append(Output(renamed.get(name.lower(), name), name, source))
+                    outputs.append(SelectItem(renamed.get(name.lower(), name), name, source))
         return outputs
 
 
@@ -91,7 +94,7 @@ def left_out(node: Any) -> set[str]:
     return {name.name.lower() for names in lists for name in names or ()}
 
 
-def is_unlisted(output: Output) -> bool:
+def is_unlisted(output: SelectItem) -> bool:
     """Whether it may stand for any number of columns, of any names."""
     is_pattern = isinstance(output.node, exp.Columns)
     return output.name == OPEN or is_pattern or stand_in_line(output.name) is not None

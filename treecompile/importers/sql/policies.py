@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from treecompile.errors import TreecompileError
 from treecompile.importers.sql.choices import (
-    Choice,
+    CaseValue,
+    Computed,
     Narrowing,
-    Operation,
     Value,
     first_test,
     varies,
@@ -78,11 +78,11 @@ def _steps(root: Value) -> list[_Step] | None:
     pending: list[tuple[int, Any, Value]] = [(0, None, root)]
     while pending:
         depth, when, result = pending.pop()
-        if isinstance(result, Operation):
+        if isinstance(result, Computed):
             return None
         if when is not None:
             when = [{test.column: test for test, _ in checks} for checks in when]
-        if not isinstance(result, Choice):
+        if not isinstance(result, CaseValue):
             steps.append(_Step(depth, when, result))
             continue
         if any(check.is_of_a_sum for check in result.checks):

@@ -20,9 +20,9 @@ from treecompile.importers.sql.arithmetic import (
 )
 from treecompile.importers.sql.choices import (
     SUM_MARK,
-    Check,
-    Choice,
-    Operation,
+    CaseTest,
+    CaseValue,
+    Computed,
     Value,
     When,
     spread_of,
@@ -37,7 +37,7 @@ from treecompile.importers.sql.values import NotConstant, refusal
 _Function = Callable[[Sequence[Any]], Any]
 
 
-class Results:
+class ResultReader:
     def __init__(self, predicates: Predicates) -> None:
         self.predicates, self.dialect = predicates, predicates.dialect
         self._sums: dict[str, Value] = {}
@@ -47,9 +47,9 @@ class Results:
         if is_case(node):
             arms, default = arms_of(node)
             chosen = tuple((self._when(test), self.value(then)) for test, then in arms)
-            return self._of_one_type(Choice(chosen, self.value(default)))
+            return self._of_one_type(CaseValue(chosen, self.value(default)))
         if isinstance(node, TESTS):
-            return Choice(((self._when(node), True), (self._when(node, False), False)), None)
+            return CaseValue(((self._when(node), True), (self._when(node, False), False)), None)
         if operands_of(node) and node.find(exp.Case, exp.If, *TESTS):
             return self._operation(node, [*map(self.value, operands_of(node))])
         with suppress(NotConstant):
@@ -59,7 +59,9 @@ class Results:
 
     def _when(self, test: Any, truth: bool = True) -> When:
         boxes = self.predicates.boxes(test, truth)
-        return tuple(tuple(Check(c, self._sum(name)) for name, c in box.items()) for box in boxes)
+        return tuple(
+            tuple(CaseTest(c, self._sum(name)) for name, c in box.items()) for box in boxes
+        )
 
     def _sum(self, name: str) -> Value:
         if name.startswith(SUM_MARK) and name not in self._sums:
@@ -71,7 +73,7 @@ class Results:
                 raise refusal(node, "it is compared as a number, and is none", self.dialect)
         return self._sums.get(name)
 
-    def _of_one_type(self, choice: Choice) -> Value:
+    def _of_one_type(self, choice: CaseValue) -> Value:
         """A CASE has the widest type of its results, which decides how it is divided."""
         if len(choice.types) < 2:
             return choice
@@ -135,17 +137,17 @@ def _applied(sign: str, function: _Function, operands: list[Value], is_steady: b
     varying = [each for each in operands if varies(each)]
     if not varying:
         return function(operands)
-    if len(varying) == 1 and isinstance(choice := varying[0], Choice):
+    if len(varying) == 1 and isinstance(choice := varying[0], CaseValue):
 
         def on(result: Value) -> Value:
             return _applied(
                 sign, function, [result if varies(o) else o for o in operands], is_steady
             )
 
-        return Choice(tuple((when, on(then)) for when, then in choice.arms), on(choice.default))
+        return CaseValue(tuple((when, on(then)) for when, then in choice.arms), on(choice.default))
     if not is_steady:
         raise NotConstant
-    return Operation(sign, function, tuple(operands))
+    return Computed(sign, function, tuple(operands))
 
 
 def _is_a_result(value: Any) -> bool:

@@ -11,8 +11,8 @@ from treecompile.importers.sql import engines
 from treecompile.importers.sql.jinja import not_run, stand_in_line
 from treecompile.importers.sql.outputs import (
     OPEN,
-    Output,
     Outputs,
+    SelectItem,
     branches,
     is_star,
     is_unlisted,
@@ -51,7 +51,7 @@ class Sources:
         self._known: dict[tuple[Path, int], tuple[Any, int]] = {}
         self._room = _MOST_COPIED
 
-    def column(self, relation: Relation, output: Output, path: Path = ()) -> Any:
+    def column(self, relation: Relation, output: SelectItem, path: Path = ()) -> Any:
         """One of a query's outputs, as an expression on stored columns."""
         first, *others = branches(relation.query)
         if not others:
@@ -82,13 +82,13 @@ class Sources:
             if isinstance(part, exp.Column):
                 alias = None if part.table else self._alias(part, node, earlier, select)
                 if alias is not None:
-                    return self._output(Output(alias.alias, alias), select, path)
+                    return self._output(SelectItem(alias.alias, alias), select, path)
                 return self._traced(part, select, path)
             return part
 
         return node.unalias().transform(traced)
 
-    def _output(self, output: Output, select: Any, path: Path) -> Any:
+    def _output(self, output: SelectItem, select: Any, path: Path) -> Any:
         self.is_filtered |= any(map(select.args.get, ("where", "having", "qualify")))
         if output.node is None:
             raise self._lost(output.name, "it cannot be followed back to one column")
@@ -106,7 +106,7 @@ class Sources:
         self._known[key] = result, sum(1 for _ in result.walk())
         return self._output(output, select, path)
 
-    def _defined(self, output: Output, select: Any, path: Path) -> Any:
+    def _defined(self, output: SelectItem, select: Any, path: Path) -> Any:
         node, name = output.node.unalias(), output.name
         if (line := stand_in_line(name)) is not None:
             raise not_run(line)
@@ -243,7 +243,7 @@ class Sources:
         return refusal(exp.column(name or "the column"), why, self.dialect)
 
 
-def _named(outputs: list[Output], name: str) -> list[Output]:
+def _named(outputs: list[SelectItem], name: str) -> list[SelectItem]:
     return [each for each in outputs if each.name.lower() == name.lower()]
 
 
@@ -256,7 +256,7 @@ def _using(join: Any) -> list[Any]:
     return list(join.args.get("using") or ())
 
 
-def _is_hidden(output: Output, outputs: list[Output], select: Any) -> bool:
+def _is_hidden(output: SelectItem, outputs: list[SelectItem], select: Any) -> bool:
     """As in `SELECT *, COALESCE(x, 0) AS x`, of which an outer query reads the table's own."""
     name = output.name.lower()
     if not isinstance(output.node, exp.Alias) or name not in names_in(output.node):

@@ -12,9 +12,9 @@ import numpy as np
 from sqlglot import exp
 
 from treecompile.importers.sql.arithmetic import NUMBERS, exact
-from treecompile.importers.sql.choices import Operation, Value, spread_of, types_of, varies
+from treecompile.importers.sql.choices import Computed, Value, spread_of, types_of, varies
 from treecompile.importers.sql.policies import as_tree, multiplied_out
-from treecompile.importers.sql.results import Results
+from treecompile.importers.sql.results import ResultReader
 from treecompile.importers.sql.shapes import arms_of, is_case, is_sum
 from treecompile.importers.sql.values import NotConstant
 from treecompile.ir.bodies import Ensemble
@@ -25,7 +25,7 @@ from treecompile.ir.schema import Label
 _MOST_PLACES = 9
 
 
-def linked_sum(node: Any, results: Results) -> Ensemble | None:
+def linked_sum(node: Any, results: ResultReader) -> Ensemble | None:
     """If the node is `EXP(sum)` or `1 / (1 + EXP(-sum))`."""
     link: Link = "exp"
     node = node.unnest()
@@ -42,7 +42,7 @@ def linked_sum(node: Any, results: Results) -> Ensemble | None:
     return replace(sums, head=replace(sums.head, link=link))
 
 
-def our_classifier(node: Any, results: Results) -> tuple[Ensemble, tuple[Label, ...]] | None:
+def our_classifier(node: Any, results: ResultReader) -> tuple[Ensemble, tuple[Label, ...]] | None:
     """With its classes, if the node is the choice that we write for a boosted model of two."""
     if not is_case(node := node.unnest()):
         return None
@@ -86,7 +86,7 @@ def _most_apart(one: Value, other: Value) -> float:
     """A bound on the gap between two sums. Their trees on one column are added up first."""
     if None in spread_of(one):
         return math.inf
-    base, terms = _terms(Operation("-", sum, (one, other)), Fraction(1))
+    base, terms = _terms(Computed("-", sum, (one, other)), Fraction(1))
     groups: dict[Any, list[tuple[Fraction, Value]]] = {}
     for weight, term in terms:
         key = (*term.columns,) if len(term.columns) == 1 else as_tree(term)[0].edges
@@ -95,7 +95,7 @@ def _most_apart(one: Value, other: Value) -> float:
     for group in groups.values():
         total: Value = Fraction(0)
         for weight, part in group:
-            total = Operation("", partial(_weighted, weight), (total, part))
+            total = Computed("", partial(_weighted, weight), (total, part))
         gaps = as_tree(total)[1]
         low, high = low + min(gaps), high + max(gaps)
     return float(max(-low, high))
@@ -105,7 +105,7 @@ def _weighted(weight: Fraction, values: Sequence[Any]) -> Any:
     return values[0] + weight * Fraction(values[1])
 
 
-def _is_one(node: Any, results: Results) -> bool:
+def _is_one(node: Any, results: ResultReader) -> bool:
     with suppress(NotConstant):
         return bool(exact(node, results.dialect) == 1)
     return False
@@ -114,7 +114,7 @@ def _is_one(node: Any, results: Results) -> bool:
 def as_ensemble(value: Value, sign: int = 1) -> Ensemble | None:
     """None unless it is a sum of several terms, none of which can be NULL."""
     divisor = Fraction(1)
-    while isinstance(value, Operation) and value.sign == "/" and not varies(value.operands[1]):
+    while isinstance(value, Computed) and value.sign == "/" and not varies(value.operands[1]):
         if value.operands[1] is None:
             return None
         value, divisor = value.operands[0], divisor * Fraction(value.operands[1])
@@ -150,7 +150,7 @@ def _terms(root: Value, sign: Fraction) -> tuple[Fraction, list[tuple[Fraction, 
 
 def _parts(value: Value) -> list[tuple[Any, Value]]:
     """The value as a weighted sum, if it is one."""
-    if not isinstance(value, Operation) or not value.sign or None in value.operands[:2]:
+    if not isinstance(value, Computed) or not value.sign or None in value.operands[:2]:
         return []
     first, last = value.operands[0], value.operands[-1]
     if value.sign == "=":

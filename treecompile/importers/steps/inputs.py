@@ -10,7 +10,7 @@ from treecompile.importers.pipelines import Matrix
 from treecompile.importers.steps.constants import constants_in
 from treecompile.importers.steps.curves import attempt
 from treecompile.importers.steps.texts import UNSEEN, are_codes, as_texts
-from treecompile.importers.steps.trials import Columns, Runner, drawn, same
+from treecompile.importers.steps.trials import Columns, StepRunner, drawn, same
 
 
 class Inputs:
@@ -18,7 +18,7 @@ class Inputs:
 
     def __init__(self, step: Any, matrix: Matrix, holder: object) -> None:
         names = getattr(step, "feature_names_in_", None)
-        self.matrix, self.run = matrix, Runner(step, names, matrix.is_sparse)
+        self.matrix, self.run = matrix, StepRunner(step, names, matrix.is_sparse)
         self.numbers, self.texts = constants_in(holder)
         is_frame = names is not None and not getattr(step, "validate", False)
         self.dtypes: list[Any] = [

@@ -16,7 +16,7 @@ _MOST_CELLS = 2_000_000  # in one run
 _TEXT_TRIALS = 32
 
 
-class Runner:
+class StepRunner:
     """Gives a step its input in the form that it was fitted on, and takes its output apart."""
 
     def __init__(self, step: Any, names: Sequence[Any] | None, is_sparse: bool) -> None:
@@ -77,7 +77,9 @@ def drawn(pools: Sequence[Columns], seed: int) -> Columns:
     return columns
 
 
-def sources(run: Runner, rows: Columns, other_rows: Columns, results: Columns) -> list[int | None]:
+def sources(
+    run: StepRunner, rows: Columns, other_rows: Columns, results: Columns
+) -> list[int | None]:
     """For each output the one input that moves it, or None.
 
     Half of the inputs are changed at a time, by each bit of their places. An output that follows
@@ -97,7 +99,11 @@ def sources(run: Runner, rows: Columns, other_rows: Columns, results: Columns) -
 
 
 def by_texts(
-    run: Runner, rows: Columns, places: Sequence[int | None], inputs: list[int], texts: NDArray[Any]
+    run: StepRunner,
+    rows: Columns,
+    places: Sequence[int | None],
+    inputs: list[int],
+    texts: NDArray[Any],
 ) -> NDArray[np.bool_]:
     """For each output, whether it moves when some `inputs` other than its own hold texts.
 
@@ -112,7 +118,7 @@ def by_texts(
     return moved
 
 
-def by_batch(run: Runner, rows: Columns, results: Columns) -> NDArray[np.bool_]:
+def by_batch(run: StepRunner, rows: Columns, results: Columns) -> NDArray[np.bool_]:
     """For each output, whether a row's result changes with the rows around it."""
     order = np.random.default_rng(0).permutation(len(rows[0]))
     differs = np.zeros(len(results), bool)
@@ -122,7 +128,7 @@ def by_batch(run: Runner, rows: Columns, results: Columns) -> NDArray[np.bool_]:
     return differs
 
 
-def by_type(run: Runner, rows: Columns, dtypes: Sequence[Any]) -> NDArray[np.bool_]:
+def by_type(run: StepRunner, rows: Columns, dtypes: Sequence[Any]) -> NDArray[np.bool_]:
     """For each output, whether whole numbers get other results as integers than as floats."""
     floats, integers = [*rows], [*rows]
     for place, dtype in enumerate(dtypes):
