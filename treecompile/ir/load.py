@@ -3,8 +3,6 @@
 import math
 import re
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, repeat
 
@@ -18,14 +16,19 @@ from treecompile.ir.bodies import Ensemble, Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import BadSplit, from_preorder
 from treecompile.ir.conditions import Condition
-from treecompile.ir.formulas import parse, refuse_twins, terms_of
+from treecompile.ir.faults import (
+    check_columns,
+    check_profile,
+    check_summaries,
+    check_target,
+    fault,
+    no_repeats,
+)
 from treecompile.ir.keys import check_blanks, check_spellings
 from treecompile.ir.migrate import migrated
 from treecompile.ir.model import Evidence, RuleSet, certain
-from treecompile.ir.profile import Profile
 from treecompile.ir.save import one_line
 from treecompile.ir.schema import Column, Control, Target, one_kind
-from treecompile.ir.special import MOST_CODES
 from treecompile.ir.spelling import from_data, to_data
 from treecompile.ir.tree import Tree
 
@@ -74,29 +77,29 @@ def loads(content: bytes) -> RuleSet:
 
 def _model(file: stored.RulesFile) -> RuleSet:
     columns = {column.name: column for column in file.columns}
-    _no_repeats([column.name for column in file.columns], "$.columns")
-    _check_columns(columns)
+    no_repeats([column.name for column in file.columns], "$.columns")
+    check_columns(columns)
     target = file.target
-    _check_target(target, is_sum=file.ensemble is not None)
+    check_target(target, is_sum=file.ensemble is not None)
     if (file.ensemble is None) != bool(file.rules or file.tree):
-        raise _fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
+        raise fault("it needs 'rules' or a 'tree', or else an 'ensemble'", "$")
     total, history = file.ensemble, tuple(file.history)
     body, leaves = _ensemble(total, target, columns) if total else _policy(file, columns)
     model = RuleSet(target, columns, body, {}, file.origin, file.imitates, file.control, history)
     if not one_kind([outcome for outcome in model.outcomes if outcome is not None]):
-        raise _fault("the outcomes must be all text, all numbers or all booleans", "$.target")
+        raise fault("the outcomes must be all text, all numbers or all booleans", "$.target")
     if not all(change.goal.adds_up() for change in history if change.goal):
-        raise _fault("a 'goal' does not fit its own decisions", "$.history")
+        raise fault("a 'goal' does not fit its own decisions", "$.history")
     check_blanks(model)
     check_spellings(model)
     has_figures = file.data or file.cross_validation or file.groups or file.tradeoff
     if has_figures and file.fingerprint != model.fingerprint:
         log.warning("The rules were changed after their figures were measured: figures dropped.")
         return model
-    _check_summaries(file, model)
+    check_summaries(file, model)
     evidence = {name: _evidence(file, name, leaves) for name in file.data}
     if file.profile and file.current in evidence:
-        _check_profile(file.profile, model)
+        check_profile(file.profile, model)
         evidence[file.current] = replace(evidence[file.current], profile=file.profile)
     return replace(
         model,
@@ -108,30 +111,9 @@ def _model(file: stored.RulesFile) -> RuleSet:
     )
 
 
-def _check_summaries(file: stored.RulesFile, model: RuleSet) -> None:
-    classes = len(model.target.classes)
-    for scores in filter(None, [file.cross_validation, *(s.scores for s in file.data.values())]):
-        if [*map(len, scores.predicted)] not in ([], [classes] * classes):
-            raise _fault("'predicted' needs a row and a column for each class", "$")
-    shape = [classes] * len(model.outcomes) if classes else []
-    for group in (group for grouping in file.groups for group in grouping.groups):
-        if [*map(len, group.counts)] != shape or not (classes or group.means):
-            raise _fault(f"the figures of {group.value!r} do not fit the rules", "$.groups")
-    if file.tradeoff and not file.tradeoff.adds_up():
-        raise _fault("the figures of the cut-offs do not add up", "$.tradeoff")
-
-
 def _is_as_chosen(model: RuleSet) -> bool:
     """A policy's bounds are outside its fingerprint, and may have been changed in the file."""
     return model.goal is not None and model.goal.bounds == model.target.bounds
-
-
-def _check_profile(profile: Profile, model: RuleSet) -> None:
-    for bins in profile.inputs:
-        if not bins.fits(model.columns.get(bins.column)):
-            raise _fault(f"the bins of {bins.column!r} do not fit it", "$.profile.inputs")
-    if not all(score.fits(len(model.target.classes)) for score in profile.scores):
-        raise _fault("the bins do not fit the scores", "$.profile.scores")
 
 
 def _decode(content: bytes) -> stored.RulesFile:
@@ -148,46 +130,6 @@ def _decode(content: bytes) -> stored.RulesFile:
         raise TreecompileError(" ".join(message.split())) from None
 
 
-def _fault(problem: object, place: str) -> TreecompileError:
-    return TreecompileError(f"{str(problem).rstrip('.')} - at `{place}`")
-
-
-def _no_repeats(items: Sequence[object], place: str) -> None:
-    for item, times in Counter(items).items():
-        if times > 1:
-            raise _fault(f"{item!r} appears twice", place)
-
-
-def _check_columns(columns: Columns) -> None:
-    terms, formulas = terms_of(columns), {}
-    for index, column in enumerate(columns.values()):
-        place = f"$.columns[{index}]"
-        if (column.formula or column.special) and column.kind != "number":
-            raise _fault("only a number can have a 'formula' or 'special' codes", place)
-        if len(column.special) > (0 if column.formula else MOST_CODES):
-            raise _fault(
-                f"an input may have {MOST_CODES} 'special' codes, and a formula none", place
-            )
-        try:
-            if column.formula:
-                formulas[column.name] = parse(column.formula, terms)
-                refuse_twins(formulas)
-        except TreecompileError as error:
-            raise _fault(error, place) from None
-
-
-def _check_target(target: Target, is_sum: bool) -> None:
-    _no_repeats(target.classes, "$.target.classes")
-    _no_repeats(target.decisions, "$.target.decisions")
-    if not one_kind(target.classes):
-        raise _fault("the classes must be all text, all numbers or all booleans", "$.target")
-    if (target.decisions and not target.classes) or target.event not in (None, *target.classes):
-        raise _fault("'decisions' need 'classes', and 'event' must be one of those", "$.target")
-    is_banded = target.event is not None and 0 < len(target.bounds) < len(target.decisions)
-    if (target.bounds or (is_sum and target.decisions)) and not is_banded:
-        raise _fault("'bounds' need an 'event', and one more of 'decisions'", "$.target")
-
-
 def _boxes(rule: stored.Listed, columns: Columns, index: int) -> tuple[Box, ...]:
     return tuple(
         narrowed({}, [_condition(test, columns, "$.rules", index) for test in own])
@@ -201,7 +143,7 @@ def _condition(test: stored.Test, columns: Columns, place: str, index: int) -> C
             raise unknown("column", test.column, columns)
         return from_data(test, columns[test.column])
     except TreecompileError as error:
-        raise _fault(error, f"{place}[{index}]") from None
+        raise fault(error, f"{place}[{index}]") from None
 
 
 def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
@@ -218,42 +160,42 @@ def _policy(file: stored.RulesFile, columns: Columns) -> tuple[Policy, Leaves]:
             leaves.append(("$.rules", stored.Conclusion(id="gap", then=None)))
     for (place, _), boxes in zip(leaves, listed, strict=False):
         if not all(boxes):
-            raise _fault("only the last rule may have no conditions", place)
+            raise fault("only the last rule may have no conditions", place)
     numbered = enumerate(leaves, 1)
     rules = tuple(_rule(leaf, number, file.target, place) for number, (place, leaf) in numbered)
-    _no_repeats([rule.id for rule in rules], "id")
+    no_repeats([rule.id for rule in rules], "id")
     if not any(rule.probabilities for rule in rules):
         rules = certain(rules, file.target)
     elif not all(rule.probabilities for rule in rules[len(listed) :]):
-        raise _fault("if any rule has 'probabilities', every leaf needs them", leaves[-1][0])
+        raise fault("if any rule has 'probabilities', every leaf needs them", leaves[-1][0])
     return Policy(tuple(listed), tree, rules), leaves
 
 
 def _rule(leaf: stored.Conclusion, number: int, target: Target, place: str) -> Rule:
     name, then, classes = (leaf.id or f"R{number}").strip(), leaf.then, target.classes
     if then is msgspec.UNSET:
-        raise _fault("a rule needs 'then'", place)
+        raise fault("a rule needs 'then'", place)
     if not classes:
         if isinstance(then, str | bool) or abs(then or 0) > 1e308 or leaf.probabilities:
-            raise _fault("the target has no 'classes', so a rule gives just a number", place)
+            raise fault("the target has no 'classes', so a rule gives just a number", place)
         return Rule(name, None if then is None else float(then), (), leaf.reason)
     outcomes, shares = (*target.decisions, *classes, None), leaf.probabilities or ()
     if then not in outcomes:
-        raise _fault(unknown("class", then, outcomes[:-1]), place)
+        raise fault(unknown("class", then, outcomes[:-1]), place)
     if shares and (len(shares) != len(classes) or not math.isclose(sum(shares), 1, abs_tol=1e-6)):
-        raise _fault("'probabilities' must have one for each class, and add up to 1", place)
+        raise fault("'probabilities' must have one for each class, and add up to 1", place)
     return Rule(name, outcomes[outcomes.index(then)], tuple(shares), leaf.reason)
 
 
 def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
     if nodes[0].depth or nodes[0].when:
-        raise _fault("the root must have depth 0 and no 'when'", f"{place}[0]")
+        raise fault("the root must have depth 0 and no 'when'", f"{place}[0]")
     edges = []
     for index, (before, node) in enumerate(pairwise(nodes), 1):
         if node.when is None or not 1 <= node.depth <= before.depth + 1:
-            raise _fault("a node needs 'when', and a parent one level up", f"{place}[{index}]")
+            raise fault("a node needs 'when', and a parent one level up", f"{place}[{index}]")
         if node.depth > before.depth and (before.then is not msgspec.UNSET or before.add):
-            raise _fault("only a leaf may have an outcome", f"{place}[{index - 1}]")
+            raise fault("only a leaf may have an outcome", f"{place}[{index - 1}]")
         edges.append(_condition(node.when, columns, place, index))
     try:
         return from_preorder([node.depth for node in nodes], edges)
@@ -261,14 +203,14 @@ def _tree(nodes: list[stored.Node], columns: Columns, place: str) -> Tree:
         problem = str(error)
         if values := error.values:
             problem = f"{one_line(to_data(values, columns[values.column]))} {problem}"
-        raise _fault(problem, f"{place}[{error.node}]") from None
+        raise fault(problem, f"{place}[{error.node}]") from None
 
 
 def _ensemble(total: stored.Sum, target: Target, columns: Columns) -> tuple[Ensemble, Leaves]:
     scores, head = len(total.base), total.head()
     if not head.fits(scores, len(target.classes)):
         keys = "'parts'" if head.parts else "'threshold'" if head.threshold else "'link'"
-        raise _fault(f"'base' and {keys} do not fit the target's classes", "$.ensemble")
+        raise fault(f"'base' and {keys} do not fit the target's classes", "$.ensemble")
     trees, values = [], []
     leaves: Leaves = []
     for index, member in enumerate(total.trees):
@@ -277,9 +219,9 @@ def _ensemble(total: stored.Sum, target: Target, columns: Columns) -> tuple[Ense
         own = [member.tree[leaf] for leaf in trees[-1].leaves]
         adds = [leaf.add or () for leaf in own]
         if len(set(map(len, adds))) > 1 or not 0 < len(adds[0]) <= scores - member.score:
-            raise _fault("every leaf must 'add' to the same scores of 'base'", place)
+            raise fault("every leaf must 'add' to the same scores of 'base'", place)
         if member.weights is not None and len(member.weights) != len(own):
-            raise _fault("'weights' needs one for each leaf", place.removesuffix(".tree"))
+            raise fault("'weights' needs one for each leaf", place.removesuffix(".tree"))
         values.append(np.array(adds, np.float64))
         leaves += zip(repeat(place), own)
     first_score = tuple(member.score for member in total.trees)
@@ -298,9 +240,9 @@ def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:
     for (place, _), figures in zip(leaves, stated, strict=True):
         counts = figures.classes if figures and figures.classes else []
         if not figures or (by_class and (len(counts), sum(counts)) != (classes, figures.rows)):
-            raise _fault(f"the {sample} figures are absent or do not add up", place)
+            raise fault(f"the {sample} figures are absent or do not add up", place)
     if sum(figures.rows for figures in found) % source.rows:
-        raise _fault("the rules' rows do not add up to this", f"$.data.{sample}.rows")
+        raise fault("the rules' rows do not add up to this", f"$.data.{sample}.rows")
     has_moments = not classes and any(figures.mean is not None for figures in found)
     covered = np.array([figures.rows for figures in found], np.int64)
     class_counts = np.array([f.classes for f in found], np.int64) if by_class else None
