@@ -46,7 +46,8 @@ def drawn(
 
     chance = min(1, enough * len(rare) / sum(rare.values()))
     rare_labels = f"SELECT {column} {labelled} GROUP BY {column} HAVING {dialect.count} < {limit}"
-    more = draw(chance, f" AND {column} IN ({rare_labels})")
+    # Beside a random number, MariaDB would run a bare subquery again for every row.
+    more = draw(chance, f" AND {column} IN (SELECT * FROM ({rare_labels}) rare_)")
     common = even[~even[target].isin([*rare, *more[target]])]
     frame = pd.concat([common, more], ignore_index=True)
     weights = np.repeat([1, even_chance / chance], [len(common), len(more)])
