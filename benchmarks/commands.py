@@ -93,7 +93,7 @@ def files():
             if copies < 1000:
                 timed(
                     "  pandas, only reading and writing it",
-                    lambda: pd.read_csv(folder / "big.csv").to_csv(folder / "out.csv"),
+                    lambda: pd.read_csv(folder / "big.csv").to_csv(folder / "copy.csv"),
                 )
                 timed("  train on it", partial(tc.train, folder / "big.csv", "Status"))
 
