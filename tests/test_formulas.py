@@ -104,6 +104,12 @@ def test_boundary_rows_land_on_the_cuts_of_derived_columns():
     assert len(set(model.scorer.rule_indices(probes))) == rules.rule_count
 
 
+def test_show_gives_the_formulas_that_the_rules_test(loans, tmp_path):
+    rules = tmp_path / "rules.json"
+    tc.train(loans, "bad", derive={"burden": "Debt / Income"}).save(rules)
+    assert run("show", rules).stdout.endswith("\nburden = Debt / Income\n")
+
+
 def test_explain_shows_what_a_formula_came_to_and_takes_no_value_for_it(loans, tmp_path):
     rules = tmp_path / "rules.json"
     tc.train(loans, "bad", derive={"burden": "Debt / Income"}).save(rules)

@@ -137,6 +137,8 @@ def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
         say_heading("1 rule" if model.rule_count == 1 else f"{model.rule_count:,} rules")
         say()
         say_rules(model, records(model, brief=True), limit)
+        for name in model.formulas:
+            say(f"{name} = {model.columns[name].formula}")
     else:
         say_heading(f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves")
         say("For rules that a person can read, use distill. To list the leaves, export a .csv.")
