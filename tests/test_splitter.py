@@ -140,11 +140,15 @@ def test_the_table_of_splits_has_the_obvious_scores(criterion):
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "gain_ratio"])
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("column", ["tied", "nominal", "ordinal"])
-def test_grouped_counts_give_the_split_that_rows_give(column, classes, criterion, branching):
+@pytest.mark.parametrize("min_leaf", [1, 12])
+def test_grouped_counts_give_the_split_that_rows_give(
+    column, classes, criterion, branching, min_leaf
+):
     table, y, w = random_table(1, criterion, classes)
     options = {"criterion": criterion, "branching": branching, "prune": "none", "weights": w}
+    options["min_leaf"] = min_leaf
     grower = Grower(prepare(table[[column]].assign(y=y), "y", Options.checked(options))[0])
-    by_row = MemoryCounter(grower.ranks, None).counts()
+    by_row = MemoryCounter(grower.ranks, None).counts(np.array([True]))
 
     entries = by_row.entries[0]
     keys, group = np.unique(entries & ~CASE_MASK, return_inverse=True)  # by value and class
@@ -153,6 +157,7 @@ def test_grouped_counts_give_the_split_that_rows_give(column, classes, criterion
     cases[:, 0] = np.bincount(group, by_row.cases[entries & CASE_MASK, 0])
     numbered = keys | np.arange(len(keys), dtype=np.uint64)
     grouped = by_row._replace(entries=numbered[None], starts=np.array([0, len(keys)]), cases=cases)
+    grouped = grouped._replace(case_rows=np.bincount(group))
 
     expected, found = grower.splitter.splits(by_row, 0), grower.splitter.splits(grouped, 0)
     assert expected.records["branches"][0] > 1

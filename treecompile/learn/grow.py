@@ -14,7 +14,7 @@ from treecompile.learn.counts.ranks import Ranks
 from treecompile.learn.features import STAND_INS, EncodedFeature
 from treecompile.learn.grown import FROM_SPLIT, Grown
 from treecompile.learn.sample import Sample
-from treecompile.learn.search.counting import Counts
+from treecompile.learn.search.counting import Totals
 from treecompile.learn.search.criteria import C45_TIE, CRITERIA, ENTROPY, GAIN_RATIO, TIE, Judge
 from treecompile.learn.search.split import NO_BRANCH, TASK, Splits, Task
 from treecompile.learn.search.splitter import Splitter
@@ -55,16 +55,19 @@ class Grower:
     def grow(self, max_depth: int, rows: Mask | None = None, picks: Sequence[int] = ()) -> Grown:
         """Grow on some rows, or on all. At depth d, split on the `picks[d]`-th best column."""
         counter = MemoryCounter(self.ranks, rows)
-        counts, levels = counter.counts(), []
+        levels: list[Grown] = []
         for depth in range(max_depth):
+            counts = counter.counts(self.splitter.may_split(counter.totals()))
             splits = self.splitter.splits(counts, picks[depth] if depth < len(picks) else 0)
             if not splits.records["branches"].any():
                 break
             low, high = counter.descend(splits, is_last=depth + 1 == max_depth)
-            levels.append(self._level(counts, splits, low, high))
-            counts = counter.counts()
-        leaves = self._level(counts, Splits.empty(len(counts.stats)), np.empty(0), np.empty(0))
-        return self._finished(Grown.concatenated([*levels, leaves]))
+            levels.append(self._level(counts.totals, splits, low, high))
+        return self._finished(self._with_leaves(levels, counter.totals()))
+
+    def _with_leaves(self, levels: list[Grown], last: Totals) -> Grown:
+        leaves = self._level(last, Splits.empty(len(last.sizes)), np.empty(0), np.empty(0))
+        return Grown.concatenated([*levels, leaves])
 
     def _task(self, column: int, feature: EncodedFeature) -> Task:
         options, is_nominal = self.options, feature.scale == "nominal"
@@ -86,12 +89,12 @@ class Grower:
         variant.splitter = replace(self.splitter, judge=self.splitter.judge._replace(min_leaf=size))
         return variant
 
-    def _level(self, counts: Counts, splits: Splits, low: Floats, high: Floats) -> Grown:
+    def _level(self, totals: Totals, splits: Splits, low: Floats, high: Floats) -> Grown:
         """The nodes of one level. Their children are numbered on from the last of them."""
         records, branches = splits.records, splits.records["branches"]
         nodes = {name: records[name] for name in FROM_SPLIT}
         first_child = len(records) + branches.cumsum() - branches
-        nodes |= {"stats": counts.stats, "mean": counts.means, "first_child": first_child}
+        nodes |= {"stats": totals.stats, "mean": totals.means, "first_child": first_child}
         has_classes = self.sample.classes > 0
         return Grown(has_classes, **nodes, low=low, high=high, limit=high, branch=splits.branch)
 

@@ -13,7 +13,14 @@ from treecompile.kernels import in_parallel, kernel, prefetch
 from treecompile.learn.arrays import Entries, Floats, Ints, Mask, Stats
 from treecompile.learn.counts.ranks import Ranks
 from treecompile.learn.sample import Sample
-from treecompile.learn.search.counting import MAX_CASES, Counts, case_of, rank_of, with_case
+from treecompile.learn.search.counting import (
+    MAX_CASES,
+    Counts,
+    Totals,
+    case_of,
+    rank_of,
+    with_case,
+)
 from treecompile.learn.search.criteria import C45_TIE
 from treecompile.learn.search.split import LEAF, NO_BRANCH, Split, Splits
 
@@ -53,12 +60,14 @@ class MemoryCounter:
             self.level = _summarised(both.starts[:2], both.rows, both.cases, self.sample)
         ranks.regroup(self.entries, self.level.starts, self.level.rows)
 
-    def counts(self) -> Counts:
-        level = self.level
-        return Counts(self.entries, level.starts, level.cases, level.stats, level.means)
+    def totals(self) -> Totals:
+        return Totals(np.diff(self.level.starts), self.level.stats, self.level.means)
+
+    def counts(self, wanted: Mask) -> Counts:
+        level, each_is_one_row = self.level, np.empty(0, np.int64)
+        return Counts(self.totals(), self.entries, level.starts, level.cases, each_is_one_row)
 
     def descend(self, splits: Splits, is_last: bool) -> tuple[Floats, Floats]:
-        """Go to the next level, and return the lowest and highest value in each piece."""
         branch, branches = np.empty(len(self.level.rows), np.int32), splits.records["branches"]
         first_row, last_row = np.zeros((2, len(splits.rank)), np.int64)
         _route(self.level, self.entries, splits, branch, first_row, last_row)

@@ -55,9 +55,9 @@ def search_cuts_and_codes(
 
 @helper
 def _part(own: ColumnCounts, start: int, known: int) -> ColumnCounts:
-    entries, blanks = own.entries[start:], own.blank_rows
+    entries, total, rows, blanks = own.entries[start:], own.total, own.rows, own.blank_rows
     return ColumnCounts(
-        entries, own.cases, own.total, own.blanks, True, own.rows, known, blanks, own.tie
+        entries, own.cases, own.case_rows, total, own.blanks, True, rows, known, blanks, own.tie
     )
 
 

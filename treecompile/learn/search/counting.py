@@ -2,7 +2,7 @@
 
 A *case* has a weight and a target. An *entry* packs into 64 bits the rank of a value, a class,
 and the number of a case. With the class in the entry, most scans read memory only in order.
-A case may sum up many rows, but `along`, `_size_at` and `gather` count an entry as one row.
+A case may sum up many rows, as when a database has counted them.
 """
 
 from typing import NamedTuple
@@ -22,14 +22,22 @@ _LABEL_MASK, BELOW_RANK = np.uint64(2**10 - 1), np.uint64(2**37 - 1)
 _AHEAD = 24
 
 
+class Totals(NamedTuple):
+    """For each node of one level."""
+
+    sizes: Ints  # its rows
+    stats: Stats  # a numeric target is centred on the mean
+    means: Floats
+
+
 class Counts(NamedTuple):
     """The nodes of one level. Each has the same range of every column's entries."""
 
+    totals: Totals
     entries: Entries  # columns x cases
     starts: Ints  # nodes + 1
     cases: Floats  # cases x (weight, target); a numeric target is centred on its node's mean
-    stats: Stats  # for each node
-    means: Floats
+    case_rows: Ints  # how many rows each case sums up. It is empty if each is one row.
 
 
 class ColumnCounts(NamedTuple):
@@ -37,6 +45,7 @@ class ColumnCounts(NamedTuple):
 
     entries: Entries  # that a split shares out: in C4.5, not the blanks
     cases: Floats
+    case_rows: Ints
     total: Stats  # of those entries
     blanks: Stats
     varies: bool  # if not, there is nothing to split, and blanks are not counted
@@ -125,9 +134,9 @@ def add_case(judge: Judge, stats: Stats, entries: Entries, place: int, cases: Fl
 @helper
 def along(judge: Judge, counts: Counts, column: int, node: int, work: Scratch) -> ColumnCounts:
     entries = counts.entries[column, counts.starts[node] : counts.starts[node + 1]]
-    cases, total, blanks = counts.cases, counts.stats[node], work.blanks
+    cases, total, blanks = counts.cases, counts.totals.stats[node], work.blanks
     varies = rank_of(entries[0]) != rank_of(entries[-1])
-    known = rows = len(entries)
+    known, rows = len(entries), counts.totals.sizes[node]
     criteria.clear(blanks)
     while varies and rank_of(entries[known - 1]) == MISSING:
         known -= 1
@@ -140,8 +149,20 @@ def along(judge: Judge, counts: Counts, column: int, node: int, work: Scratch) -
         for index in range(len(total)):
             work.total[index] = total[index] - blanks[index]
         entries, total = entries[:known], work.total
-    blank_rows = len(entries) - known
-    return ColumnCounts(entries, cases, total, blanks, varies, rows, known, blank_rows, tie)
+    blank_rows = _rows_in(counts.case_rows, entries, known, len(entries))
+    return ColumnCounts(
+        entries, cases, counts.case_rows, total, blanks, varies, rows, known, blank_rows, tie
+    )
+
+
+@inline
+def _rows_in(case_rows: Ints, entries: Entries, start: int, end: int) -> int:
+    if not len(case_rows):
+        return end - start
+    rows = 0
+    for place in range(start, end):
+        rows += case_rows[case_of(entries[place])]
+    return rows
 
 
 @helper
@@ -163,7 +184,9 @@ def cut_range(judge: Judge, own: ColumnCounts, left: float, right: float) -> tup
 @inline
 def _size_at(judge: Judge, own: ColumnCounts, place: int) -> float:
     """What counts towards `min_leaf`: rows or, in C4.5, weight."""
-    return own.cases[case_of(own.entries[place]), 0] if judge.fractional else 1.0
+    if judge.fractional:
+        return float(own.cases[case_of(own.entries[place]), 0])
+    return float(_rows_in(own.case_rows, own.entries, place, place + 1))
 
 
 @helper
@@ -174,7 +197,7 @@ def gather(judge: Judge, own: ColumnCounts, rare: int, groups: Groups) -> tuple[
         rank, end = rank_of(entries[start]), start + 1
         while end < len(entries) and rank_of(entries[end]) == rank:
             end += 1
-        rows = end - start
+        rows = _rows_in(own.case_rows, entries, start, end)
         group = pool if rows < rare and pool >= 0 else count
         stats = groups.stats[group]
         if group == count:

@@ -13,7 +13,7 @@ from treecompile.kernels import in_parallel
 from treecompile.learn.arrays import Floats, Ints, Mask, Records, Stats, weights_of
 from treecompile.learn.options import Options
 from treecompile.learn.search.codes import search_cuts_and_codes
-from treecompile.learn.search.counting import Counts, Groups, Scratch
+from treecompile.learn.search.counting import Counts, Groups, Scratch, Totals
 from treecompile.learn.search.criteria import C45_TIE, GINI, NO_GAIN, SSE, Judge
 from treecompile.learn.search.cuts import search_cuts
 from treecompile.learn.search.groups import search_groups
@@ -32,11 +32,12 @@ class Splitter:
 
     def splits(self, counts: Counts, pick: int) -> Splits:
         """For each node, the split of its best column or, with `pick`, of a runner-up."""
-        nodes = np.flatnonzero(self._may_split(counts))
+        stats, is_counted = counts.totals.stats, np.diff(counts.starts) > 0
+        nodes = np.flatnonzero(self.may_split(counts.totals) & is_counted)
         found = self.candidates(counts, nodes)
-        column = self._choose(found.records, counts.stats[nodes], pick)
+        column = self._choose(found.records, stats[nodes], pick)
         is_split = column != LEAF
-        chosen = Splits.empty(len(counts.stats)).records
+        chosen = Splits.empty(len(stats)).records
         chosen[nodes[is_split]] = found.records[column[is_split], is_split]
         return found.selected(chosen)
 
@@ -54,10 +55,10 @@ class Splitter:
             if len(cuts := tasks[tasks["is_cut"] & (tasks["codes"] == 0)]):
                 search_cuts(judge, counts, cuts, found, work, terms)
             if len(coded := tasks[tasks["codes"] > 0]):
-                groups = Groups.sized(MOST_CODES + 1, counts.stats.shape[1])
+                groups = Groups.sized(MOST_CODES + 1, self.classes or 3)
                 search_cuts_and_codes(judge, counts, coded, found, work, groups, terms)
             if len(others := tasks[~tasks["is_cut"]]):
-                groups = Groups.sized(others["levels"].max(), counts.stats.shape[1])
+                groups = Groups.sized(others["levels"].max(), self.classes or 3)
                 sides = self._private_stats(2) if is_binary else None
                 axis = work.left if is_binary and self.classes > 2 else None
                 search_groups(judge, counts, others, found, work, groups, sides, axis)
@@ -65,15 +66,15 @@ class Splitter:
         in_parallel(search, len(self.tasks), work=len(self.tasks) * sizes.sum())
         return found
 
-    def _may_split(self, counts: Counts) -> Mask:
-        stats, least = counts.stats, max(self.options.min_split, 2 * self.judge.min_leaf)
-        size: Floats | Ints = np.diff(counts.starts)
+    def may_split(self, totals: Totals) -> Mask:
+        stats, least = totals.stats, max(self.options.min_split, 2 * self.judge.min_leaf)
+        size: Floats | Ints = totals.sizes
         if self.judge.fractional:
             size, is_mixed = stats.sum(1) + C45_TIE, stats.sum(1) - stats.max(1) > C45_TIE
         elif self.classes:
             is_mixed = np.count_nonzero(stats, axis=1) > 1
         else:
-            least_errors = stats[:, 0] * (self.options.min_cv * counts.means) ** 2
+            least_errors = stats[:, 0] * (self.options.min_cv * totals.means) ** 2
             is_mixed = (stats[:, 2] > 0) & (stats[:, 2] >= least_errors)
         return np.asarray(is_mixed & (size >= least))
 
