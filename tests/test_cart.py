@@ -14,7 +14,7 @@ from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treecompile as tc
-from treecompile.learn.grow import Grower
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
 from treecompile.learn.prune import complexity
 from treecompile.learn.sample import prepare
@@ -35,7 +35,7 @@ def noisy(rows=3000, seed=0):
 
 
 def grown_tree(table, target, **options):
-    grower = Grower(prepare(table, target, Options.checked({"prune": "none", **options}))[0])
+    grower = MemoryGrower(prepare(table, target, Options.checked({"prune": "none", **options}))[0])
     return grower.grow(grower.options.max_depth)
 
 

@@ -10,9 +10,9 @@ import pytest
 
 import treecompile as tc
 from treecompile.errors import TreecompileError
-from treecompile.learn.grow import Grower
 from treecompile.learn.guided import pupil, rows
 from treecompile.learn.guided.teacher import boosted
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
 from treecompile.learn.sample import prepare
 
@@ -222,7 +222,7 @@ def test_a_column_of_names_does_not_pass_for_the_score():
 def test_thinning_keeps_a_rare_class_and_its_share(monkeypatch):
     monkeypatch.setattr(rows, "_MOST_ROWS", 1_000)
     table = loans(10_000).assign(y=np.arange(10_000) % 200 == 0)
-    kept = rows.thinned(Grower(sample_of(table)), np.random.default_rng(0))
+    kept = rows.thinned(MemoryGrower(sample_of(table)), np.random.default_rng(0))
     assert len(kept.y) < 1_000
     assert kept.y.sum() == 50
     assert np.average(kept.y, weights=kept.weights) == pytest.approx(0.005, rel=0.15)

@@ -10,7 +10,7 @@ import treecompile as tc
 from treecompile.learn.counts.memory import MemoryCounter
 from treecompile.learn.counts.ranks import presort
 from treecompile.learn.features import EncodedFeature
-from treecompile.learn.grow import Grower
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
 from treecompile.learn.sample import prepare
 from treecompile.learn.search.counting import CASE_MASK, RANK_SHIFT
@@ -147,7 +147,7 @@ def test_grouped_counts_give_the_split_that_rows_give(
     table, y, w = random_table(1, criterion, classes)
     options = {"criterion": criterion, "branching": branching, "prune": "none", "weights": w}
     options["min_leaf"] = min_leaf
-    grower = Grower(prepare(table[[column]].assign(y=y), "y", Options.checked(options))[0])
+    grower = MemoryGrower(prepare(table[[column]].assign(y=y), "y", Options.checked(options))[0])
     by_row = MemoryCounter(grower.ranks, None).counts(np.array([True]))
 
     entries = by_row.entries[0]

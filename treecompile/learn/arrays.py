@@ -22,6 +22,13 @@ def class_shares(stats: Stats) -> Floats:
     return np.asarray(stats / np.maximum(stats.sum(1, keepdims=True), 1e-300))
 
 
+def recentred(moments: Stats, shift: Floats | float) -> Stats:
+    """The stats of a numeric target, measured from a centre that is higher by `shift`."""
+    weight, total, squares = np.moveaxis(moments, -1, 0)
+    moved = total - shift * weight
+    return np.stack([weight, moved, np.maximum(squares - shift * (total + moved), 0)], -1)
+
+
 def ranges(first: Ints, counts: Ints) -> Ints:
     """The ranges from each of `first`, one after another."""
     offsets = np.repeat(first - np.cumsum(counts) + counts, counts)

@@ -1,9 +1,9 @@
 """Every split that the root could take, with its score, as a textbook would tabulate them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.special import together
 from treecompile.ir.spelling import one_of
 from treecompile.kernels import kernel
-from treecompile.learn.arrays import Floats, Mask, Stats, weights_of
-from treecompile.learn.features import STAND_INS, EncodedFeature
+from treecompile.learn.arrays import Floats, Mask, Stats, recentred, weights_of
+from treecompile.learn.features import STAND_INS
 from treecompile.learn.freeze import conditions_of, with_final_cuts
 from treecompile.learn.grow import Grower
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
-from treecompile.learn.sample import Sample, prepare
+from treecompile.learn.sample import Outline, prepare
 from treecompile.learn.search import criteria
 from treecompile.learn.thresholds import date_cut, midpoint
 from treecompile.rules.notation import clause
@@ -28,6 +29,8 @@ OPTIONS = (
     *("bins", "binning", "special", "derive"),
 )
 _MOST_LEVELS_IN_FULL = 10
+
+Subject = TypeVar("Subject", bound=Outline)
 
 
 class Candidates(NamedTuple):
@@ -40,15 +43,19 @@ class Candidates(NamedTuple):
 
 
 def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
+    return candidate_table(prepare(data, target, options_of_search(given))[0], MemoryGrower)
+
+
+def options_of_search(given: Mapping[str, Any]) -> Options:
     if wrong := [name for name in given if name not in OPTIONS]:
         raise TreecompileError(f"splits does not take {wrong[0]!r}. It takes {', '.join(OPTIONS)}.")
-    return candidate_table(prepare(data, target, Options.checked({**given, "prune": "none"}))[0])
+    return Options.checked({**given, "prune": "none"})
 
 
-def candidate_table(sample: Sample) -> pd.DataFrame:
+def candidate_table(sample: Subject, grower_for: Callable[[Subject], Grower]) -> pd.DataFrame:
     frames = []
     for feature in sample.features:
-        grower = Grower(replace(sample, features=[feature]))
+        grower = grower_for(replace(sample, features=[feature]))
         frames += [_scored(grower, found) for found in _candidates(grower) if found.texts]
     if not frames:
         raise TreecompileError("No column can be split: each has a single value.")
@@ -66,40 +73,28 @@ def best_of(table: pd.DataFrame) -> Mask:
 
 def _candidates(grower: Grower) -> Iterator[Candidates]:
     feature, options = grower.sample.features[0], grower.options
-    is_binned = grower.ranks.bins(feature) > 0
+    is_binned = grower.sample.bins(feature) > 0
     if feature.column.special:
         yield from _with_codes(grower)
     elif options.branching == "multiway" and (feature.scale != "numeric" or is_binned):
         yield from _growers_choice(grower)
     elif feature.scale != "nominal":
-        yield from _cuts(grower.sample, feature, grower.ranks.edges.get(0))
+        yield from _cuts(grower)
     else:
-        yield from _subsets(grower.sample, feature)
+        yield from _subsets(grower)
         if len(feature.levels) > _MOST_LEVELS_IN_FULL:
             yield from _growers_choice(grower)
 
 
-def _by_value(sample: Sample, feature: EncodedFeature) -> tuple[Floats, Stats]:
-    """The distinct values, with NaN last if it occurs, and the stats of each."""
-    values, group = np.unique(feature.values, return_inverse=True)
-    if sample.classes:
-        cells = group * sample.classes + sample.y.astype(int)
-        stats = np.bincount(cells, sample.weights, len(values) * sample.classes)
-        return values.astype(np.float64), stats.reshape(len(values), -1).astype(np.float64)
-    errors = sample.y - _mean(sample)
-    sums = [np.bincount(group, sample.weights * errors**power) for power in range(3)]
-    return values.astype(np.float64), np.column_stack(sums)
-
-
 def _with_codes(grower: Grower) -> Iterator[Candidates]:
     """Each code by itself, and each cut with the codes where the best split has them."""
-    sample, grown = grower.sample, grower.grow(1)
+    sample, grown = grower.sample, grower.split_of(grower.rows)
     if not grown.children(0):
         return
     feature, first = sample.features[0], conditions_of(grown, 0, sample)[0]
-    column, (values, stats) = feature.column, _by_value(sample, feature)
+    column, (values, stats) = feature.column, grower.rows.by_value(feature)
     on_left = [code for code in column.special if code in first]
-    yield from _cuts(sample, feature, grower.ranks.edges.get(0), on_left)
+    yield from _cuts(grower, on_left)
     for code, stand_in in zip(column.special, STAND_INS, strict=False):
         for own in stats[values == stand_in]:
             text = clause(Ranges.points(column.name, [code]), column)
@@ -107,25 +102,22 @@ def _with_codes(grower: Grower) -> Iterator[Candidates]:
     yield from _growers_choice(grower)
 
 
-def _cuts(
-    sample: Sample,
-    feature: EncodedFeature,
-    edges: Floats | None,
-    codes_on_left: Sequence[float] = (),
-) -> Iterator[Candidates]:
-    (values, stats), column = _by_value(sample, feature), feature.column
+def _cuts(grower: Grower, codes_on_left: Sequence[float] = ()) -> Iterator[Candidates]:
+    (feature,), edges = grower.sample.features, grower.edges.get(0)
+    (values, stats), column = grower.rows.by_value(feature), feature.column
     total, blanks = stats.sum(0), stats[np.isnan(values)]
     stand_ins = [STAND_INS[column.special.index(code)] for code in codes_on_left]
     of_codes, is_number = stats[np.isin(values, stand_ins)].sum(0), values < STAND_INS[0]
     known, stats = values[is_number], stats[is_number]
     places, cuts = np.arange(len(known) - 1), midpoint(known[:-1], known[1:])
     if edges is not None:
-        places, cuts = np.searchsorted(known, edges, "right") - 1, edges
-    if column.kind == "date":
+        cuts = np.append(edges, np.inf)[np.searchsorted(edges, known[:-1])]  # each value's next
+        places, cuts = places[cuts < known[1:]], cuts[cuts < known[1:]]
+    elif column.kind == "date":
         cuts = np.array([*map(date_cut, known[:-1], known[1:])])
     left = stats.cumsum(0)[places] + of_codes
     classes_beside = np.count_nonzero(stats[places] + stats[places + 1], axis=1)
-    boundary = classes_beside > 1 if sample.classes else False
+    boundary = classes_beside > 1 if grower.sample.classes else False
     thresholds = cuts if feature.scale == "numeric" and column.kind == "number" else np.nan
 
     def lower(cut: float) -> Condition:
@@ -141,9 +133,10 @@ def _cuts(
         yield Candidates([f"{column.name} is missing"], np.array([[blanks[0], total - blanks[0]]]))
 
 
-def _subsets(sample: Sample, feature: EncodedFeature) -> Iterator[Candidates]:
+def _subsets(grower: Grower) -> Iterator[Candidates]:
     """Every subset or, where there are too many, each category against the rest."""
-    values, stats = _by_value(sample, feature)
+    (feature,) = grower.sample.features
+    values, stats = grower.rows.by_value(feature)
     count = len(values)
     sizes = range(1, count // 2 + 1 if len(feature.levels) <= _MOST_LEVELS_IN_FULL else 2)
     sides = [
@@ -163,13 +156,12 @@ def _subsets(sample: Sample, feature: EncodedFeature) -> Iterator[Candidates]:
 
 
 def _growers_choice(grower: Grower) -> Iterator[Candidates]:
-    sample, grown = grower.sample, with_final_cuts(grower.grow(1), grower)
+    sample, grown = grower.sample, with_final_cuts(grower.split_of(grower.rows), grower)
     if not (children := grown.children(0)):
         return
     stats = grown.stats[children]
     if not sample.classes:  # from each branch's own mean to the root's
-        shift = grown.mean[children] - _mean(sample)
-        stats = stats + stats[:, :1] * np.column_stack([0 * shift, shift, shift**2])
+        stats = recentred(stats, grower.rows.summary.mean - grown.mean[children])
     column = sample.features[0].column
     texts = [clause(test, column, brief=True) for test in conditions_of(grown, 0, sample)]
     yield Candidates([" | ".join(texts)], stats[None])
@@ -182,7 +174,7 @@ def _scored(grower: Grower, found: Candidates) -> pd.DataFrame:
     by_branch = {"rows": weight.astype(int) if sample.options.weights is None else weight}
     if not sample.classes:
         shift = found.stats[..., 1] / weight
-        mean = _mean(sample) + shift
+        mean = grower.rows.summary.mean + shift
         sd = np.sqrt(np.maximum(found.stats[..., 2] / weight - shift**2, 0))
         by_branch |= {"mean": mean, "sd": sd, "cv": sd / np.where(mean, np.abs(mean), np.nan)}
     return pd.DataFrame(
@@ -195,10 +187,6 @@ def _scored(grower: Grower, found: Candidates) -> pd.DataFrame:
             **{name: [*map(tuple, figures.tolist())] for name, figures in by_branch.items()},
         }
     )
-
-
-def _mean(sample: Sample) -> float:
-    return float(np.average(sample.y, weights=sample.weights))
 
 
 @kernel

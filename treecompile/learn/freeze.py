@@ -15,7 +15,7 @@ from treecompile.learn.arrays import Floats, Stats
 from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
-from treecompile.learn.sample import Sample
+from treecompile.learn.sample import Outline
 from treecompile.learn.search.criteria import C45_TIE
 from treecompile.learn.thresholds import date_cut, short_cut, width_cut
 
@@ -30,14 +30,14 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
 
     def cut(column: int, pieces: range, piece: int) -> float:
         feature, low, high = features[column], float(grown.high[piece]), float(grown.low[piece + 1])
-        if feature.column.kind == "date":
-            return date_cut(low, high)
-        if (edges := grower.ranks.edges.get(column)) is not None:
+        if (edges := grower.edges.get(column)) is not None:
             inside = edges[(low <= edges) & (edges < high)]
             return float(inside[(len(inside) - 1) // 2])
+        if feature.column.kind == "date":
+            return date_cut(low, high)
         if options.binning == "width":
             extent = grown.low[pieces[0]], grown.high[pieces[-1]]
-            return width_cut(low, high, feature.is_whole, extent, grower.ranks.bins(feature))
+            return width_cut(low, high, feature.is_whole, extent, grower.sample.bins(feature))
         if options.is_c45 and not options.bins:  # J48's: the greatest value up to the midpoint
             reach = min(low / 2 + high / 2 + C45_TIE, np.nextafter(high, low))
             return float(seen(column)[np.searchsorted(seen(column), reach, "right") - 1])
@@ -53,7 +53,7 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
     return grown._replace(limit=limit)
 
 
-def freeze(grown: Grown, sample: Sample) -> Policy:
+def freeze(grown: Grown, sample: Outline) -> Policy:
     has_cases = grown.weights() > (C45_TIE if sample.options.is_c45 else 0)
     speaker = {0: 0}  # for each node, the nearest one at or above it that has cases
 
@@ -89,7 +89,7 @@ def _pieces_of_numbers(grown: Grown, node: int, feature: EncodedFeature) -> rang
     return _pieces(grown, node)[: grown.pieces[node] - len(feature.column.special)]
 
 
-def conditions_of(grown: Grown, node: int, sample: Sample) -> list[Condition]:
+def conditions_of(grown: Grown, node: int, sample: Outline) -> list[Condition]:
     feature = sample.features[grown.column[node]]
     conditions: Sequence[Condition]
     if feature.scale == "numeric":

@@ -2,18 +2,19 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from treecompile.ir.conditions import below
-from treecompile.learn.arrays import Floats, Mask
-from treecompile.learn.counts.memory import MemoryCounter
-from treecompile.learn.counts.ranks import Ranks
+from treecompile.learn.arrays import Floats
 from treecompile.learn.features import STAND_INS, EncodedFeature
 from treecompile.learn.grown import FROM_SPLIT, Grown
-from treecompile.learn.sample import Sample
+from treecompile.learn.rowset import LevelCounter, RowSet
+from treecompile.learn.sample import Outline
 from treecompile.learn.search.counting import Totals
 from treecompile.learn.search.criteria import C45_TIE, CRITERIA, ENTROPY, GAIN_RATIO, TIE, Judge
 from treecompile.learn.search.split import NO_BRANCH, TASK, Splits, Task
@@ -25,36 +26,55 @@ from treecompile.learn.thresholds import midpoint
 _MANY_LEVELS = 32
 _RARE = 10
 
+RARE_SHARE = 0.15  # of the weight, under which a class is rare
 _RARE_ROWS_IN_A_LEAF = 5  # that a leaf of the largest size can expect
 _FEWEST_LEAVES = 6  # for which that size must leave room
 
 
-class Grower:
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.options, self.ranks = sample, sample.options, Ranks(sample)
+class Grower(ABC):
+    def __init__(
+        self, sample: Outline, rows: RowSet, edges: Mapping[int, Floats], weights: Floats | None
+    ) -> None:
+        """A column with `edges` is cut only there. `weights` are the rows', if they are at hand."""
+        self.sample, self.options, self.rows, self.edges = sample, sample.options, rows, edges
         tasks = np.array([self._task(*each) for each in enumerate(sample.features)], TASK)
-        self.splitter = Splitter(self.options, _judge(sample), tasks, sample.classes, len(sample.y))
+        judge = _judge(sample, weights)
+        self.splitter = Splitter(self.options, judge, tasks, sample.classes, rows.count)
 
-    def variants(self) -> list["Grower"]:
+    @abstractmethod
+    def counter(self, rows: RowSet) -> LevelCounter:
+        """For a tree on these rows, which are its own or a part of them."""
+
+    @property
+    def has_rare_class(self) -> bool:
+        """Whether one of two classes is so rare that the rules matter by how they rank the rows."""
+        if self.sample.classes != 2:
+            return False
+        weights = self.rows.summary.stats
+        return bool(0 < weights.min() < RARE_SHARE * weights.sum())
+
+    def variants(self) -> list[Self]:
         """Unless the user set it, some sizes of leaf to choose from, the better supported first.
 
         Noisy tables do best with large leaves, and clean ones may need a leaf for three rows.
         The rate of a rare class is only known where a few of its rows can be expected.
         """
-        y = self.sample.y
-        large = math.isqrt(len(y)) // 2
+        large = math.isqrt(self.rows.count) // 2
         if self.options.min_leaf or large < 2:
             return [self]
         sizes = [large, min(3, large // 3) or 1]
-        if self.sample.has_rare_class:
-            rare_rows = np.bincount(y.astype(np.intp)).min()
-            roomy = len(y) // max(_FEWEST_LEAVES, rare_rows // _RARE_ROWS_IN_A_LEAF)
+        if self.has_rare_class:
+            rare_rows = self.rows.summary.rows.min()
+            roomy = self.rows.count // max(_FEWEST_LEAVES, rare_rows // _RARE_ROWS_IN_A_LEAF)
             sizes = [int(roomy), *sizes] if roomy > 1.5 * large else sizes
         return [*map(self.with_min_leaf, sizes)]
 
-    def grow(self, max_depth: int, rows: Mask | None = None, picks: Sequence[int] = ()) -> Grown:
-        """Grow on some rows, or on all. At depth d, split on the `picks[d]`-th best column."""
-        counter = MemoryCounter(self.ranks, rows)
+    def split_of(self, rows: RowSet, pick: int = 0) -> Grown:
+        """A tree of one split, on the `pick`-th best column."""
+        return self.grown_by(self.counter(rows), 1, [pick])
+
+    def grown_by(self, counter: LevelCounter, max_depth: int, picks: Sequence[int] = ()) -> Grown:
+        """At depth d, split on the `picks[d]`-th best column."""
         levels: list[Grown] = []
         for depth in range(max_depth):
             counts = counter.counts(self.splitter.may_split(counter.totals()))
@@ -71,7 +91,7 @@ class Grower:
 
     def _task(self, column: int, feature: EncodedFeature) -> Task:
         options, is_nominal = self.options, feature.scale == "nominal"
-        levels = len(feature.levels) or self.ranks.bins(feature)
+        levels = len(feature.levels) or self.sample.bins(feature)
         codes = len(feature.column.special)
         is_cut = not is_nominal and (options.branching == "binary" or not levels or codes > 0)
         holds_out = options.prune in ("cost-complexity", "reduced-error")
@@ -84,7 +104,7 @@ class Grower:
         rare = _RARE if pools else 0
         return Task(column, is_nominal, is_cut, levels, rare, codes, sign, event, blank_branch)
 
-    def with_min_leaf(self, size: int) -> "Grower":
+    def with_min_leaf(self, size: int) -> Self:
         variant = copy.copy(self)
         variant.splitter = replace(self.splitter, judge=self.splitter.judge._replace(min_leaf=size))
         return variant
@@ -121,18 +141,19 @@ class Grower:
         )
 
 
-def _judge(sample: Sample) -> Judge:
+def _judge(sample: Outline, weights: Floats | None) -> Judge:
     is_c45, criterion = sample.options.is_c45, CRITERIA.index(sample.options.criterion)
     if is_c45 and criterion == GAIN_RATIO:
         criterion = ENTROPY  # C4.5 uses the ratio only to choose between columns
     uses_logs = is_c45 or criterion in (ENTROPY, GAIN_RATIO)
-    whole = np.arange(len(sample.y) + 1.0 if uses_logs else 1.0)
+    whole = np.arange(len(weights) + 1.0 if uses_logs and weights is not None else 1.0)
+    are_ones = weights is not None and bool((weights == 1).all())
     splits_cases = is_c45 and any(feature.column.blanks for feature in sample.features)
     return Judge(
         criterion,
         min_leaf=sample.options.min_leaf or 1,
         tie=C45_TIE if is_c45 else TIE,
         fractional=is_c45,
-        is_plain=sample.classes > 0 and not splits_cases and bool((sample.weights == 1).all()),
+        is_plain=sample.classes > 0 and not splits_cases and are_ones,
         x_log_x=whole * np.log2(np.maximum(whole, 1)),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +35,6 @@ from treecompile.rules.measure import labelled, target_values
 from treecompile.score.derived import with_derived
 
 MAX_CLASSES = 1_000
-RARE_SHARE = 0.15
 _FEW_NUMBERS = 10
 
 
@@ -47,27 +46,34 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Outline:
+    """What is to be learned, and from which columns."""
+
     target: Target
     options: Options
     features: list[EncodedFeature]
-    y: Floats  # the number, or the index of the class
-    weights: Floats
-    digest: str = ""  # of the whole table's targets
-    unsplit: tuple[Column, ...] = ()  # the columns that only formulas use
-    is_counted: Mask | None = None  # the rows that figures count, if not all of them
 
     @property
     def classes(self) -> int:
         return len(self.target.classes)
 
-    @cached_property
-    def has_rare_class(self) -> bool:
-        """Whether one of two classes is so rare that the rules matter by how they rank the rows."""
-        if self.classes != 2:
-            return False
-        weights = np.bincount(self.y.astype(np.intp), self.weights, 2)
-        return bool(0 < weights.min() < RARE_SHARE * weights.sum())
+    def feature(self, name: str) -> EncodedFeature:
+        return next(feature for feature in self.features if feature.column.name == name)
+
+    def bins(self, feature: EncodedFeature) -> int:
+        is_binned = feature.scale == "numeric" and feature.column.kind == "number"
+        return min(self.options.bins, 2**20) if is_binned else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Outline):
+    """With its rows, in memory."""
+
+    y: Floats  # the number, or the index of the class
+    weights: Floats
+    digest: str = ""  # of the whole table's targets
+    unsplit: tuple[Column, ...] = ()  # the columns that only formulas use
+    is_counted: Mask | None = None  # the rows that figures count, if not all of them
 
     def as_counted(self) -> "Sample":
         """Weights shape a tree, but not its figures."""

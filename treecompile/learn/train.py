@@ -14,10 +14,10 @@ from treecompile.ir.schema import Column
 from treecompile.ir.summaries import Scores
 from treecompile.learn.features import say_readings
 from treecompile.learn.freeze import freeze, with_final_cuts
-from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.guided import guided
 from treecompile.learn.guided.advice import point_to_guided
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
 from treecompile.learn.prune import budget, complexity, errors
 from treecompile.learn.prune.folds import Fold, policy_tested, pooled, without
@@ -42,7 +42,7 @@ def trained(
     log.info("Reading the table")
     sample, table, tables = prepare(data, target, options, draw)
     log.info("Growing the tree")
-    policy, folds = learn(Grower(sample))
+    policy, folds = learn(MemoryGrower(sample))
     if len(policy.rules) == 1:
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary(), "digest": sample.digest}
@@ -63,11 +63,11 @@ def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
         for fold in range(dealt.max() + 1):
             log.info("Cross-validating: fold %d of %d", fold + 1, dealt.max() + 1)
             rows = dealt == fold
-            folds.append(policy_tested(learn(Grower(without(sample, rows)))[0], sample, rows))
+            folds.append(policy_tested(learn(MemoryGrower(without(sample, rows)))[0], sample, rows))
     return pooled(folds, sample) if folds else None
 
 
-def learn(grower: Grower) -> tuple[Policy, list[Fold]]:
+def learn(grower: MemoryGrower) -> tuple[Policy, list[Fold]]:
     """The rules and, if the recipe cross-validated rules like them, its folds."""
     grown, folds = _grown(grower)
     policy = freeze(grown, grower.sample)
@@ -75,7 +75,7 @@ def learn(grower: Grower) -> tuple[Policy, list[Fold]]:
     return kept, folds if kept is policy else []
 
 
-def _grown(grower: Grower) -> tuple[Grown, list[Fold]]:
+def _grown(grower: MemoryGrower) -> tuple[Grown, list[Fold]]:
     sample, options, most = grower.sample, grower.options, grower.options.max_rules
     is_searched = 0 < most <= budget.MOST_RULES_SEARCHED and not options.is_c45
     folds: list[Fold] = []

@@ -23,7 +23,9 @@ class Steering(ModelBase):
         """Every split that a rule could take, as `tc.splits` lists those of the root."""
         from treecompile.learn.steer.splitting import OpenRule
 
-        return OpenRule(self.ruleset, rule_id, data, None, min_leaf, keep_directions).candidates()
+        return OpenRule(
+            self.ruleset, rule_id, _lessons(data), None, min_leaf, keep_directions
+        ).candidates()
 
     def split(
         self,
@@ -43,7 +45,7 @@ class Steering(ModelBase):
         """
         from treecompile.learn.steer.splitting import OpenRule
 
-        rule = OpenRule(self.ruleset, rule_id, data, column, min_leaf, keep_directions)
+        rule = OpenRule(self.ruleset, rule_id, _lessons(data), column, min_leaf, keep_directions)
         return self._edited(rule.split(at, note), None)
 
     def grow(
@@ -59,7 +61,7 @@ class Steering(ModelBase):
         """Put a tree in a rule's place, as large as cross-validation on its rows bears out."""
         from treecompile.learn.steer.splitting import OpenRule
 
-        rule = OpenRule(self.ruleset, rule_id, data, None, min_leaf, keep_directions)
+        rule = OpenRule(self.ruleset, rule_id, _lessons(data), None, min_leaf, keep_directions)
         return self._edited(rule.grow(max_rules, note), None)
 
     def join(
@@ -68,4 +70,21 @@ class Steering(ModelBase):
         """Make one rule of those that are sides of one split."""
         from treecompile.learn.steer.joining import join
 
-        return self._edited(join(self.ruleset, rule_ids, data, keep_directions, note), None)
+        return self._edited(
+            join(
+                self.ruleset,
+                rule_ids,
+                None if data is None else _lessons(data),
+                keep_directions,
+                note,
+            ),
+            None,
+        )
+
+
+def _lessons(data: Any) -> Any:
+    from functools import partial
+
+    from treecompile.learn.steer.lesson import MemoryLesson
+
+    return partial(MemoryLesson, data)

@@ -37,29 +37,29 @@ class Ranks:
         for column, feature in enumerate(sample.features):
             if feature.column.special:
                 _rank_codes(entries[column], feature)
-            if self.bins(feature) and self.options.rebin:
+            if sample.bins(feature) and self.options.rebin:
                 self._at_every_node.append((column, method))
-            elif self.bins(feature):
+            elif sample.bins(feature):
                 self.edges[column] = self._bin_once(entries[column], feature, method)
             elif self.options.is_c45 and _has_close_values(entries[column], feature):
                 self._at_every_node.append((column, _C45_GAP))
-
-    def bins(self, feature: EncodedFeature) -> int:
-        is_binned = feature.scale == "numeric" and feature.column.kind == "number"
-        return min(self.options.bins, 2**20) if is_binned else 0
 
     def regroup(self, entries: Entries, starts: Ints, rows: Ints) -> None:
         def regroup(first: int, last: int) -> None:
             for column, method in self._at_every_node[first:last]:
                 feature = self.sample.features[column]
                 values = feature.values[rows].astype(np.float64, copy=False)
-                _regroup(entries[column], starts, values, method, self.bins(feature))
+                _regroup(entries[column], starts, values, method, self.sample.bins(feature))
 
         count = len(self._at_every_node)
         in_parallel(regroup, count, work=count * len(rows))
 
     def _bin_once(self, entries: Entries, feature: EncodedFeature, method: int) -> Floats:
-        bins, is_whole, values = self.bins(feature), feature.is_whole, feature.values.astype(float)
+        bins, is_whole, values = (
+            self.sample.bins(feature),
+            feature.is_whole,
+            feature.values.astype(float),
+        )
         _regroup(entries, np.array([0, len(entries)]), values, method, bins)
         known = entries[: np.count_nonzero(values < STAND_INS[0])]
         ordered = values[known & CASE_MASK]

@@ -7,16 +7,16 @@ scores as many made-up rows as the search can use.
 import numpy as np
 
 from treecompile.errors import TreecompileError, log
-from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
 from treecompile.learn.guided.advice import unsuited
 from treecompile.learn.guided.pupil import best_pupil
 from treecompile.learn.guided.rows import thinned, with_made_up_rows
 from treecompile.learn.guided.teacher import boosted
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.prune.folds import Fold
 
 
-def guided(grower: Grower) -> tuple[Grown, list[Fold]]:
+def guided(grower: MemoryGrower) -> tuple[Grown, list[Fold]]:
     """There are no folds: the teacher has seen every row, so none can test its pupil."""
     if wrong := " or ".join(unsuited(grower.options)):
         raise TreecompileError(f"Algorithm guided does not take {wrong}. Omit that, or use cart.")

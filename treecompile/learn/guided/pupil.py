@@ -9,11 +9,11 @@ import numpy as np
 from treecompile.errors import log
 from treecompile.learn.arrays import Floats, class_shares
 from treecompile.learn.freeze import with_final_cuts
-from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, refitted
 from treecompile.learn.guided.leaves import leaves_of, node_sums
 from treecompile.learn.guided.rows import taken
 from treecompile.learn.guided.teacher import Teacher, as_regression, event_index
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.prune.budget import MOST_RULES_SEARCHED, Forest
 from treecompile.learn.prune.complexity import READABLE_RULES
 from treecompile.learn.sample import Sample
@@ -29,7 +29,7 @@ _NOISE_WEIGHT = 0.35
 
 
 def best_pupil(
-    grower: Grower, teacher: Teacher, lesson: Sample, random: np.random.Generator
+    grower: MemoryGrower, teacher: Teacher, lesson: Sample, random: np.random.Generator
 ) -> Grown:
     real, options = grower.sample, grower.options
     most = min(options.max_rules or max(READABLE_RULES, 3 * real.classes), MOST_RULES)
@@ -42,7 +42,7 @@ def best_pupil(
     # Made-up rows only roughly count the real ones, so a stated minimum is given a margin.
     rows = (least + math.sqrt(options.min_leaf)) * len(labelled.y) / len(real.y)
     own = replace(labelled.options, min_leaf=max(1, int(rows)), min_split=2)
-    pupil = Grower(replace(labelled, options=own))
+    pupil = MemoryGrower(replace(labelled, options=own))
     pupil.splitter.tasks["rare"] *= round(len(labelled.y) / teacher.rows)  # a rare level stays so
 
     picks = product(*(range(min(width, len(real.features))) for width in widths))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treecompile.learn.arrays import Floats, Ints, Mask
 from treecompile.learn.features import EncodedFeature
-from treecompile.learn.grow import Grower
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.sample import Sample
 from treecompile.learn.search.counting import CASE_MASK, RANK_SHIFT
 
@@ -32,7 +32,7 @@ def taken(sample: Sample, rows: Ints) -> Sample:
     return replace(sample, features=features, y=sample.y[rows], weights=sample.weights[rows])
 
 
-def thinned(grower: Grower, random: np.random.Generator) -> Sample:
+def thinned(grower: MemoryGrower, random: np.random.Generator) -> Sample:
     """As many rows as are affordable, with binned values. Their mean weight is 1."""
     sample, count = _binned(grower), len(grower.sample.y)
     most = min(max(_affordable_rows(sample), _FEWEST_ROWS), _MOST_ROWS)
@@ -74,10 +74,10 @@ def _affordable_rows(sample: Sample) -> int:
     return _MOST_CELLS // (len(sample.features) + sample.classes)
 
 
-def _binned(grower: Grower) -> Sample:
+def _binned(grower: MemoryGrower) -> Sample:
     """Each value becomes the lowest in its bin, so that only the real rows' edges can be cut."""
     features = list(grower.sample.features)
-    for column in grower.ranks.edges:
+    for column in grower.edges:
         entries, values = grower.ranks.entries[column], features[column].values.copy()
         ranks, rows = entries >> RANK_SHIFT, entries & CASE_MASK
         values[rows] = values[rows[np.searchsorted(ranks, ranks)]]

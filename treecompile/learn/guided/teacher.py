@@ -11,9 +11,9 @@ import numpy as np
 
 from treecompile.ir.schema import Target
 from treecompile.learn.arrays import Floats, Mask
-from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
 from treecompile.learn.guided.leaves import leaves_of, node_sums
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.sample import Sample
 
 _BOOSTERS = 3
@@ -104,7 +104,7 @@ class _Fitter:
         if sample.classes > 2:  # a tree may follow any class, and a direction binds only the event
             features = [replace(feature, direction=None) for feature in features]
         options = replace(residuals.options, min_leaf=_MIN_LEAF, min_split=2)
-        self.grower = Grower(replace(residuals, features=features, options=options))
+        self.grower = MemoryGrower(replace(residuals, features=features, options=options))
 
     def product(self, left: Floats, right: Floats) -> float:
         return float((self.sample.weights[:, None] * left * right).sum())

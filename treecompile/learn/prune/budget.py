@@ -13,11 +13,10 @@ import numpy as np
 from treecompile.errors import log
 from treecompile.kernels import kernel
 from treecompile.learn.arrays import Floats, Ints, Mask
-from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.prune import complexity
 from treecompile.learn.prune.folds import Fold, counted, ranking_gain
-from treecompile.learn.sample import Sample
 from treecompile.learn.search.split import LEAF
 
 MOST_RULES_SEARCHED = 64
@@ -100,14 +99,14 @@ def trimmed(grown: Grown, most: int) -> Grown:
     return forest.assembled(forest.allot(most, False), most)
 
 
-def searched(grower: Grower) -> tuple[Grown, list[Fold]]:
+def searched(grower: MemoryGrower) -> tuple[Grown, list[Fold]]:
     """Cross-validation chooses whether to look ahead and, unless pruning is off, the size."""
     sample, options, most = grower.sample, grower.options, grower.options.max_rules
     depth = min(options.max_depth, most - 1, 2 * most.bit_length())
     is_large = len(sample.y) * len(sample.features) > _LARGE
     widths = (_LARGE_WIDTHS if is_large else _WIDTHS)[:depth]
 
-    def forest(variant: Grower, rows: Mask | None, widths: tuple[int, ...]) -> Forest:
+    def forest(variant: MemoryGrower, rows: Mask | None, widths: tuple[int, ...]) -> Forest:
         picks = product(*(range(min(width, len(sample.features))) for width in widths))
         return Forest({each: variant.grow(depth, rows, each) for each in picks})
 
@@ -124,31 +123,31 @@ def searched(grower: Grower) -> tuple[Grown, list[Fold]]:
             trees = forest(variant, folds != fold, () if is_large else widths)
             for place, error, weighted, result in _held_out(trees, grower, folds == fold):
                 errors[fold, index, *place], results[fold, index, *place] = error, result
-                if sample.has_rare_class:
+                if grower.has_rare_class:
                     ranking[fold, index, *place] = ranking_gain(weighted)
-    index, look_ahead, leaves = _choose(errors, ranking, sample)
+    index, look_ahead, leaves = _choose(errors, ranking, grower)
     trees = forest(variants[index], None, widths if look_ahead else ())
     grown = trees.assembled(trees.allot(most, True), leaves)
     return grown, [results[fold, index, look_ahead, leaves - 1] for fold in tried]
 
 
-def _choose(errors: Floats, ranking: Floats, sample: Sample) -> tuple[int, int, int]:
+def _choose(errors: Floats, ranking: Floats, grower: MemoryGrower) -> tuple[int, int, int]:
     """Unless the folds speak against them: large leaves, the lookahead and every rule allowed."""
-    may_shrink = sample.options.prune != "none"
+    may_shrink = grower.options.prune != "none"
     most, choices, gains = errors.shape[-1], [], []
     for look_ahead, variant in product((1, 0), range(errors.shape[1])):
         largest_first = -errors[:, variant, look_ahead, ::-1]
         spare = complexity.first_as_good(largest_first) if may_shrink else 0
         in_ranking = ranking[:, variant, look_ahead, ::-1]
-        if sample.has_rare_class:
+        if grower.has_rare_class:
             spare = min(spare, complexity.first_as_good(in_ranking))
         choices.append((variant, look_ahead, most - spare))
         gains.append(largest_first[:, spare] + in_ranking[:, spare])
-    return choices[complexity.first_variant_as_good(np.column_stack(gains), sample)]
+    return choices[complexity.first_variant_as_good(np.column_stack(gains), grower)]
 
 
 def _held_out(
-    forest: Forest, grower: Grower, rows: Mask
+    forest: Forest, grower: MemoryGrower, rows: Mask
 ) -> Iterator[tuple[tuple[int, int], float, Fold, Fold]]:
     """How the best tree of each size does on the rows, without the lookahead and with it.
 

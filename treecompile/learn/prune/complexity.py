@@ -15,8 +15,8 @@ from treecompile.errors import log
 from treecompile.learn.arrays import Floats, Ints, Stats
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.prune.folds import Fold, ranking_gain, tested
-from treecompile.learn.sample import Sample
 
 READABLE_RULES = 32
 _READABLE_DEPTH = 16
@@ -74,11 +74,11 @@ class _Trial(NamedTuple):
     fold_trees: list[Grown]  # pruned alike
 
 
-def cross_validated(grower: Grower) -> tuple[Grown, list[Fold]]:
+def cross_validated(grower: MemoryGrower) -> tuple[Grown, list[Fold]]:
     folds = grower.sample.folds(fold_count(len(grower.sample.y)))
     trials = [_best_subtree(variant, folds) for variant in grower.variants()]
     gains = np.column_stack([trial.gains for trial in trials])
-    best = trials[first_variant_as_good(gains, grower.sample)]
+    best = trials[first_variant_as_good(gains, grower)]
     if best.was_capped and not grower.options.max_rules:
         log.warning(
             "Kept to %d rules, so that a person can read them. More would predict better: "
@@ -89,7 +89,7 @@ def cross_validated(grower: Grower) -> tuple[Grown, list[Fold]]:
     return best.tree, [tested(tree, grower.sample, folds == fold) for fold, tree in trees]
 
 
-def _best_subtree(grower: Grower, folds: Ints) -> _Trial:
+def _best_subtree(grower: MemoryGrower, folds: Ints) -> _Trial:
     sample, options, count = grower.sample, grower.options, int(folds.max()) + 1
     limit = options.max_rules or max(READABLE_RULES, 3 * sample.classes)
     depth = min(options.max_depth, max(_READABLE_DEPTH, options.max_rules // 2, sample.classes))
@@ -107,7 +107,7 @@ def _best_subtree(grower: Grower, folds: Ints) -> _Trial:
         falls = _falls(tree, tree.loss(held_out))
         worth = own_prices(tree)
         gains[fold] = _sum_above(worth, falls, typical)
-        if sample.has_rare_class:
+        if grower.has_rare_class:
             ranking[fold] = _ranking_gains(tree, worth, held_out, typical[allowed])
         trees.append(tree.cut_at(worth <= typical[allowed][-1]).compacted())
     best = max(first_as_good(gains[:, allowed]), first_as_good(ranking))
@@ -130,9 +130,9 @@ def fold_count(rows: int) -> int:
     return min(rows, 10 if rows < 5_000 else 5 if rows < 200_000 else 3)
 
 
-def first_variant_as_good(gains: Floats, sample: Sample) -> int:
+def first_variant_as_good(gains: Floats, grower: Grower) -> int:
     """With a rare class each fold has few events, so small leaves must win more clearly."""
-    return first_as_good(gains, 1 if sample.has_rare_class else 0.5)
+    return first_as_good(gains, 1 if grower.has_rare_class else 0.5)
 
 
 def first_as_good(gains: Floats, leeway: float = 0.5) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 from treecompile.kernels import kernel
 from treecompile.learn.arrays import Floats, Ints, Mask, Stats, ranges
 from treecompile.learn.counts.memory import Frontier, root, step_down
-from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, RowValues, branch_of, tally
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.sample import Sample
 from treecompile.learn.search.criteria import C45_TIE
 from treecompile.learn.search.split import LEAF, NO_BRANCH
@@ -24,7 +24,7 @@ def collapsed(grown: Grown) -> Grown:
     return _cut_where_no_better(grown, errors, 1e-3, once=True)
 
 
-def reduced_error(grower: Grower) -> Grown:
+def reduced_error(grower: MemoryGrower) -> Grown:
     """Grow on two thirds of the rows, and drop what does not help on the other third."""
     sample = grower.sample
     is_grown_on = sample.folds(3) != 2

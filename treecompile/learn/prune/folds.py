@@ -9,12 +9,13 @@ from msgspec.structs import replace as changed
 
 from treecompile.ir.bodies import Policy
 from treecompile.ir.summaries import Scores
-from treecompile.learn.arrays import Mask, Stats, class_shares
+from treecompile.learn.arrays import Mask, Stats, class_shares, recentred
 from treecompile.learn.grown import Grown, tally
+from treecompile.learn.in_memory import MemoryRows
 from treecompile.learn.sample import Sample
 from treecompile.learn.search.split import LEAF
 from treecompile.learn.steer.draft import drafted
-from treecompile.learn.steer.reshape import route, stats_of
+from treecompile.learn.steer.reshape import route
 from treecompile.rules.performance import class_scores, number_scores
 
 
@@ -47,12 +48,13 @@ def tested(grown: Grown, sample: Sample, rows: Mask) -> Fold:
 
 
 def policy_tested(policy: Policy, sample: Sample, rows: Mask) -> Fold:
-    root, real = drafted(policy), sample.as_counted()
-    root.rows = np.flatnonzero(rows)
-    route(root, sample)
-    means = [0.0 if sample.classes else float(rule.then or 0) for rule in policy.rules]
+    root = drafted(policy)
+    root.rows = MemoryRows(sample.as_counted(), np.flatnonzero(rows))
+    route(root)
+    found = [leaf.rows.summary for leaf in root.leaves()]
     fresh = [
-        stats_of(real, leaf.rows, mean) for leaf, mean in zip(root.leaves(), means, strict=True)
+        own.stats if sample.classes else recentred(own.stats, float(rule.then or 0) - own.mean)
+        for own, rule in zip(found, policy.rules, strict=True)
     ]
     return Fold(np.array([rule.probabilities for rule in policy.rules]), np.array(fresh))
 

@@ -4,18 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from treecompile.ir.bodies import Policy, Rule
 from treecompile.ir.boxes import Box, narrowed
 from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition
 from treecompile.ir.regions import leaves_meeting
-from treecompile.learn.arrays import Ints
+from treecompile.learn.rowset import RowSet
 from treecompile.rules.directions import Direction
 from treecompile.rules.loopholes import Move
-
-NO_ROWS: Ints = np.empty(0, np.intp)
 
 
 @dataclass(eq=False)
@@ -24,7 +20,7 @@ class DraftNode:
     parent: "DraftNode | None" = None
     branches: list[tuple[Condition, "DraftNode"]] = field(default_factory=list)
     rule: Rule = Rule("", None)  # noqa: RUF009 (it is frozen). It counts only in a leaf.
-    rows: Ints = field(default_factory=lambda: NO_ROWS)
+    rows: RowSet = field(init=False, repr=False)  # only where they have been routed
 
     @property
     def children(self) -> list["DraftNode"]:

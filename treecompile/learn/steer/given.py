@@ -10,32 +10,30 @@ from treecompile.errors import TreecompileError
 from treecompile.ir.conditions import Condition, Ranges, with_missing
 from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import one_of, to_number
-from treecompile.learn.arrays import Floats, Ints
+from treecompile.learn.arrays import Floats, weights_of
 from treecompile.learn.features import EncodedFeature
-from treecompile.learn.sample import Sample
-from treecompile.learn.steer.reshape import mean_of, stats_of
+from treecompile.learn.rowset import RowSet
+from treecompile.learn.sample import Outline
 from treecompile.rules.edits import find_label, plain
 from treecompile.rules.notation import clause
 
 
-def sides_at(sample: Sample, at: Any) -> list[Condition]:
+def sides_at(sample: Outline, rows: RowSet, at: Any) -> list[Condition]:
     """On the sample's one feature. Blanks and codes that are not named go where they fit best."""
     (feature,) = sample.features
-    column, every = feature.column, np.arange(len(sample.y))
     first, loose = _stated(feature, at)
     second = ~first
     for part in loose:
         first, second = first & ~part, second & ~part
-    sides = [first, second]
-    rows = [every[feature.meets(side, every)] for side in sides]
-    for side, own in zip(sides, rows, strict=True):
-        if not len(own):
-            raise TreecompileError(f"No row of that rule has {clause(side, column)}.")
-    for part in loose:
+    sides, found = [first, second], rows.divided([first, second, *loose])
+    for side, own in zip(sides, found, strict=False):
+        if not own.count:
+            raise TreecompileError(f"No row of that rule has {clause(side, feature.column)}.")
+    for part, own in zip(loose, found[2:], strict=True):
         if not part.has_values and feature.direction and feature.direction.blank_end:
             sides[1 if feature.direction.blank_is_high else 0] |= part
         else:
-            sides[_side_for(sample, every[feature.meets(part, every)], rows)] |= part
+            sides[_side_for(own, found[:2], sample.classes > 0)] |= part
     return sides
 
 
@@ -76,16 +74,12 @@ def _number(column: Column, value: Label) -> float:
     raise TreecompileError(f"{column.name!r} is cut at a number, which {value!r} is not.")
 
 
-def _side_for(sample: Sample, rows: Ints, sides: Sequence[Ints]) -> int:
+def _side_for(rows: RowSet, sides: Sequence[RowSet], has_classes: bool) -> int:
     """The side that these rows are most like or, if there are none, the heavier."""
-    if not len(rows):
-        return int(np.argmax([sample.weights[side].sum() for side in sides]))
-    distances = [np.square(_average(sample, side) - _average(sample, rows)).sum() for side in sides]
-    return int(np.argmin(distances))
 
+    def average(of: RowSet) -> Floats | float:
+        return of.summary.stats / of.summary.stats.sum() if has_classes else of.summary.mean
 
-def _average(sample: Sample, rows: Ints) -> Floats:
-    if not sample.classes:
-        return np.array([mean_of(sample, rows)])
-    stats = stats_of(sample, rows, 0.0)
-    return np.asarray(stats / stats.sum())
+    if not rows.count:
+        return int(np.argmax([weights_of(side.summary.stats, has_classes) for side in sides]))
+    return int(np.argmin([np.square(average(side) - average(rows)).sum() for side in sides]))

@@ -15,17 +15,20 @@ from treecompile.ir.schema import Change
 from treecompile.learn.freeze import leaf_rule
 from treecompile.learn.steer.bench import Bench
 from treecompile.learn.steer.draft import DraftNode
+from treecompile.learn.steer.lesson import LessonMaker
 from treecompile.learn.steer.reshape import rule_for
-from treecompile.learn.steer.rows import lesson_for
 from treecompile.rules.by_hand import spelled
 from treecompile.rules.edits import find_rule
-from treecompile.rules.effects import with_effect
 
 
 def join(
-    model: RuleSet, names: Sequence[str], data: Any, keep_directions: bool, note: str
+    model: RuleSet,
+    names: Sequence[str],
+    lesson_for: LessonMaker | None,
+    keep_directions: bool,
+    note: str,
 ) -> RuleSet:
-    """Without `data`, the new rule's rate comes from the figures that the model holds."""
+    """Without a table, the new rule's rate comes from the figures that the model holds."""
     model.policy("Steering")
     if len(set(names)) < max(2, len(names)):
         raise TreecompileError("Name two or more different rules to join.")
@@ -37,12 +40,12 @@ def join(
             f"Joining would undo an outcome that was set by hand: {spelled(bench.rules)}. "
             "Give the rules one outcome first."
         )
-    column, table = parent.branches[0][0].column, None
-    if data is None:
+    column = parent.branches[0][0].column
+    lesson = lesson_for(model, names, column, None) if lesson_for else None
+    if lesson is None:
         rule = _from_figures(model, bench.rules)
     else:
-        sample, table = lesson_for(model, names, data, column, None)
-        rule = rule_for(sample, np.arange(len(sample.y)))
+        rule = rule_for(model.target, lesson.grower(lesson.sample).rows)
     joined = _joined(parent, bench.leaves)
     joined.rule = bench.decided(rule)
     bench.refuse_breach([joined], "That join")
@@ -53,7 +56,7 @@ def join(
     if model.body.is_judged_by_counts():  # or else each sample's scores rest on the old rates
         samples = {name: _added_up(each, goes_to) for name, each in model.evidence.items()}
         edited = replace(edited, evidence=samples)
-    return edited if table is None else with_effect(model, edited, table)
+    return lesson.with_effect(model, edited) if lesson else edited
 
 
 def _parent_of_all(bench: Bench) -> DraftNode:

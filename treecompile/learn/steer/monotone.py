@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.ir.bodies import Policy
@@ -20,13 +19,14 @@ def keeping_directions(policy: Policy, grower: Grower) -> Policy:
     if not directions:
         return policy
     root, model = drafted(policy), RuleSet(sample.target, {}, policy)
-    root.rows = np.arange(len(sample.y))
-    route(root, sample)
     guard = Guard(root, directions, wrong_moves(model))
-    smallest = max(1, min(len(leaf.rows) for leaf in root.leaves()))
-    grower = grower.with_min_leaf(sample.options.min_leaf or smallest)
-    if not Reshaper(grower, guard, partial(rule_for, sample)).repair(root):
+    if not any(guard.breaches(root.leaves())):
         return policy
+    root.rows = grower.rows
+    route(root)
+    smallest = max(1, min(leaf.rows.count for leaf in root.leaves()))
+    grower = grower.with_min_leaf(sample.options.min_leaf or smallest)
+    Reshaper(grower, guard, partial(rule_for, sample.target)).repair(root)
     for number, leaf in enumerate(root.leaves(), 1):
         leaf.rule = changed(leaf.rule, id=f"R{number}")
     return as_policy(root)

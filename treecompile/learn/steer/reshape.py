@@ -9,17 +9,15 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
-import numpy as np
-
 from treecompile.ir.bodies import Rule
 from treecompile.ir.conditions import Condition
-from treecompile.learn.arrays import Ints, Stats
+from treecompile.ir.schema import Target
 from treecompile.learn.freeze import conditions_of, leaf_rule, with_final_cuts
 from treecompile.learn.grow import Grower
-from treecompile.learn.sample import Sample
+from treecompile.learn.rowset import RowSet
 from treecompile.learn.steer.draft import DraftNode, Guard
 
-Conclude = Callable[[Ints], Rule]  # from the rows that reach a leaf
+Conclude = Callable[[RowSet], Rule]  # from the rows that reach a leaf
 
 
 class Reshaper:
@@ -28,19 +26,17 @@ class Reshaper:
 
     def split(self, leaf: DraftNode, conditions: Sequence[Condition]) -> None:
         leaf.split(conditions)
-        route(leaf, self.sample)
+        route(leaf)
         for child in leaf.children:
-            child.rule = self.conclude(child.rows) if len(child.rows) else leaf.rule
+            child.rule = self.conclude(child.rows) if child.rows.count else leaf.rule
 
     def collapse(self, node: DraftNode) -> None:
         node.branches, node.rule = [], self.conclude(node.rows)
 
     def choices(self, leaf: DraftNode) -> Iterator[list[Condition]]:
         """The best split on each column, from the best column down."""
-        rows = np.zeros(len(self.sample.y), bool)
-        rows[leaf.rows] = True
         for pick in range(len(self.sample.features)):
-            grown = self.grower.grow(1, rows, [pick])
+            grown = self.grower.split_of(leaf.rows, pick)
             if not grown.children(0):
                 return
             yield conditions_of(with_final_cuts(grown, self.grower), 0, self.sample)
@@ -51,14 +47,13 @@ class Reshaper:
             leaf.branches = []
         return bool(leaf.branches)
 
-    def repair(self, top: DraftNode) -> bool:
-        """Make what is under `top` keep the directions. Return whether that changed anything."""
+    def repair(self, top: DraftNode) -> None:
+        """Make what is under `top` keep the directions."""
         size, leaves = len(top.leaves()), top.leaves()
         twigs = {leaf.parent for leaf in leaves if leaf.parent and leaf is not top}
         least_gain = min(map(self._gain, twigs), default=0.0)
         collapsed = self._collapse_breaches(top)
         self._regrow(collapsed, size - len(top.leaves()), least_gain)
-        return bool(collapsed)
 
     def _collapse_breaches(self, top: DraftNode) -> list[DraftNode]:
         """Of the two rules in a breach, give up the one whose split is worth less."""
@@ -83,7 +78,7 @@ class Reshaper:
 
         def offer(leaf: DraftNode, choices: Iterator[list[Condition]]) -> None:
             has_room = len([*leaf.above()]) < self.sample.options.max_depth
-            if has_room and len(leaf.rows) and (conditions := next(choices, None)):
+            if has_room and leaf.rows.count and (conditions := next(choices, None)):
                 self.split(leaf, conditions)
                 gain, leaf.branches = self._gain(leaf), []
                 if gain >= least_gain:
@@ -105,34 +100,21 @@ class Reshaper:
         return self._errors(node) - sum(map(self._errors, node.leaves()))
 
     def _errors(self, node: DraftNode) -> float:
-        stats = stats_of(self.sample, node.rows, mean_of(self.sample, node.rows))
+        stats = node.rows.summary.stats
         if not self.sample.classes:
             return float(stats[2])
         return float(stats.sum() - stats @ stats / max(stats.sum(), 1e-300))
 
 
-def route(top: DraftNode, sample: Sample) -> None:
+def route(top: DraftNode) -> None:
     """Share out the rows of `top` among the nodes under it."""
-    features = {feature.column.name: feature for feature in sample.features}
     for node in top.below():
-        for test, child in node.branches:
-            child.rows = node.rows[features[test.column].meets(test, node.rows)]
+        if node.branches:
+            parts = node.rows.divided([test for test, _ in node.branches])
+            for child, rows in zip(node.children, parts, strict=True):
+                child.rows = rows
 
 
-def mean_of(sample: Sample, rows: Ints) -> float:
-    """Measured from one of the values, equal values have exactly that mean."""
-    y = sample.y[rows]
-    return float(y[0] + np.average(y - y[0], weights=sample.weights[rows])) if len(y) else 0.0
-
-
-def stats_of(sample: Sample, rows: Ints, mean: float) -> Stats:
-    y, weights = sample.y[rows], sample.weights[rows]
-    if sample.classes:
-        return np.bincount(y.astype(np.intp), weights, sample.classes).astype(np.float64)
-    return np.array([weights @ (y - mean) ** power for power in range(3)])
-
-
-def rule_for(sample: Sample, rows: Ints) -> Rule:
+def rule_for(target: Target, rows: RowSet) -> Rule:
     """With no id yet."""
-    mean = mean_of(sample, rows)
-    return leaf_rule("", stats_of(sample, rows, mean), mean, sample.target)
+    return leaf_rule("", rows.summary.stats, rows.summary.mean, target)

@@ -10,18 +10,16 @@ from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Rule
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Action, Change
-from treecompile.learn.arrays import Ints
+from treecompile.learn.arrays import weights_of
 from treecompile.learn.candidates import best_of, candidate_table
-from treecompile.learn.grow import Grower
 from treecompile.learn.options import Options
+from treecompile.learn.rowset import RowSet
 from treecompile.learn.steer.bench import Bench
 from treecompile.learn.steer.draft import DraftNode, graft
 from treecompile.learn.steer.given import sides_at
+from treecompile.learn.steer.lesson import LessonMaker
 from treecompile.learn.steer.reshape import Reshaper, route, rule_for
-from treecompile.learn.steer.rows import lesson_for
-from treecompile.learn.train import learn
 from treecompile.rules.edits import find_rule
-from treecompile.rules.effects import with_effect
 
 
 class OpenRule:
@@ -31,25 +29,27 @@ class OpenRule:
         self,
         model: RuleSet,
         name: str,
-        data: Any,
+        lesson_for: LessonMaker,
         column: str | None,
         min_leaf: int | None,
         keep_directions: bool,
     ) -> None:
         model.policy("Steering")
         self.name, self.column, rule = name, column, find_rule(model, name)
-        sample, self.table = lesson_for(model, [name], data, column, min_leaf)
+        self.lesson = lesson_for(model, [name], column, min_leaf)
+        sample = self.lesson.sample
         columns = [feature.column for feature in sample.features]
         self.bench = Bench(model, [rule], columns, keep_directions)
         kept = {direction.column.name: direction for direction in self.bench.guard.directions}
         features = [replace(own, direction=kept.get(own.column.name)) for own in sample.features]
         self.sample = replace(sample, features=features)
-        self.reshaper = Reshaper(Grower(self.sample), self.bench.guard, self._conclusion)
+        self.grower = self.lesson.grower(self.sample)
+        self.reshaper = Reshaper(self.grower, self.bench.guard, self._conclusion)
         self.min_leaf = min_leaf or model.origin.get("min_leaf")
 
     def candidates(self) -> pd.DataFrame:
         """Where directions or `min_leaf` rule out the best, `best` marks what `split` takes."""
-        table = candidate_table(self.sample)
+        table = candidate_table(self.sample, self.lesson.grower)
         if self.bench.leaves and (self.bench.guard.directions or self.min_leaf):
             leaf = self._leaf()
             own = table[self._are_like(table, leaf)] if self._split_best(leaf) else table[:0]
@@ -61,7 +61,7 @@ class OpenRule:
         if at is not None:
             if self.column is None:
                 raise TreecompileError("Name the column that is to be split there.")
-            self.reshaper.split(leaf, sides_at(self.sample, at))
+            self.reshaper.split(leaf, sides_at(self.sample, leaf.rows, at))
             self.bench.refuse_breach(leaf.children, "That split")
         elif not self._split_best(leaf):
             if best := next(self.reshaper.choices(leaf), None):
@@ -81,8 +81,8 @@ class OpenRule:
         leaf, most = self._leaf(), Options.checked({"max_rules": max_rules}).max_rules
         options = replace(self.sample.options, prune="cost-complexity", max_rules=most)
         options = replace(options, min_leaf=self.min_leaf or 0)
-        graft(leaf, learn(Grower(replace(self.sample, options=options)))[0])
-        route(leaf, self.sample)
+        graft(leaf, self.lesson.learned(replace(self.sample, options=options)))
+        route(leaf)
         for node in leaf.leaves():
             node.rule = self._conclusion(node.rows)
         grown = leaf.branches
@@ -106,11 +106,11 @@ class OpenRule:
                 "Add an override instead."
             )
         (leaf,) = self.bench.leaves
-        leaf.rows = np.arange(len(self.sample.y))
+        leaf.rows = self.grower.rows
         return leaf
 
-    def _conclusion(self, rows: Ints) -> Rule:
-        return self.bench.decided(rule_for(self.sample, rows))
+    def _conclusion(self, rows: RowSet) -> Rule:
+        return self.bench.decided(rule_for(self.sample.target, rows))
 
     def _split_best(self, leaf: DraftNode) -> bool:
         choices = self.reshaper.choices(leaf)
@@ -118,7 +118,8 @@ class OpenRule:
 
     def _are_like(self, table: pd.DataFrame, node: DraftNode) -> list[bool]:
         """Whether each candidate parts the node's column into sides of the same sizes."""
-        sizes = sorted(self.sample.weights[child.rows].sum() for child in node.children)
+        stats = np.array([child.rows.summary.stats for child in node.children])
+        sizes = np.sort(weights_of(stats, self.sample.classes > 0))
         name = node.branches[0][0].column
         return [
             column == name and len(rows) == len(sizes) and np.allclose(sorted(rows), sizes)
@@ -129,4 +130,4 @@ class OpenRule:
         model = self.bench.model
         tested = dict.fromkeys(test.column for node in top.below() for test, _ in node.branches)
         change = Change(action, ", ".join(tested), model.fingerprint, note)
-        return with_effect(model, self.bench.finished(top.leaves(), change), self.table)
+        return self.lesson.with_effect(model, self.bench.finished(top.leaves(), change))

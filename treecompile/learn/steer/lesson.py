@@ -1,21 +1,27 @@
 """A table as a finished model would learn from it: in its readings, and by its recipe."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.data.sources import open_table
-from treecompile.data.table import Table, Typing
+from treecompile.data.table import Cells, Table, Typing
 from treecompile.errors import TreecompileError
+from treecompile.ir.bodies import Policy
 from treecompile.ir.formulas import columns_in, parse, terms_of
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import find_column, has_column
 from treecompile.learn.features import EncodedFeature, with_readings
+from treecompile.learn.grow import Grower
+from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
-from treecompile.learn.sample import Sample, candidates_in, encoded, weights_in
+from treecompile.learn.sample import Outline, Sample, candidates_in, encoded, weights_in
+from treecompile.learn.train import learn
+from treecompile.rules.effects import with_effect
 from treecompile.rules.measure import as_read, read_all, target_values
 from treecompile.rules.samples import as_samples
 from treecompile.score.derived import with_derived
@@ -27,20 +33,55 @@ _KEPT_OPTIONS = (
 )
 
 
-class Lesson(NamedTuple):
-    sample: Sample  # of the rows that reach the rules in question
-    table: Table  # all that was read, on which an edit's effect is measured
+class Lesson(ABC):
+    """The rows of a table that reach some rules. A holdout that is found there takes no part."""
+
+    sample: Outline
+
+    @abstractmethod
+    def grower(self, sample: Any) -> Grower:
+        """`sample` is the lesson's own, perhaps with other features or options."""
+
+    @abstractmethod
+    def learned(self, sample: Any) -> Policy: ...
+
+    @abstractmethod
+    def with_effect(self, old: RuleSet, new: RuleSet) -> RuleSet: ...
 
 
-def lesson_for(
-    model: RuleSet, rules: Sequence[str], data: Any, column: str | None, min_leaf: int | None
-) -> Lesson:
-    """A holdout that is found in the table takes no part. Without `column`, any may be split."""
-    options = _recipe(model, min_leaf)
-    whole = _read(model, data, options, column)
-    parts = as_samples(model, whole)
-    table = next(iter(parts.values()))
-    weights = weights_in(table, options) * _reach(model, rules, table)
+# From a model, the ids of its rules, the one column to split if not any, and the least rows.
+LessonMaker = Callable[[RuleSet, Sequence[str], str | None, int | None], Lesson]
+
+
+class MemoryLesson(Lesson):
+    def __init__(
+        self,
+        data: Any,
+        model: RuleSet,
+        rules: Sequence[str],
+        column: str | None,
+        min_leaf: int | None,
+    ) -> None:
+        options = recipe(model, min_leaf)
+        self.table = _read(model, data, options, column)
+        self.sample = _sample(model, rules, self.table, options, column)
+
+    def grower(self, sample: Sample) -> MemoryGrower:
+        return MemoryGrower(sample)
+
+    def learned(self, sample: Sample) -> Policy:
+        return learn(MemoryGrower(sample))[0]
+
+    def with_effect(self, old: RuleSet, new: RuleSet) -> RuleSet:
+        return with_effect(old, new, self.table)
+
+
+def _sample(
+    model: RuleSet, rules: Sequence[str], whole: Table, options: Options, column: str | None
+) -> Sample:
+    table = next(iter(as_samples(model, whole).values()))
+    scorer = scorer_for(beneath_overrides(model, rules))
+    weights = weights_in(table, options) * np.isin(scorer.ids, rules)[scorer.rule_indices(table)]
     if not weights.any():
         raise TreecompileError(f"No row of {table.name} reaches {' or '.join(rules)}.")
 
@@ -56,11 +97,11 @@ def lesson_for(
     table, readings = with_readings(table, names, y, options.exact)
     readings |= {each.name: each.reading for each in model.inputs if each.name in readings}
     sample = encoded(table, readings, model.target, y, weights, options)
-    features = [_as_known(model, feature, table) for feature in sample.features]
-    return Lesson(replace(sample, features=features), whole)
+    features = [as_known(model, own, table.cells[own.column.name]) for own in sample.features]
+    return replace(sample, features=features)
 
 
-def _recipe(model: RuleSet, min_leaf: int | None) -> Options:
+def recipe(model: RuleSet, min_leaf: int | None) -> Options:
     is_trained = model.origin.get("method") in ("trained", "distilled")
     given = {name: model.origin.get(name) for name in _KEPT_OPTIONS if is_trained}
     if given.get("weights") == "given":
@@ -107,20 +148,17 @@ def _read(model: RuleSet, data: Any, options: Options, column: str | None) -> Ta
     return cells.read(dict.fromkeys(order, "apparent"))
 
 
-def _reach(model: RuleSet, rules: Sequence[str], table: Table) -> Any:
+def beneath_overrides(model: RuleSet, rules: Sequence[str]) -> RuleSet:
     """An override changes a row's outcome and not its risk, so the row still counts beneath it."""
     beneath = model.estimator if model.has_probabilities else model
-    is_beneath = set(rules) <= {rule.id for rule in beneath.rules}
-    scorer = scorer_for(beneath if is_beneath else model)
-    return np.isin(scorer.ids, rules)[scorer.rule_indices(table)]
+    return beneath if set(rules) <= {rule.id for rule in beneath.rules} else model
 
 
-def _as_known(model: RuleSet, feature: EncodedFeature, table: Table) -> EncodedFeature:
+def as_known(model: RuleSet, feature: EncodedFeature, cells: Cells) -> EncodedFeature:
     """With the column that the model will have, if a rule comes to test it."""
     found, known = feature.column, model.columns.get(feature.column.name)
     if known in model.used:
         return replace(feature, column=known or found)
-    cells = table.cells[found.name]
     if found.kind == "text" and feature.scale == "nominal":  # all of them, and not the rule's alone
         found = changed(found, levels=tuple(cells.levels))
     if known is None:
