@@ -19,7 +19,8 @@ from treecompile.learn.freeze import conditions_of, with_final_cuts
 from treecompile.learn.grow import Grower
 from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
-from treecompile.learn.sample import Outline, prepare
+from treecompile.learn.outline import Outline
+from treecompile.learn.sample import prepare
 from treecompile.learn.search import criteria
 from treecompile.learn.thresholds import date_cut, midpoint
 from treecompile.rules.notation import clause
@@ -145,6 +146,8 @@ def _subsets(grower: Grower) -> Iterator[Candidates]:
         for side in combinations(range(count), size)
         if 2 * size < count or (2 * size == count and side[0] == 0)
     ]
+    if feature.has_rest:  # which no condition can name
+        sides = [side for side in sides if len(feature.levels) - 1 not in values[side]]
 
     def text(side: list[int]) -> str:
         codes = values[side]

@@ -1,6 +1,6 @@
 """Giving each feature the direction that it must keep, or saying why it cannot have one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from msgspec.structs import replace as changed
@@ -13,7 +13,10 @@ from treecompile.rules.measure import MOST_LEVELS_KEPT
 
 
 def with_directions(
-    features: list[EncodedFeature], ways: Mapping[str, Way], target: Target
+    features: list[EncodedFeature],
+    ways: Mapping[str, Way],
+    target: Target,
+    has_negatives: Callable[[EncodedFeature], bool],
 ) -> list[EncodedFeature]:
     if not ways:
         return features
@@ -34,7 +37,7 @@ def with_directions(
             "formula can move either way. Give the direction to only one of the two."
         )
     for name in found.not_negative:
-        if (by_name[name].values < 0).any():
+        if has_negatives(by_name[name]):
             raise TreecompileError(
                 f"A formula keeps the directions only while {name!r} is not negative, and in some "
                 "rows it is. Declare those values special, or give a direction only to the "

@@ -40,6 +40,7 @@ class EncodedFeature:
     values: NDArray[Any]  # the numbers, or indices into `levels`; NaN is missing
     levels: Sequence[Label] = ()
     direction: Direction | None = None
+    has_rest: bool = False  # the last of `levels` stands for all that were too rare to list
 
     @cached_property
     def is_whole(self) -> bool:

@@ -12,8 +12,8 @@ from treecompile.ir.schema import Column, Label
 from treecompile.ir.spelling import one_of, to_number
 from treecompile.learn.arrays import Floats, weights_of
 from treecompile.learn.features import EncodedFeature
+from treecompile.learn.outline import Outline
 from treecompile.learn.rowset import RowSet
-from treecompile.learn.sample import Outline
 from treecompile.rules.edits import find_label, plain
 from treecompile.rules.notation import clause
 

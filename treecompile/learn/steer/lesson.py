@@ -15,11 +15,12 @@ from treecompile.ir.bodies import Policy
 from treecompile.ir.formulas import columns_in, parse, terms_of
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import find_column, has_column
-from treecompile.learn.features import EncodedFeature, with_readings
+from treecompile.learn.features import EncodedFeature, is_id, with_readings
 from treecompile.learn.grow import Grower
 from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
-from treecompile.learn.sample import Outline, Sample, candidates_in, encoded, weights_in
+from treecompile.learn.outline import Outline, candidates_in
+from treecompile.learn.sample import Sample, encoded, weights_in
 from treecompile.learn.train import learn
 from treecompile.rules.effects import with_effect
 from treecompile.rules.measure import as_read, read_all, target_values
@@ -90,7 +91,9 @@ def _sample(
     formulas = {n: f for n, f in formulas.items() if set(columns_in(f)) <= table.cells.keys()}
     table = with_derived(as_read(model, table), formulas)
     if column is None:
-        names = candidates_in(table, model.target.name, options)
+        names = candidates_in(
+            table, model.target.name, options, lambda name: is_id(table.cells[name])
+        )
     else:
         names = [find_column(column, set(table.names) - {model.target.name})]
     y = target_values(table, model.target)
