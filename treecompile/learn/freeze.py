@@ -11,11 +11,12 @@ from treecompile.ir.conditions import Condition, Ranges, union, with_missing
 from treecompile.ir.schema import Label, Target
 from treecompile.ir.special import together
 from treecompile.ir.spelling import one_of
+from treecompile.ir.tree import Tree
 from treecompile.learn.arrays import Floats, Stats
 from treecompile.learn.features import EncodedFeature
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown
-from treecompile.learn.sample import Outline
+from treecompile.learn.outline import Outline
 from treecompile.learn.search.criteria import C45_TIE
 from treecompile.learn.thresholds import date_cut, short_cut, width_cut
 
@@ -53,21 +54,26 @@ def with_final_cuts(grown: Grown, grower: Grower) -> Grown:
     return grown._replace(limit=limit)
 
 
-def freeze(grown: Grown, sample: Outline) -> Policy:
-    has_cases = grown.weights() > (C45_TIE if sample.options.is_c45 else 0)
-    speaker = {0: 0}  # for each node, the nearest one at or above it that has cases
+def shape_of(grown: Grown, sample: Outline) -> tuple[Tree, list[int]]:
+    """The tree of conditions, and the node that each of its leaves is."""
 
     def branches_of(node: int) -> list[tuple[Condition, int]]:
         if not (children := grown.children(node)):
             return []
-        speaker.update({child: child if has_cases[child] else speaker[node] for child in children})
         return list(zip(conditions_of(grown, node, sample), children, strict=True))
 
-    tree, leaves = build_tree(0, branches_of)
-    rules = (
-        leaf_rule(f"R{number}", grown.stats[node], float(grown.mean[node]), sample.target)
-        for number, node in enumerate(map(speaker.__getitem__, leaves), 1)
-    )
+    return build_tree(0, branches_of)
+
+
+def freeze(grown: Grown, sample: Outline) -> Policy:
+    has_cases = grown.weights() > (C45_TIE if sample.options.is_c45 else 0)
+    (tree, leaves), parents, rules = shape_of(grown, sample), grown.parents(), []
+    for number, leaf in enumerate(leaves, 1):
+        node = leaf  # or the nearest above it that has cases
+        while node and not has_cases[node]:
+            node = parents[node]
+        mean = float(grown.mean[node])
+        rules.append(leaf_rule(f"R{number}", grown.stats[node], mean, sample.target))
     return Policy((), tree, tuple(rules))
 
 

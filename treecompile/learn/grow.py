@@ -3,18 +3,18 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from treecompile.ir.conditions import below
-from treecompile.learn.arrays import Floats
+from treecompile.learn.arrays import Floats, Mask
 from treecompile.learn.features import STAND_INS, EncodedFeature
 from treecompile.learn.grown import FROM_SPLIT, Grown
+from treecompile.learn.outline import Outline
 from treecompile.learn.rowset import LevelCounter, RowSet
-from treecompile.learn.sample import Outline
 from treecompile.learn.search.counting import Totals
 from treecompile.learn.search.criteria import C45_TIE, CRITERIA, ENTROPY, GAIN_RATIO, TIE, Judge
 from treecompile.learn.search.split import NO_BRANCH, TASK, Splits, Task
@@ -38,8 +38,8 @@ class Grower(ABC):
         """A column with `edges` is cut only there. `weights` are the rows', if they are at hand."""
         self.sample, self.options, self.rows, self.edges = sample, sample.options, rows, edges
         tasks = np.array([self._task(*each) for each in enumerate(sample.features)], TASK)
-        judge = _judge(sample, weights)
-        self.splitter = Splitter(self.options, judge, tasks, sample.classes, rows.count)
+        judge, count = _judge(sample, weights), rows.count if self.options.is_c45 else 0
+        self.splitter = Splitter(self.options, judge, tasks, sample.classes, count)
 
     @abstractmethod
     def counter(self, rows: RowSet) -> LevelCounter:
@@ -73,11 +73,24 @@ class Grower(ABC):
         """A tree of one split, on the `pick`-th best column."""
         return self.grown_by(self.counter(rows), 1, [pick])
 
-    def grown_by(self, counter: LevelCounter, max_depth: int, picks: Sequence[int] = ()) -> Grown:
-        """At depth d, split on the `picks[d]`-th best column."""
+    def grown_by(
+        self,
+        counter: LevelCounter,
+        max_depth: int,
+        picks: Sequence[int] = (),
+        promising: Callable[[Grown], Mask] | None = None,
+    ) -> Grown:
+        """At depth d, split on the `picks[d]`-th best column.
+
+        Given the tree so far, `promising` says which of its nodes are worth growing further.
+        """
         levels: list[Grown] = []
         for depth in range(max_depth):
-            counts = counter.counts(self.splitter.may_split(counter.totals()))
+            totals = counter.totals()
+            wanted = self.splitter.may_split(totals)
+            if promising:
+                wanted &= promising(self._with_leaves(levels, totals))[-len(wanted) :]
+            counts = counter.counts(wanted)
             splits = self.splitter.splits(counts, picks[depth] if depth < len(picks) else 0)
             if not splits.records["branches"].any():
                 break

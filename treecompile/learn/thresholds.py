@@ -8,7 +8,7 @@ import numpy as np
 from treecompile.ir.conditions import below
 from treecompile.learn.arrays import Floats
 
-_TIME_UNITS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)  # microseconds
+TIME_UNITS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)  # microseconds
 
 
 def midpoint(low: Floats, high: Floats) -> Floats:
@@ -34,7 +34,7 @@ def width_cut(low: float, high: float, is_whole: bool, extent: Sequence[float], 
 
 def date_cut(low: float, high: float) -> float:
     """Just before the roundest moment near the middle of the gap: a midnight, if there is one."""
-    for unit in _TIME_UNITS:
+    for unit in TIME_UNITS:
         first, last = int(low) // unit + 1, int(high) // unit
         if first <= last:
             return max(low, below(float((first + last) // 2 * unit)))

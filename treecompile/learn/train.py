@@ -19,6 +19,7 @@ from treecompile.learn.guided import guided
 from treecompile.learn.guided.advice import point_to_guided
 from treecompile.learn.in_memory import MemoryGrower
 from treecompile.learn.options import Options
+from treecompile.learn.outline import Outline
 from treecompile.learn.prune import budget, complexity, errors
 from treecompile.learn.prune.folds import Fold, policy_tested, pooled, without
 from treecompile.learn.sample import Draw, Sample, prepare
@@ -43,16 +44,21 @@ def trained(
     sample, table, tables = prepare(data, target, options, draw)
     log.info("Growing the tree")
     policy, folds = learn(MemoryGrower(sample))
+    model = model_of(policy, sample)
+    scores = None if options.holdout else _cross_validation(sample, folds)
+    return measured(replace(model, cross_validation=scores), tables), table
+
+
+def model_of(policy: Policy, sample: Outline) -> RuleSet:
+    """It is yet to be measured."""
     if len(policy.rules) == 1:
         log.warning("No split was worth keeping, so there is a single rule.")
     origin = {"method": "trained", **sample.options.summary(), "digest": sample.digest}
-    scores = None if options.holdout else _cross_validation(sample, folds)
     every = [*(feature.column for feature in sample.features), *sample.unsplit]
-    columns = {column.name: column for column in every}
-    model = RuleSet(sample.target, columns, policy, {}, origin, cross_validation=scores)
+    model = RuleSet(sample.target, {column.name: column for column in every}, policy, {}, origin)
     model = replace(model, columns=kept_columns(model))
     say_readings(model)
-    return measured(model, tables), table
+    return model
 
 
 def _cross_validation(sample: Sample, folds: list[Fold]) -> Scores | None:
@@ -89,10 +95,7 @@ def _grown(grower: MemoryGrower) -> tuple[Grown, list[Fold]]:
         grown = refitted(with_final_cuts(errors.reduced_error(grower), grower), sample)
     else:
         grown = grower.grow(options.max_depth)
-        if options.is_c45:
-            grown = errors.collapsed(grown)
-        else:  # a split that gains nothing was made only in case its children would
-            grown = grown.cut_at(complexity.own_prices(grown) == 0)
+        grown = errors.collapsed(grown) if options.is_c45 else complexity.without_idle_splits(grown)
         if options.prune == "error-based":
             grown = errors.ErrorBased(with_final_cuts(grown, grower), sample).pruned()
     grown = budget.trimmed(grown, most) if most else grown

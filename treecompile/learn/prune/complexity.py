@@ -7,6 +7,7 @@ as helps it to rank the rows.
 """
 
 import heapq
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from treecompile.learn.arrays import Floats, Ints, Stats
 from treecompile.learn.grow import Grower
 from treecompile.learn.grown import Grown, tally
 from treecompile.learn.in_memory import MemoryGrower
+from treecompile.learn.outline import Outline
 from treecompile.learn.prune.folds import Fold, ranking_gain, tested
 
 READABLE_RULES = 32
@@ -61,60 +63,90 @@ def own_prices(grown: Grown) -> Floats:
     return prices(grown, grown.loss(grown.stats))
 
 
+def without_idle_splits(grown: Grown) -> Grown:
+    """A split that gains nothing was made only in case its children would."""
+    return grown.cut_at(own_prices(grown) == 0)
+
+
 def sequence(grown: Grown, price: Floats) -> tuple[Floats, Ints]:
     """From the root alone to the whole tree: the lowest price for each subtree, and its leaves."""
     floors = np.unique(np.append(price, 0))[::-1]
     return floors, 1 + _sum_above(price, grown.branches - 1, floors).astype(int)
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
+    """The best subtree of one grown tree."""
+
     tree: Grown
     gains: Floats  # on each fold
     was_capped: bool
-    fold_trees: list[Grown]  # pruned alike
+    floor: float  # the price at which the folds' trees are like it
+
+
+def limits(sample: Outline) -> tuple[int, int]:
+    """The most rules, and the greatest depth."""
+    options = sample.options
+    depth = min(options.max_depth, max(_READABLE_DEPTH, options.max_rules // 2, sample.classes))
+    return options.max_rules or max(READABLE_RULES, 3 * sample.classes), depth
 
 
 def cross_validated(grower: MemoryGrower) -> tuple[Grown, list[Fold]]:
     folds = grower.sample.folds(fold_count(len(grower.sample.y)))
-    trials = [_best_subtree(variant, folds) for variant in grower.variants()]
-    gains = np.column_stack([trial.gains for trial in trials])
-    best = trials[first_variant_as_good(gains, grower)]
-    if best.was_capped and not grower.options.max_rules:
+    found = [_with_fold_trees(variant, folds) for variant in grower.variants()]
+    best, trees = found[best_trial([trial for trial, _ in found], grower)]
+    trees = [tree.cut_at(own_prices(tree) <= best.floor) for tree in trees]
+    return best.tree, [tested(tree, grower.sample, folds == at) for at, tree in enumerate(trees)]
+
+
+def best_trial(trials: Sequence[Trial], grower: Grower) -> int:
+    """Of one for each of the grower's variants."""
+    best = first_variant_as_good(np.column_stack([trial.gains for trial in trials]), grower)
+    if trials[best].was_capped and not grower.options.max_rules:
         log.warning(
             "Kept to %d rules, so that a person can read them. More would predict better: "
             "set max_rules to allow them.",
-            best.tree.leaf_count(),
+            trials[best].tree.leaf_count(),
         )
-    trees = enumerate(best.fold_trees)
-    return best.tree, [tested(tree, grower.sample, folds == fold) for fold, tree in trees]
+    return best
 
 
-def _best_subtree(grower: MemoryGrower, folds: Ints) -> _Trial:
-    sample, options, count = grower.sample, grower.options, int(folds.max()) + 1
-    limit = options.max_rules or max(READABLE_RULES, 3 * sample.classes)
-    depth = min(options.max_depth, max(_READABLE_DEPTH, options.max_rules // 2, sample.classes))
-    grown = grower.grow(depth)
-    price = own_prices(grown)
-    floors, leaves = sequence(grown, price)
-    # The geometric middle of each subtree's range of prices stands for it in the folds.
-    typical = np.append(np.inf, np.sqrt(floors[1:]) * np.sqrt(floors[:-1]) * (count - 1) / count)
-    gains, allowed, trees = np.zeros((count, len(floors))), leaves <= limit, []
-    ranking = np.zeros((count, allowed.sum()))
-    for fold in range(count if len(floors) > 1 else 0):
+def _with_fold_trees(grower: MemoryGrower, folds: Ints) -> tuple[Trial, list[Grown]]:
+    sample, count, depth = grower.sample, int(folds.max()) + 1, limits(grower.sample)[1]
+    subtrees, trees = Subtrees(grower.grow(depth), grower, count, (count - 1) / count), []
+    for fold in range(count if len(subtrees.floors) > 1 else 0):
         log.info("Cross-validating: fold %d of %d", fold + 1, count)
         tree = grower.grow(depth, folds != fold)
-        held_out = tally(tree, sample, np.flatnonzero(folds == fold))
-        falls = _falls(tree, tree.loss(held_out))
         worth = own_prices(tree)
-        gains[fold] = _sum_above(worth, falls, typical)
-        if grower.has_rare_class:
-            ranking[fold] = _ranking_gains(tree, worth, held_out, typical[allowed])
-        trees.append(tree.cut_at(worth <= typical[allowed][-1]).compacted())
-    best = max(first_as_good(gains[:, allowed]), first_as_good(ranking))
-    trees = [tree.cut_at(own_prices(tree) <= typical[best]) for tree in trees]
-    was_capped = first_as_good(gains) > best
-    merit = gains[:, best] + ranking[:, best]
-    return _Trial(grown.cut_at(price <= floors[best]), merit, was_capped, trees)
+        subtrees.judge(fold, tree, worth, tally(tree, sample, np.flatnonzero(folds == fold)))
+        trees.append(tree.cut_at(worth <= subtrees.typical[subtrees.allowed][-1]).compacted())
+    return subtrees.best(), trees
+
+
+class Subtrees:
+    """The weakest-link sequence of a tree, and what each subtree gains on each fold."""
+
+    def __init__(self, grown: Grown, grower: Grower, folds: int, scale: float) -> None:
+        """The folds' trees are grown on `scale` times the rows, and so have such prices."""
+        self.grown, self.price, self.is_ranked = grown, own_prices(grown), grower.has_rare_class
+        self.floors, leaves = sequence(grown, self.price)
+        self.allowed = leaves <= limits(grower.sample)[0]
+        # The geometric middle of each subtree's range of prices stands for it in the folds.
+        middles = np.sqrt(self.floors[1:]) * np.sqrt(self.floors[:-1])
+        self.typical = np.append(np.inf, middles * scale)
+        self.gains = np.zeros((folds, len(self.floors)))
+        self.ranking = np.zeros((folds, self.allowed.sum()))
+
+    def judge(self, fold: int, tree: Grown, worth: Floats, held_out: Stats) -> None:
+        """`tree` was not grown on the fold. For each node it has a `worth` and the fold's stats."""
+        self.gains[fold] = _sum_above(worth, _falls(tree, tree.loss(held_out)), self.typical)
+        if self.is_ranked:
+            self.ranking[fold] = _ranking_gains(tree, worth, held_out, self.typical[self.allowed])
+
+    def best(self) -> Trial:
+        best = max(first_as_good(self.gains[:, self.allowed]), first_as_good(self.ranking))
+        tree = self.grown.cut_at(self.price <= self.floors[best])
+        merit = self.gains[:, best] + self.ranking[:, best]
+        return Trial(tree, merit, first_as_good(self.gains) > best, self.typical[best])
 
 
 def _ranking_gains(tree: Grown, worth: Floats, held_out: Stats, floors: Floats) -> list[float]:

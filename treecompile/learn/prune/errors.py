@@ -29,8 +29,12 @@ def reduced_error(grower: MemoryGrower) -> Grown:
     sample = grower.sample
     is_grown_on = sample.folds(3) != 2
     grown = grower.grow(grower.options.max_depth, is_grown_on)
-    fresh = tally(grown, sample, np.flatnonzero(~is_grown_on))
-    if sample.classes:
+    return cut_by_errors(grown, tally(grown, sample, np.flatnonzero(~is_grown_on)))
+
+
+def cut_by_errors(grown: Grown, fresh: Stats) -> Grown:
+    """`fresh` has the stats of other rows at each node."""
+    if grown.has_classes:
         errors = fresh.sum(1) - fresh[np.arange(len(fresh)), grown.stats.argmax(1)]
     else:
         errors = fresh[:, 2]

@@ -28,7 +28,7 @@ class Splitter:
     judge: Judge
     tasks: Records  # a `Task` for each column
     classes: int
-    rows: int  # of the whole table
+    rows: int  # of the whole table, which only C4.5 needs
 
     def splits(self, counts: Counts, pick: int) -> Splits:
         """For each node, the split of its best column or, with `pick`, of a runner-up."""
