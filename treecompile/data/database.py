@@ -2,15 +2,19 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
+from treecompile.data.drivers import Answer, Driver, driver_for
+from treecompile.data.interrupts import cancelled_on_interrupt
 from treecompile.errors import TreecompileError, needs
 
 _DRIVERS = {
@@ -25,27 +29,37 @@ _SECRET = re.compile(
 _CONNECT_SECONDS = 10
 
 
-class Answer(NamedTuple):
-    names: list[str]
-    rows: list[Any]
-
-
 class QueryError(TreecompileError):
     """The engine was reached, and refused a statement."""
 
 
 @dataclass(frozen=True)
 class Database:
-    engine: str  # its name, as sqlglot or SQLAlchemy has it
-    run: Callable[[str], Answer]
+    driver: Driver
     secrets: list[str]
-    session: Any = None  # the driver's own object
+    session: Any = None  # the user's own object, or the one that the URL opened
+
+    @property
+    def engine(self) -> str:
+        """Its name, as sqlglot or SQLAlchemy has it."""
+        return self.driver.engine
 
     def ask(self, sql: str) -> Answer:
-        try:
-            return self.run(sql)
-        except Exception as error:  # noqa: BLE001 (each driver has its own)
-            raise QueryError(f"{self.engine} says: {_cause(error, self.secrets)}") from None
+        with self._running():
+            return self.driver.answer(sql)
+
+    def numbers(self, sql: str) -> NDArray[np.float64]:
+        """Rows x columns, with NaN for NULL."""
+        with self._running():
+            return self.driver.numbers(sql)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with cancelled_on_interrupt(self.driver.cancel):
+            try:
+                yield
+            except Exception as error:  # noqa: BLE001 (each driver has its own)
+                raise QueryError(f"{self.engine} says: {_cause(error, self.secrets)}") from None
 
 
 @contextmanager
@@ -59,13 +73,13 @@ def open_database(db: Any) -> Iterator[Database]:
     with ExitStack() as stack:
         try:
             session = _from_url(url, stack) if isinstance(url, str) else db
-            engine, run = _from_object(session, stack)
+            driver = driver_for(session, stack)
         except TreecompileError:
             raise
         except Exception as error:  # noqa: BLE001
             cause = _cause(error, secrets)
             raise TreecompileError(f"Cannot connect to the database: {cause}") from None
-        yield Database(engine, run, secrets, session)
+        yield Database(driver, secrets, session)
 
 
 def _from_url(url: str, stack: ExitStack) -> Any:
@@ -88,35 +102,9 @@ def _from_url(url: str, stack: ExitStack) -> Any:
     sqlalchemy = needs("sqlalchemy", "A database URL")
     engine = sqlalchemy.create_engine(f"{driver}://{rest}", connect_args=patience)
     stack.callback(engine.dispose)
+    if driver.startswith("postgres"):  # every query then sees the same rows
+        return engine.execution_options(isolation_level="REPEATABLE READ")
     return engine
-
-
-def _from_object(db: Any, stack: ExitStack) -> tuple[str, Callable[[str], Answer]]:
-    library = type(db).__module__.partition(".")[0].lstrip("_")
-    if library in ("sqlite3", "duckdb"):
-        return library.removesuffix("3"), lambda sql: _fetched(db.execute(sql))
-    if library == "pyspark":
-        return "spark", lambda sql: Answer((frame := db.sql(sql)).columns, frame.collect())
-    if library == "chdb":
-        return "clickhouse", lambda sql: _from_arrow(db.query(sql, "ArrowTable"))
-    if library != "sqlalchemy":
-        raise TreecompileError(f"Cannot use a {type(db).__name__} as a database. Give its URL.")
-    connection = db if hasattr(db, "exec_driver_sql") else stack.enter_context(db.connect())
-
-    def run(sql: str) -> Answer:
-        result = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
-        return Answer(list(result.keys()), result.fetchall())
-
-    return connection.dialect.name, run
-
-
-def _fetched(cursor: Any) -> Answer:
-    return Answer([entry[0] for entry in cursor.description], cursor.fetchall())
-
-
-def _from_arrow(table: Any) -> Answer:
-    columns = [column.to_pylist() for column in table.columns]
-    return Answer(table.column_names, list(zip(*columns, strict=True)))
 
 
 def _cause(error: Exception, secrets: list[str]) -> str:

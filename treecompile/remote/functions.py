@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from treecompile.data.database import Database
+from treecompile.data.drivers import Answer, Driver
 from treecompile.emit.functions.calls import MOST_ARGUMENTS, REGISTERED, arguments, routines
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.literals import Literals, table_parts
@@ -59,4 +60,10 @@ def with_extension(database: Database, extension: Path) -> Iterator[Database]:
         raise TreecompileError(f"An extension is loaded into SQLite, and not {database.engine}.")
     ((file,),) = database.ask("SELECT file FROM pragma_database_list WHERE name = 'main'").rows
     with extended_sqlite(extension, file) as connection:
-        yield replace(database, run=connection.ask)
+        yield replace(database, driver=_Extended("sqlite", connection))
+
+
+class _Extended(Driver):
+    def answer(self, sql: str) -> Answer:
+        answer: Answer = self.connection.ask(sql)
+        return answer

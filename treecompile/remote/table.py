@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from treecompile.data.database import Answer, Database
+from treecompile.data.database import Database
+from treecompile.data.drivers import Answer
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.literals import Literals
 from treecompile.errors import log
@@ -21,6 +22,9 @@ class RemoteTable:
 
     def column(self, name: str) -> str:
         return self.literals.name(find_column(name, self.names))
+
+    def row_count(self) -> int:
+        return int(self.database.ask(f"SELECT {self.dialect.count} FROM {self.sql}").rows[0][0])
 
     def has_row(self, condition: str) -> bool:
         query = f"SELECT 1 AS one_ FROM {self.sql} WHERE {condition}"

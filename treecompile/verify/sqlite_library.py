@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from treecompile.data.database import Answer
+from treecompile.data.drivers import Answer
 from treecompile.errors import TreecompileError
 
 _READ_ONLY, _READ_WRITE = 1, 2

@@ -1,0 +1,43 @@
+"""Stopping a query on Ctrl-C.
+
+Python runs a signal's handler only when a driver's C code returns, and a server goes on with a
+query that nobody waits for. So a second thread hears of the signal at once, and cancels.
+"""
+
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+_ENDING = {getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")}
+
+
+@contextmanager
+def cancelled_on_interrupt(cancel: Callable[[], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield
+        return
+    heard, told = socket.socketpair()
+    was_cancelled = threading.Event()
+
+    def watch() -> None:
+        while numbers := heard.recv(1):
+            if numbers[0] in _ENDING:
+                was_cancelled.set()
+                with suppress(Exception):  # the query may have ended, or its driver have closed
+                    cancel()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    told.setblocking(False)
+    earlier = signal.set_wakeup_fd(told.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
+        told.close()
+        watcher.join()
+        heard.close()
+        if was_cancelled.is_set():  # a driver may have turned that into an error of its own
+            raise KeyboardInterrupt from None
