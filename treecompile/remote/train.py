@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -9,24 +10,25 @@ from msgspec.structs import replace as changed
 
 from treecompile.data.database import open_database
 from treecompile.data.frames import FrameSource
-from treecompile.data.numbers import BLANKS, parse_number
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import RuleSet
-from treecompile.ir.schema import find_column, has_column
+from treecompile.ir.schema import find_column
 from treecompile.learn.derived import named_in_formulas
 from treecompile.learn.options import Options
 from treecompile.learn.train import train
 from treecompile.remote.measure import measure_there
 from treecompile.remote.sampling import drawn
 from treecompile.remote.table import RemoteTable
+from treecompile.remote.text import is_padded, refuse_numbers_as_text
 
 _SAMPLE_ROWS = 200_000
-_FEW_CODES = 10
 
 
 def train_there(
     db: Any, table: str, target: str, sample: int | None, options: Mapping[str, Any]
 ) -> RuleSet:
+    if sample is not None and (not isinstance(sample, Integral) or sample < 1):
+        raise TreecompileError(f"sample is a number of rows, or 'all', and not {sample!r}.")
     settings, wanted = Options.checked(options), sample or _SAMPLE_ROWS
     with open_database(db) as database:
         remote = RemoteTable(database, table)
@@ -34,8 +36,10 @@ def train_there(
         excluded = {find_column(name, remote.names) for name in settings.exclude}
         names = [name for name in remote.names if name in needed or name not in excluded]
         frame, draw = drawn(remote, names, target, wanted, settings.seed)
-        _refuse_numbers_as_text(frame, table, [*settings.categorical, *settings.ordinal])
-        padded = [name for name in frame.columns if _is_padded(remote, name, frame[name])]
+        texts = {name: _texts(frame[name]) for name in frame.columns}
+        for name, values in texts.items():
+            refuse_numbers_as_text(name, values, table, settings)
+        padded = [name for name, values in texts.items() if is_padded(remote, name, values)]
         frame = frame.assign(**{name: frame[name].str.rstrip(" ") for name in padded})
         options = {**options, "exclude": sorted(excluded & needed)}
         model = train(FrameSource(frame, table), target, options, draw)[0]
@@ -54,25 +58,3 @@ def train_there(
 
 def _texts(values: "pd.Series[Any]") -> list[str]:
     return sorted({value for value in values.tolist() if isinstance(value, str)})
-
-
-def _refuse_numbers_as_text(frame: pd.DataFrame, table: str, coded: list[str]) -> None:
-    """As SQLite's .import leaves them. Each number would be learned as a category."""
-    for name in frame.columns:
-        texts = [text.strip() for text in _texts(frame[name]) if text.strip().lower() not in BLANKS]
-        are_numbers = all(parse_number(text, ".") is not None for text in texts)
-        if len(texts) > _FEW_CODES and are_numbers and not has_column(name, coded):
-            raise TreecompileError(
-                f"Column {name!r} of {table} holds numbers as text, such as {texts[0]!r}. "
-                "Give it a numeric type, or name it as categorical or excluded."
-            )
-
-
-def _is_padded(remote: RemoteTable, name: str, values: "pd.Series[Any]") -> bool:
-    """Whether the engine ignores a column's trailing spaces, as it does for char(8)."""
-    padded = next((text for text in _texts(values) if text.endswith(" ") and text.strip()), None)
-    if padded is None:
-        return False
-    column, text = remote.column(name), remote.literals.text
-    short = padded.rstrip(" ")
-    return remote.has_row(f"{column} = {text(padded)} AND {column} = {text(short)}")

@@ -1,0 +1,33 @@
+"""Text columns that are not what they seem: numbers that a loader left as text, and padding."""
+
+from collections.abc import Sequence
+
+from treecompile.data.numbers import BLANKS, parse_number
+from treecompile.errors import TreecompileError
+from treecompile.ir.schema import has_column
+from treecompile.learn.options import Options
+from treecompile.remote.table import RemoteTable
+
+_FEW_CODES = 10
+
+
+def refuse_numbers_as_text(name: str, values: Sequence[str], table: str, options: Options) -> None:
+    """As SQLite's .import leaves them. Each number would be learned as a category."""
+    texts = [text.strip() for text in values if text.strip().lower() not in BLANKS]
+    are_numbers = all(parse_number(text, ".") is not None for text in texts)
+    is_coded = has_column(name, [*options.categorical, *options.ordinal])
+    if len(texts) > _FEW_CODES and are_numbers and not is_coded:
+        raise TreecompileError(
+            f"Column {name!r} of {table} holds numbers as text, such as {texts[0]!r}. "
+            "Give it a numeric type, or name it as categorical or excluded."
+        )
+
+
+def is_padded(remote: RemoteTable, name: str, values: Sequence[str]) -> bool:
+    """Whether the engine ignores a column's trailing spaces, as it does for char(8)."""
+    padded = next((text for text in values if text.endswith(" ") and text.strip()), None)
+    if padded is None:
+        return False
+    column, text = remote.column(name), remote.literals.text
+    short = padded.rstrip(" ")
+    return remote.has_row(f"{column} = {text(padded)} AND {column} = {text(short)}")
