@@ -169,9 +169,9 @@ class Model(Editing, Steering, Cutoffs):
         goal = changed(self.ruleset.target, name=target or self.ruleset.target.name)
         named = Model(replace(self.ruleset, target=goal))
         if in_database(data, db, table):
-            from treecompile.remote.measure import sample_there
+            from treecompile.remote.samples import new_sample_there
 
-            evidence = sample_there(named.ruleset, db, table or "")
+            evidence = new_sample_there(named.ruleset, db, table or "")
         else:
             evidence = new_sample(named.scorer, named.read(data, with_target=True))
         return Model(with_sample(named.ruleset, evidence, name))

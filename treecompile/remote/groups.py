@@ -12,6 +12,7 @@ from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Label, find_column, has_column
 from treecompile.ir.summaries import Grouping
 from treecompile.remote.measure import GroupKey, group_key, grouping_for, measure_there, sums_there
+from treecompile.remote.selection import Selection
 from treecompile.remote.table import RemoteTable
 from treecompile.rules.evaluation import Evaluation, with_groups
 from treecompile.rules.groups import check_group_count, grouping_of
@@ -30,7 +31,7 @@ def evaluate_there_by(model: RuleSet, db: Any, table: str, by: str) -> Evaluatio
 
 def _grouping(model: RuleSet, remote: RemoteTable, by: GroupKey) -> Grouping:
     grouped = grouping_for(model, remote.literals)
-    rows, classes = sums_there(model, remote, grouped, by), len(model.target.classes)
+    rows, classes = sums_there(model, Selection(remote), grouped, by), len(model.target.classes)
     name = find_column(by.name, model.columns) if has_column(by.name, model.columns) else by.name
     values = _as_labels(model, name, [row[0] for row in rows])
     zeros = np.zeros((len(model.outcomes), classes), int) if classes else np.zeros(4)

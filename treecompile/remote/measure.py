@@ -1,35 +1,32 @@
 """Measuring a model where the data lives. No row leaves there."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace as changed
 
-from treecompile.data.categories import is_plain
 from treecompile.data.database import open_database
-from treecompile.emit.sql.dialect import applied
-from treecompile.emit.sql.forms import expressions
 from treecompile.emit.sql.limits import within_limit
 from treecompile.emit.sql.literals import Literals
-from treecompile.emit.sql.operands import operands_of, without_nan
-from treecompile.emit.sql.readings import as_read
 from treecompile.errors import TreecompileError, log, some
-from treecompile.ir.bodies import Policy, Rule
-from treecompile.ir.conditions import Condition
+from treecompile.ir.bodies import Policy
 from treecompile.ir.model import Evidence, RuleSet
-from treecompile.ir.reading import Reading
 from treecompile.ir.schema import Column, Target, find_column, has_column
-from treecompile.ir.spelling import one_of
-from treecompile.ir.tree import Tree
+from treecompile.remote.selection import Selection
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
+from treecompile.remote.values import (
+    NONE_MET,
+    alone,
+    as_number,
+    leaf_index,
+    outcome_number,
+    prediction,
+    target_value,
+)
 from treecompile.rules import evaluation
 
-_NONE_MET = -1
 _SUMS = ["y_ - p_", "(y_ - p_) * (y_ - p_)", "ABS(y_ - p_)", "y_", "y_ * y_"]
-_AS_TYPED = Reading(blanks=("",), trim="both", ignore="case")
 
 Measured = tuple[Evidence | None, evaluation.Evaluation]
 
@@ -57,9 +54,8 @@ def group_key(model: RuleSet, remote: RemoteTable, by: str) -> GroupKey:
         name = find_column(by, remote.names)
         return GroupKey(name, "grouped_by_", extra=[f"source_.{remote.column(by)} AS grouped_by_"])
     name = find_column(by, derived)
-    alone = _testing(model.columns, [one_of(model.columns[name], [], missing=True)])
-    operand = operands_of(alone, remote.literals)[name]
-    return GroupKey(name, without_nan(remote.literals, operand, operand.sql), alone.inputs)
+    value = as_number(model.columns, name, remote.literals)
+    return GroupKey(name, value, alone(model.columns, name).inputs)
 
 
 def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation:
@@ -67,29 +63,39 @@ def evaluate_there(model: RuleSet, db: Any, table: str) -> evaluation.Evaluation
         return measure_there(model, RemoteTable(database, table))[1]
 
 
-def sample_there(model: RuleSet, db: Any, table: str) -> Evidence:
-    model.policy("Adding a sample from a database")
-    with open_database(db) as database:
-        evidence = measure_there(model, RemoteTable(database, table))[0]
-    assert evidence is not None
-    return evidence
-
-
 def measure_there(model: RuleSet, remote: RemoteTable) -> Measured:
     log.info("Measuring the rules in %s", remote.name)
     check_types(remote, [*model.inputs, model.target.as_column()])
-    grouped = grouping_for(model, remote.literals)
-    return grouped.measured(model, remote.name, sums_there(model, remote, grouped))
+    return _measured(model, Selection(remote))
+
+
+def evidence_of(model: RuleSet, rows: Selection) -> Evidence:
+    """Of a policy. If the table has no target, it has only the rows of each rule."""
+    name, sql = rows.remote.name, rows.literals
+    if has_column(model.target.name, rows.remote.names):
+        evidence = _measured(model, rows)[0]
+        assert evidence is not None
+        return evidence
+    covered = rows.tally(leaf_index(model, 0, sql), model.inputs, model.rule_count)
+    if not covered.any():
+        raise TreecompileError(f"The table ({name}) has no rows.")
+    return Evidence(name, int(covered.sum()), covered)
+
+
+def _measured(model: RuleSet, rows: Selection) -> Measured:
+    grouped = grouping_for(model, rows.literals)
+    return grouped.measured(model, rows.remote.name, sums_there(model, rows, grouped))
 
 
 def sums_there(
-    model: RuleSet, remote: RemoteTable, grouped: Grouped, by: GroupKey | None = None
+    model: RuleSet, selection: Selection, grouped: Grouped, by: GroupKey | None = None
 ) -> list[tuple[Any, ...]]:
     """One grouped query, which returns only counts and sums.
 
     A row has the value of `by`, if any, and the index of its group. Then come the index of the true
     class and a count or, for a number, a count and `_SUMS`.
     """
+    remote = selection.remote
     target, dialect, sql = model.target.as_column(), remote.dialect, remote.literals
     columns = {"by_": by.sql} if by else {}
     columns["group_"] = grouped.sql
@@ -98,10 +104,10 @@ def sums_there(
         keys, sums, condition = ", ".join(columns), [], f"label_ <> {len(classes)}"
     else:
         keys, sums, condition = ", ".join(columns), _SUMS, "y_ IS NOT NULL"
-        columns |= {"y_": target_value(model.target, sql), "p_": _prediction(model, sql)}
+        columns |= {"y_": target_value(model.target, sql), "p_": prediction(model, sql)}
 
     read = [*model.inputs, target]
-    source = remote.renamed([*read, *by.columns], by.extra) if by else remote.renamed(read)
+    source = selection.sql([*read, *by.columns], by.extra) if by else selection.sql(read)
     selected = ", ".join(f"{value} AS {name}" for name, value in columns.items())
     rows = f"SELECT {selected} FROM {source} rows_ {grouped.fence}"
     figures = ", ".join([keys, dialect.count, *(f"SUM({each})" for each in sums)])
@@ -111,57 +117,15 @@ def sums_there(
     return [*map(tuple, found)]
 
 
-def _prediction(model: RuleSet, sql: Literals) -> str:
-    return expressions(model, sql, ["prediction"])["prediction"]
-
-
-def target_value(target: Target, sql: Literals) -> str:
-    """SQL for a row's true number, with NULL for NaN, or else for the index of its true class.
-
-    A blank has the index after the last class, and a stranger -1.
-    """
-    column = target.as_column()
-    if not target.classes:
-        value = as_read(sql, column, sql.name(column.name), ())
-        return applied(sql.dialect.without_nan, sql.dialect.as_double.format(value))
-    if column.kind == "text" and is_plain(map(str, target.classes)):
-        column = changed(column, reading=_AS_TYPED)
-    tests = [one_of(column, [label]) for label in target.classes]
-    return first_met(column, [*tests, one_of(column, [], missing=True)], sql)
-
-
-def first_met(column: Column, tests: list[Condition], sql: Literals) -> str:
-    """The index of the first test that a column meets, as the model reads it, or else -1."""
-    return _prediction(_testing({column.name: column}, tests), sql)
-
-
-def _testing(columns: Mapping[str, Column], tests: list[Condition]) -> RuleSet:
-    listed = tuple(({test.column: test},) for test in tests)
-    body = Policy(listed, Tree.single_leaf(), _rules_giving([*range(len(tests)), _NONE_MET]))
-    return RuleSet(Target(""), columns, body)
-
-
 def grouping_for(model: RuleSet, sql: Literals) -> Grouped:
     """A policy's rows are grouped by their rule, and an ensemble's by their outcome."""
     body, target = model.body, model.target
     if isinstance(body, Policy):
         outcomes = model.outcome_indices if target.classes else []
         return Grouped(leaf_index(model, 0, sql), outcomes, "", _of_policy)
-    numbers = tuple(range(len(model.outcomes)))
-    numbered = changed(target, decisions=numbers) if target.bounds else Target("", numbers)
-    index = _prediction(replace(model, target=numbered), sql) if numbers else "0"
+    numbers = range(len(model.outcomes))
+    index = outcome_number(model, numbers, sql) if numbers else "0"
     return Grouped(index, numbers, sql.dialect.fence, _of_ensemble)
-
-
-def leaf_index(model: RuleSet, tree: int, sql: Literals) -> str:
-    """The index of the rule that a row reaches, among the listed ones and a tree's leaves."""
-    listed, own = model.body.listed, model.body.trees[tree]
-    body = Policy(listed, own, _rules_giving(range(len(listed) + len(own.leaves))))
-    return _prediction(RuleSet(Target(""), model.columns, body), sql)
-
-
-def _rules_giving(places: Sequence[int]) -> tuple[Rule, ...]:
-    return tuple(Rule(f"R{number}", place) for number, place in enumerate(places, 1))
 
 
 def _of_policy(model: RuleSet, name: str, found: Any) -> Measured:
@@ -192,8 +156,8 @@ def _of_ensemble(model: RuleSet, name: str, found: Any) -> Measured:
 
 def by_class(target: Target, table: str, found: Any, groups: int) -> Evidence:
     """Each row of `found` has a group, a `target_value` other than a blank, and a count."""
-    group, label, count = np.array(found, np.int64).T
-    if strangers := count[label == _NONE_MET].sum():
+    group, label, count = np.array(found, np.int64).reshape(-1, 3).T
+    if strangers := count[label == NONE_MET].sum():
         raise TreecompileError(
             f"In {strangers:,} rows of {table}, {target.name!r} has a label that the rules "
             f"do not know. They know {some(target.classes)}."

@@ -10,15 +10,16 @@ from treecompile.emit.sql.forms import expressions
 from treecompile.emit.sql.limits import within_limit
 from treecompile.errors import TreecompileError
 from treecompile.ir.model import RuleSet
-from treecompile.ir.profile import Histogram
-from treecompile.ir.schema import Column, Target, has_column
+from treecompile.ir.schema import Target, has_column
 from treecompile.monitor.drift import Drift
 from treecompile.monitor.job import drift, watch_for
 from treecompile.monitor.watch import Gauge, Scored, Seen, Watch, from_sums, mean_of
-from treecompile.remote.measure import by_class, first_met, leaf_index, measure_there, target_value
+from treecompile.remote.figures import in_bins
+from treecompile.remote.measure import by_class, measure_there
+from treecompile.remote.selection import Selection
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
-from treecompile.rules.histograms import conditions
+from treecompile.remote.values import leaf_index, target_value
 
 
 def monitor_there(model: RuleSet, db: Any, table: str) -> Drift:
@@ -33,11 +34,13 @@ def _counted(watch: Watch, remote: RemoteTable) -> Seen:
     check_types(remote, model.inputs)
     if not remote.has_row("1 = 1"):
         raise TreecompileError(f"The table ({remote.name}) has no rows.")
-    inputs = {n: _in_bins(remote, model.columns[n], bins) for n, bins in watch.inputs.items()}
+    table = Selection(remote)
+    counts = in_bins(table, model.columns, [*watch.inputs.values()])
+    inputs = dict(zip(watch.inputs, counts, strict=True))
     leaves = {}
     for tree, span in watch.trees.items():
         place = leaf_index(model, tree, remote.literals)
-        leaves[tree] = _tally(remote, model.inputs, place, span.stop - span.start)
+        leaves[tree] = table.tally(place, model.inputs, span.stop - span.start)
     has_target = has_column(name, remote.names)
     has_outcomes = has_target and remote.has_row(f"{remote.column(name)} IS NOT NULL")
     if not watch.gauges:
@@ -47,25 +50,6 @@ def _counted(watch: Watch, remote: RemoteTable) -> Seen:
     scores = [_scored(remote, gauge, target) for gauge in watch.gauges]
     rows = int(scores[0].counts.sum())
     return Seen(remote.name, rows, inputs, leaves, scores, scores[0].outcomes)
-
-
-def _tally(remote: RemoteTable, columns: list[Column], place: str, size: int) -> Any:
-    """The rows for each value of `place`, which is SQL for an index."""
-    rows = f"SELECT {place} AS place_ FROM {remote.renamed(columns)} rows_"
-    query = f"SELECT place_, {remote.dialect.count} FROM ({rows}) placed_ GROUP BY place_"
-    counts = np.zeros(size, np.int64)
-    for at, count in remote.database.ask(query).rows:
-        counts[int(at)] = count
-    return counts
-
-
-def _in_bins(remote: RemoteTable, column: Column, bins: Histogram) -> Any:
-    tests = conditions(bins, column)
-    possible = [at for at, test in enumerate(tests) if test]
-    place = first_met(column, [tests[at] for at in possible], remote.literals)
-    counts = np.zeros(bins.size, np.int64)
-    counts[possible] = _tally(remote, [column], place, len(possible))
-    return counts
 
 
 def _scored(remote: RemoteTable, gauge: Gauge, target: Target | None) -> Scored:

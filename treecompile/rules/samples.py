@@ -14,6 +14,7 @@ from treecompile.ir.summaries import Grouping
 from treecompile.rules import measure
 from treecompile.rules.histograms import lists_identifiers
 from treecompile.rules.holdout import digest, held_out
+from treecompile.rules.in_place import TableInPlace
 from treecompile.score.scorer import Scorer, scorer_for
 
 _LONGEST_NAME = 60
@@ -22,8 +23,12 @@ _MOST_GROUPS_KEPT = 60
 
 def new_sample(scorer: Scorer, rows: Table) -> Evidence:
     if is_training_table(scorer.model, rows):
-        raise TreecompileError("The rules were built on these rows. Use edit --refresh for them.")
+        raise built_on_these_rows()
     return measure.sample_of(scorer, rows)
+
+
+def built_on_these_rows() -> TreecompileError:
+    return TreecompileError("The rules were built on these rows. Use edit --refresh for them.")
 
 
 def with_sample(model: RuleSet, evidence: Evidence, name: str | None) -> RuleSet:
@@ -82,8 +87,10 @@ def new_name(model: RuleSet, source: str, name: str | None) -> str:
     return "holdout" if name.lower() == "holdout" else name
 
 
-def measured_on(model: RuleSet, table: Table, name: str | None = None) -> RuleSet:
+def measured_on(model: RuleSet, table: Table | TableInPlace, name: str | None = None) -> RuleSet:
     """The model with the figures of the samples that a table holds."""
+    if isinstance(table, TableInPlace):
+        return table.measured(model, model, name)
     scorer = scorer_for(model)
     rows, found = _counted(scorer, table)
     samples = _samples_in(model, rows, found, name)
@@ -97,8 +104,10 @@ def as_samples(model: RuleSet, table: Table) -> dict[str, Table]:
     return _samples_in(model, *_counted(scorer_for(model), table), None)
 
 
-def known_in(scorer: Scorer, table: Table) -> list[str]:
+def known_in(scorer: Scorer, table: Table | TableInPlace) -> list[str]:
     """The model's samples that make up the table, if they do."""
+    if isinstance(table, TableInPlace):
+        return table.known(scorer.model)
     return same_samples(scorer.model, _counted(scorer, table)[1])
 
 
@@ -123,15 +132,21 @@ def _counted(scorer: Scorer, table: Table) -> tuple[Table, Evidence]:
 
 
 def _samples_in(model: RuleSet, rows: Table, found: Evidence, name: str | None) -> dict[str, Table]:
+    whole = name_of_whole(model, found, is_training_table(model, rows), name)
+    return {whole: rows} if whole else _split_as_before(model, rows)
+
+
+def name_of_whole(model: RuleSet, found: Evidence, was_trained_on: bool, name: str | None) -> str:
+    """The sample that a table with these figures is, or nothing if training may have split it."""
     known = same_samples(model, found)
     if len(known) == 1:
-        return {known[0]: rows}
-    if known or is_training_table(model, rows):
-        return _split_as_before(model, rows)
+        return known[0]
+    if known or was_trained_on:
+        return ""
     has_history = any(each.has_outcomes for each in model.evidence.values())
     if name is None and not has_history:
-        return {"development": rows}
-    return {new_name(model, rows.name, name): rows}
+        return "development"
+    return new_name(model, found.source, name)
 
 
 def same_samples(model: RuleSet, found: Evidence) -> list[str]:
