@@ -17,11 +17,12 @@ GAINS = {
 }
 
 
-@command("tradeoff", money=GAINS, reading=READING)
+@command("tradeoff", money=GAINS, reading=READING, database=shared.DATABASE)
 def tradeoff(
     rules: shared.Rules,
     money: dict[str, Any],
     reading: dict[str, Any],
+    database: dict[str, Any],
     data: Annotated[str | None, argument("[DATA]", "Default: the figures in RULES.")] = None,
     event: Annotated[str | None, takes("CLASS", "The class whose rate is cut.")] = None,
     output: Annotated[Path | None, takes("FILE", "A chart to draw: .svg or .png.", *OUTPUT)] = None,
@@ -33,6 +34,7 @@ def tradeoff(
     from treecompile.document.cutoff_picture import write_chart
     from treecompile.document.cutoffs import cutoff_grid, sides_sentence
     from treecompile.document.wording import Wording
+    from treecompile.model.base import rows_of
     from treecompile.rules import tabulating
     from treecompile.rules.tradeoff import columns_of, thinned
 
@@ -42,7 +44,8 @@ def tradeoff(
     protect([output] if output else [], rules, data)
     model, gains = tc.load(rules), gain_table(money["gain"]) if "gain" in money else None
     words = Wording(model.ruleset, lang)
-    table = tabulating.tradeoff(model.scorer, table_file(data, reading), gains, amount, event)
+    with rows_of(table_file(data, reading), database.get("db"), database.get("table")) as source:
+        table = tabulating.tradeoff(model.scorer, source, gains, amount, event)
     if output:
         write_chart(words, table, output)
     if as_json:

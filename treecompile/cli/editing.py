@@ -30,7 +30,7 @@ EDITS = {
     "blank": option(list[str], "COLUMN=TEXT", "Take this text for a missing value."),
     "exact": option(list[str], "COLUMNS", "Take a value that only looks like a known one as new."),
     "rename": option(list[str], "OLD=NEW", "Read a column by another name. It is done last."),
-    "refresh": option(bool, None, "Carry the figures of --data, as a new sample.", "--refresh"),
+    "refresh": option(bool, None, "Carry the table's figures, as a new sample.", "--refresh"),
     "name": option(list[str], "TEXT", "With --refresh: the sample's name."),
     "drop_sample": option(list[str], "NAME", "Take out a sample that was added by mistake."),
     "target": option(list[str], "COLUMN", "With --refresh: the column of real outcomes."),
@@ -77,12 +77,13 @@ _PARTNERS = {  # each needs one of its own
 }
 
 
-@command("edit", edits=EDITS, words=WORDS, reading=READING)
+@command("edit", edits=EDITS, words=WORDS, reading=READING, database=shared.DATABASE)
 def edit(
     rules: shared.Rules,
     edits: dict[str, Any],
     words: dict[str, Any],
     reading: dict[str, Any],
+    database: dict[str, Any],
     data: shared.OptionalData = None,
     notes: Annotated[list[str] | None, takes("TEXT", "Why, for the record.", "--note")] = None,
     output: shared.EditedOutput = None,
@@ -99,11 +100,12 @@ def edit(
         raise TreecompileError(f"--{ways[0]} and --{ways[1]} both decide. Choose one.")
     if "reason" in edits and "override" not in edits and len(edits.get("outcome", ())) != 1:
         raise TreecompileError("--reason needs --override, or a single --outcome.")
-    if "refresh" in edits and not data:
-        raise TreecompileError("--refresh needs --data.")
+    if "refresh" in edits and not data and not database:
+        raise TreecompileError("--refresh needs --data, or --db and --table.")
     revision, old = Revision(rules, output, data, force), tc.load(rules)
     described = _described(old, words, bool(ways) or "target" in edits)
-    new = _edited(described, edits, words.get("event"), table_file(data, reading), note)
+    record = {"data": table_file(data, reading), "note": note, **database}
+    new = _edited(described, edits, words.get("event"), record)
     revision.save(new.ruleset)
     changes = new.ruleset.history[len(old.ruleset.history) :]
     if as_json:
@@ -143,50 +145,82 @@ def _described(model: "tc.Model", words: dict[str, Any], event_comes_later: bool
 
 
 def _edited(
-    model: "tc.Model", edits: dict[str, Any], event: str | None, data: Any, note: str
+    model: "tc.Model", edits: dict[str, Any], event: str | None, record: dict[str, Any]
 ) -> "tc.Model":
-    record: dict[str, Any] = {"data": data, "note": note}
+    """`record` has the table and the note, which every edit takes."""
     naming: dict[str, Any] = record | {"new_decision": "new_decision" in edits}
-    outcomes = shared.pairs(edits.get("outcome"))
-    reason = None if "override" in edits else edits.get("reason")
+    model = _with_readings(model, edits, record)
+    settled, outcomes = _outcomes(model, edits)
+    deciding = naming | {"event": event, "outcomes": settled}
+    model = _decided_by_rate(model, edits, deciding)
+    for column, old, new in _moves(model, edits.get("move", [])):
+        model = model.move_cutoff(column, old, new, **record)
+    for rule, then in outcomes.items():
+        model = model.set_outcome(rule, then, _reason_of_outcome(edits), **naming)
+    if "override" in edits:
+        model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
+    model = _decided_by_goal(model, edits, deciding)  # after the edits that would undo the goal
+    if "refresh" in edits:
+        model = model.refresh(
+            target=edits.get("target"), event=event, name=edits.get("name"), **record
+        )
+    for name in edits.get("drop_sample", ()):
+        model = model.drop_sample(name, record["note"])
+    if "rename" in edits:
+        model = model.rename(shared.pairs(edits["rename"]), note=record["note"])
+    return model
+
+
+def _with_readings(model: "tc.Model", edits: dict[str, Any], record: dict[str, Any]) -> "tc.Model":
     for way in ("trim", "ignore_case", "exact"):
         stated: dict[str, Any] = {way: True, **record}
         for column in shared.split_commas(edits.get(way)):
             model = model.set_reading(column, **stated)
     for column, text in map(pair, edits.get("blank", ())):
         model = model.set_reading(column, blanks=[text], **record)
-    released = shared.split_commas(edits.get("release"))
-    if "decide" in edits:
-        rates = shared.pairs(shared.split_commas(edits["decide"]))
-        bands = {name: number(rate) for name, rate in rates.items()}
-        settled = _settled(model, released, outcomes)
-        model = model.decide(bands, edits["otherwise"], event, outcomes=settled, **naming)
-        if reason is None:
-            outcomes = {rule: then for rule, then in outcomes.items() if rule not in settled}
-    elif "share" in edits or "gain" in edits:
-        settled = _settled(model, released, {})
-        if reason is None:
-            settled, outcomes = settled | outcomes, {}
-    for column, old, new in _moves(model, edits.get("move", [])):
-        model = model.move_cutoff(column, old, new, **record)
-    for rule, then in outcomes.items():
-        model = model.set_outcome(rule, then, reason, **naming)
-    if "override" in edits:
-        model = model.override(edits["override"], edits["then"], edits.get("reason", ""), **naming)
-    # These come after the others, which would otherwise undo the share or the best gain.
+    return model
+
+
+def _decided_by_rate(model: "tc.Model", edits: dict[str, Any], given: dict[str, Any]) -> "tc.Model":
+    if "decide" not in edits:
+        return model
+    rates = shared.pairs(shared.split_commas(edits["decide"]))
+    bands = {name: number(rate) for name, rate in rates.items()}
+    return model.decide(bands, edits["otherwise"], **given)
+
+
+def _decided_by_goal(model: "tc.Model", edits: dict[str, Any], given: dict[str, Any]) -> "tc.Model":
     if "share" in edits:
         shares = shared.pairs(shared.split_commas(edits["share"]))
-        model = model.decide_by_share(shares, edits["otherwise"], event, outcomes=settled, **naming)
+        return model.decide_by_share(shares, edits["otherwise"], **given)
     if "gain" in edits:
-        gains, amount = gain_table(edits["gain"]), edits.get("amount")
-        model = model.decide_by_gain(gains, amount=amount, event=event, outcomes=settled, **naming)
-    if "refresh" in edits:
-        model = model.refresh(data, edits.get("target"), note, event, edits.get("name"))
-    for name in edits.get("drop_sample", ()):
-        model = model.drop_sample(name, note)
-    if "rename" in edits:
-        model = model.rename(shared.pairs(edits["rename"]), note=note)
+        return model.decide_by_gain(gain_table(edits["gain"]), amount=edits.get("amount"), **given)
     return model
+
+
+def _reason_of_outcome(edits: dict[str, Any]) -> str | None:
+    return None if "override" in edits else edits.get("reason")
+
+
+def _outcomes(model: "tc.Model", edits: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The rules whose outcomes deciding sets or releases, and those that are set apart from it."""
+    from treecompile.rules.by_hand import set_by_hand
+
+    stated = shared.pairs(edits.get("outcome"))
+    if edits.keys().isdisjoint(_WAYS_TO_DECIDE):
+        return {}, stated
+    by_hand, released = set_by_hand(model.ruleset), shared.split_commas(edits.get("release"))
+    if released == ["*"]:
+        released = [rule.id for rule in by_hand if rule.probabilities]
+    has_reason = _reason_of_outcome(edits) is not None  # which only `set_outcome` can give
+    if "decide" in edits:
+        own = {rule.id: stated[rule.id] for rule in by_hand if rule.id in stated}
+    else:
+        own = {} if has_reason else stated
+    settled = dict.fromkeys(released) | own
+    return settled, {
+        rule: then for rule, then in stated.items() if has_reason or rule not in settled
+    }
 
 
 def _moves(model: "tc.Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
@@ -206,13 +240,3 @@ def _moves(model: "tc.Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
             )
         moves.append((column, old, new))
     return moves
-
-
-def _settled(model: "tc.Model", released: list[str], outcomes: dict[str, str]) -> dict[str, Any]:
-    """What this command does with the outcomes that were set by hand, as deciding must know."""
-    from treecompile.rules.by_hand import set_by_hand
-
-    chosen = set_by_hand(model.ruleset)
-    if released == ["*"]:
-        released = [rule.id for rule in chosen if rule.probabilities]
-    return dict.fromkeys(released) | {r.id: outcomes[r.id] for r in chosen if r.id in outcomes}

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from treecompile.ir.model import RuleSet
+from treecompile.remote import in_database
 from treecompile.rules import edits
 
 if TYPE_CHECKING:
@@ -29,9 +32,26 @@ class ModelBase:
 
         return read_for(self.ruleset, data, with_target)
 
-    def _edited(self, edited: RuleSet, data: Any) -> Self:
-        if data is not None:
-            from treecompile.rules.effects import with_effect
+    def _edited(
+        self, edited: RuleSet, data: Any = None, db: Any = None, table: str | None = None
+    ) -> Self:
+        with rows_of(data, db, table) as rows:
+            if rows is not None:
+                from treecompile.rules.effects import with_effect
 
-            edited = with_effect(self.ruleset, edited, data)
+                edited = with_effect(self.ruleset, edited, rows)
         return type(self)(edits.without_stale_figures(self.ruleset, edited))
+
+
+@contextmanager
+def rows_of(data: Any, db: Any, table: str | None) -> Iterator[Any]:
+    """What an edit takes for its data: that itself, if any, or else a table in a database."""
+    if (db is None and table is None) or not in_database(data, db, table):
+        yield data
+        return
+    from treecompile.data.database import open_database
+    from treecompile.remote.editing import EngineTable
+    from treecompile.remote.table import RemoteTable
+
+    with open_database(db) as database:
+        yield EngineTable(RemoteTable(database, table or ""))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from treecompile.ir.schema import Label
-from treecompile.model.base import ModelBase
+from treecompile.model.base import ModelBase, rows_of
 from treecompile.rules import edits
 from treecompile.rules.bands import decide
 from treecompile.rules.labels import described
@@ -15,6 +15,7 @@ from treecompile.rules.renaming import rename
 class Editing(ModelBase):
     """Each edit is recorded with its `note` and, given `data`, with its effect on those rows.
 
+    In place of `data`, each takes a `db` and a `table`, whose rows are counted there.
     An outcome that looks like a known one, mistyped, is refused unless `new_decision` is set.
     """
 
@@ -25,6 +26,8 @@ class Editing(ModelBase):
         event: Label | None = None,
         *,
         data: Any = None,
+        db: Any = None,
+        table: str | None = None,
         note: str = "",
         new_decision: bool = False,
         outcomes: Mapping[str, Label | None] | None = None,
@@ -35,13 +38,23 @@ class Editing(ModelBase):
         hands it back to the bands.
         """
         edited = decide(self.ruleset, bands, otherwise, event, note, new_decision, outcomes or {})
-        return self._edited(edited, data)
+        return self._edited(edited, data, db, table)
 
     def move_cutoff(
-        self, column: str, old: Any, new: Any, *, data: Any = None, note: str = ""
+        self,
+        column: str,
+        old: Any,
+        new: Any,
+        *,
+        data: Any = None,
+        db: Any = None,
+        table: str | None = None,
+        note: str = "",
     ) -> Self:
         """Move a cut-off in every rule that has it."""
-        return self._edited(edits.move_cutoff(self.ruleset, column, old, new, note), data)
+        return self._edited(
+            edits.move_cutoff(self.ruleset, column, old, new, note), data, db, table
+        )
 
     def set_outcome(
         self,
@@ -50,11 +63,13 @@ class Editing(ModelBase):
         reason: str | None = None,
         *,
         data: Any = None,
+        db: Any = None,
+        table: str | None = None,
         note: str = "",
         new_decision: bool = False,
     ) -> Self:
         edited = edits.set_outcome(self.ruleset, rule_id, then, reason, note, new_decision)
-        return self._edited(edited, data)
+        return self._edited(edited, data, db, table)
 
     def override(
         self,
@@ -63,6 +78,8 @@ class Editing(ModelBase):
         reason: str = "",
         *,
         data: Any = None,
+        db: Any = None,
+        table: str | None = None,
         note: str = "",
         new_decision: bool = False,
     ) -> Self:
@@ -71,7 +88,9 @@ class Editing(ModelBase):
 
         boxes, columns = read_condition(condition, self.ruleset)
         widened = replace(self.ruleset, columns=columns)
-        return self._edited(edits.override(widened, boxes, then, reason, note, new_decision), data)
+        return self._edited(
+            edits.override(widened, boxes, then, reason, note, new_decision), data, db, table
+        )
 
     def set_reading(
         self,
@@ -82,6 +101,8 @@ class Editing(ModelBase):
         blanks: Sequence[str] = (),
         exact: bool = False,
         data: Any = None,
+        db: Any = None,
+        table: str | None = None,
         note: str = "",
     ) -> Self:
         """Add to how every output reads a column. `docs/tables.md` says what each option means."""
@@ -89,20 +110,24 @@ class Editing(ModelBase):
 
         texts = [blanks] if isinstance(blanks, str) else list(blanks)
         edited = set_reading(self.ruleset, column, trim, ignore_case, texts, exact, note)
-        return self._edited(edited, data)
+        return self._edited(edited, data, db, table)
 
     def refresh(
         self,
-        data: Any,
+        data: Any = None,
         target: str | None = None,
         note: str = "",
         event: Label | None = None,
         name: str | None = None,
+        *,
+        db: Any = None,
+        table: str | None = None,
     ) -> Self:
         """Keep the rules, and have the code carry the figures of other rows, added as a sample."""
         from treecompile.rules.refresh import refreshed
 
-        return self._edited(refreshed(self.ruleset, data, target, note, event, name), None)
+        with rows_of(data, db, table) as rows:
+            return self._edited(refreshed(self.ruleset, rows, target, note, event, name))
 
     def rename(self, columns: Mapping[str, str], *, note: str = "") -> Self:
         """Have every output read these columns by other names, such as a warehouse's."""

@@ -17,6 +17,7 @@ from treecompile.ir.schema import Change, Label, Target
 from treecompile.rules import bands, samples
 from treecompile.rules import gains as money
 from treecompile.rules.figures import outcome_levels
+from treecompile.rules.in_place import TableInPlace
 from treecompile.rules.ladder import Ladder, read_rows, tally_of
 from treecompile.rules.tabulating import tabulated
 from treecompile.rules.tradeoff import MOST_DRAWN, thinned
@@ -36,7 +37,7 @@ class Deciding:
 
 def by_share(
     scorer: Scorer, shares: Any, otherwise: Label, request: Deciding
-) -> tuple[RuleSet, Table | None]:
+) -> tuple[RuleSet, Table | TableInPlace | None]:
     """The edited model, and the rows that were read. The first decision takes the riskiest."""
     model, limits = scorer.model, _checked_shares(shares)
     event = bands.find_event(model, request.event)
@@ -117,7 +118,7 @@ def _furthest(ladder: Ladder, start: int, decision: Label, limit: float) -> int:
 
 def by_gain(
     scorer: Scorer, given: Any, amount: str | None, request: Deciding
-) -> tuple[RuleSet, Table | None]:
+) -> tuple[RuleSet, Table | TableInPlace | None]:
     """The bands that gain the most, and then each rule that gains more by another decision."""
     model = scorer.model
     bands.check_rates(model)
@@ -155,7 +156,7 @@ def by_gain(
     return _decided(model, target, goal, _gain_words(goal), curve, request, table), table
 
 
-def _tests_used(scorer: Scorer, table: Table | None) -> tuple[str, ...]:
+def _tests_used(scorer: Scorer, table: Table | TableInPlace | None) -> tuple[str, ...]:
     model = scorer.model
     if not model.unseen:
         return ()
@@ -199,13 +200,13 @@ def _decided(
     aim: str,
     curve: Tradeoff,
     request: Deciding,
-    table: Table | None,
+    table: Table | TableInPlace | None,
 ) -> RuleSet:
     what = f"{aim}, on {bands.spelled_bands(target)}"
     if goal.exceptions:
         what += "; but " + ", ".join(f"{rule}={then}" for rule, then in goal.exceptions.items())
     change = Change("decide", what, model.fingerprint, request.note, goal=goal)
     edited = bands.with_bands(model, target, change, request.new_decision, request.outcomes)
-    if table is not None and isinstance(model.body, Ensemble):
+    if isinstance(table, Table) and isinstance(model.body, Ensemble):
         edited = samples.with_new_scores(edited, table)
     return replace(edited, tradeoff=thinned(curve, MOST_DRAWN))

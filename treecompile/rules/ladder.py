@@ -16,6 +16,7 @@ from treecompile.ir.head import Floats
 from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.schema import Column, Label, find_column
 from treecompile.rules.histograms import LARGEST
+from treecompile.rules.in_place import TableInPlace
 from treecompile.rules.measure import read_all, target_values
 from treecompile.score.scorer import Scorer
 
@@ -80,12 +81,14 @@ def _short_between(low: Floats, high: Floats) -> Floats:
 
 def read_rows(
     model: RuleSet, data: Any, amount: str | None
-) -> tuple[Table | None, str, Floats | None]:
+) -> tuple[Table | TableInPlace | None, str, Floats | None]:
     """The table and, if one is named, the amount column's own name and values."""
     if data is None:
         if amount is not None:
             raise TreecompileError(f"The amounts in {amount!r} need the data (--data).")
         return None, "", None
+    if isinstance(data, TableInPlace):
+        return (data, "", None) if amount is None else (*data.with_amount(model, amount), None)
     with open_table(data, model.supplied) as source:
         table = read_all(source, model)
         if not table.rows:
@@ -100,25 +103,37 @@ def read_rows(
 
 def _amounts(name: str, cells: Cells) -> Floats:
     amounts = np.where(cells.missing, 0, cells.values).astype(np.float64)
-    if len(wrong := np.flatnonzero((amounts < 0) | (amounts > LARGEST))):
-        raise TreecompileError(
-            f"Column {name!r}, row {wrong[0] + 1:,}: an amount cannot be {amounts[wrong[0]]:g}. "
-            "Correct or clear it. A loss is stated in the gains."
-        )
-    if not amounts.any():
-        raise TreecompileError(f"Column {name!r} has no amount above 0.")
-    if blanks := int(cells.missing.sum()):
-        log.warning("Rows with no %r gain and lose nothing: %s.", name, f"{blanks:,}")
+    is_wrong = (amounts < 0) | (amounts > LARGEST)
+    where = f", row {is_wrong.argmax() + 1:,}"
+    check_amounts(name, amounts[is_wrong.argmax()], amounts.max(), int(cells.missing.sum()), where)
     return amounts
 
 
-def tally_of(scorer: Scorer, event: int, table: Table | None, amounts: Floats | None) -> Tally:
+def check_amounts(name: str, suspect: float, highest: float, blanks: int, where: str = "") -> None:
+    for amount in (suspect, highest):
+        if amount < 0 or amount > LARGEST:
+            raise TreecompileError(
+                f"Column {name!r}{where}: an amount cannot be {amount:g}. "
+                "Correct or clear it. A loss is stated in the gains."
+            )
+    if not highest > 0:
+        raise TreecompileError(f"Column {name!r} has no amount above 0.")
+    if blanks:
+        log.warning("Rows with no %r gain and lose nothing: %s.", name, f"{blanks:,}")
+
+
+def tally_of(
+    scorer: Scorer, event: int, table: Table | TableInPlace | None, amounts: Floats | None
+) -> Tally:
     """Of the table's rows or, with none, of the sample whose figures the model carries."""
     model = scorer.model
     if "weights" in model.origin:
         log.warning("The model was trained with weights, but shares and gains count rows alike.")
     if table is None:
         return _stored(model, event)
+    if isinstance(table, TableInPlace):
+        found = table.tally(model)
+        return Tally(table.name, _rule_rates(model, event), *found)
     if isinstance(model.body, Ensemble):
         rates, groups = scorer.probabilities(table)[:, event], np.arange(table.rows)
         if not 0 <= rates.min() <= rates.max() <= 1 + _TIE:

@@ -7,10 +7,11 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.data.sources import open_table
-from treecompile.data.table import Table
+from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError, log, some
 from treecompile.ir.model import RuleSet, certain
 from treecompile.ir.schema import Change, Label, Target
+from treecompile.rules.in_place import TableInPlace
 from treecompile.rules.labels import described
 from treecompile.rules.measure import labelled, read_all
 from treecompile.rules.samples import measured_on
@@ -20,14 +21,20 @@ def refreshed(
     model: RuleSet, data: Any, target: str | None, note: str, event: Label | None, name: str | None
 ) -> RuleSet:
     """The same rules and outcomes, now with the figures of other rows. The earlier ones stay."""
+    if data is None:
+        raise TreecompileError("Give either data, or a database and its table.")
     before, classes = model.fingerprint, model.target.classes
     if event is not None and not model.target.bounds:
         model = replace(model, target=changed(model.target, event=None))
-    if target:
+    table: Table | TableInPlace
+    if isinstance(data, TableInPlace):
+        table = data
+        model = for_target(model, data.labels(target), target) if target else model
+    elif target:
         with open_table(data) as source:
             table = source.read({**{c.name: c for c in model.inputs}, target: "apparent"})
         table = labelled(table, target)
-        model = for_target(model, table, target)
+        model = for_target(model, table.cells[target], target)
     else:
         table = read_all(data, model)
     if model.fingerprint != before or model.target.classes != classes:
@@ -39,9 +46,9 @@ def refreshed(
     return measured_on(model, table, name)
 
 
-def for_target(model: RuleSet, table: Table, name: str) -> RuleSet:
+def for_target(model: RuleSet, cells: Cells, name: str) -> RuleSet:
     """Tie rules that nobody trained to a target. Outcomes that are not its labels are decisions."""
-    target, cells = model.target, table.cells[name]
+    target = model.target
     labels: list[Label] = [cells.label(value) for value in np.unique(cells.values)]
     is_trained = model.origin.get("method", "sql") != "sql"
     untrained = () if is_trained else model.body.deciding_rules

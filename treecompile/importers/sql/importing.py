@@ -63,7 +63,7 @@ def from_sql(
         rows = labelled(table, target)
         if not model.target.classes and rows.cells[target].kind not in ("number", "boolean"):
             raise TreecompileError(f"The SQL gives a number, and {target!r} is none. Leave it out.")
-        model = for_target(model, rows, target)
+        model = for_target(model, rows.cells[target], target)
     return Imported(measured(model, {"development": rows}, bool(target)), table)
 
 
