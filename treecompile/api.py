@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from treecompile.errors import log
 from treecompile.files import PathLike
@@ -25,14 +25,19 @@ def train(
     *,
     db: Any = None,
     table: str | None = None,
-    sample: int | None = None,
+    sample: int | Literal["all"] | None = None,
     **options: Any,
 ) -> Model:
     """Learn a tree from a DataFrame or a file. `docs/training.md` lists the options.
 
-    Given `db` and `table` instead, it learns from a sample, and measures the rules on all rows.
+    Given `db` and `table` instead, it learns from a `sample` of rows and measures the rules on all
+    of them. With `sample="all"`, the database counts every row for the tree, and none leaves it.
     """
     if in_database(data, db, table):
+        if sample == "all":
+            from treecompile.remote.grow.training import grow_there
+
+            return Model(grow_there(db, table or "", target, options))
         from treecompile.remote.train import train_there
 
         return Model(train_there(db, table or "", target, sample, options))
@@ -103,8 +108,14 @@ def diff(old: Model, new: Model, data: Any = None) -> Difference:
     return diff(old.ruleset, new.ruleset, data)
 
 
-def splits(data: Any, target: str, **options: Any) -> pd.DataFrame:
+def splits(
+    data: Any = None, target: str = "", *, db: Any = None, table: str | None = None, **options: Any
+) -> pd.DataFrame:
     """Every split that the root could take, with the score that a textbook would print."""
+    if in_database(data, db, table):
+        from treecompile.remote.grow.training import splits_there
+
+        return splits_there(db, table or "", target, options)
     from treecompile.learn.candidates import splits
 
     return splits(data, target, options)

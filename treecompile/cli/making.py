@@ -24,7 +24,9 @@ def train(
     reading: dict[str, Any],
     database: dict[str, Any],
     data: shared.DataOrNone = None,
-    sample: Annotated[int | None, takes("N", "Rows to draw from --db.", least=1)] = None,
+    sample: Annotated[
+        str | None, takes("N|all", "Rows to draw from --db, or all to count them there.")
+    ] = None,
     output: shared.RulesOutput = Path("rules.json"),
     force: shared.Force = False,
     as_json: shared.AsJson = False,
@@ -33,7 +35,8 @@ def train(
     protect([output], data)
     protect_rules(output, force)
     file, options = table_file(data, reading), training_options(training)
-    model = tc.train(file, target, sample=sample, **database, **options)
+    rows: Any = int(sample) if sample and sample.isdecimal() else sample and sample.lower()
+    model = tc.train(file, target, sample=rows, **database, **options)
     _save_and_show(model.ruleset, output, as_json)
 
 
