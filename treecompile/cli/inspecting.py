@@ -30,11 +30,12 @@ def show(
         say_model(model, limit)
 
 
-@command("splits", splitting=SPLITTING, reading=READING)
+@command("splits", splitting=SPLITTING, reading=READING, database=shared.DATABASE)
 def splits(
-    data: shared.Data,
     splitting: dict[str, Any],
     reading: dict[str, Any],
+    database: dict[str, Any],
+    data: shared.DataOrNone = None,
     target: shared.OptionalTarget = None,
     rules: Annotated[Path | None, takes("FILE", "A rules file, in place of --target.")] = None,
     rule: Annotated[str | None, takes("ID", "Its rule, such as R4.")] = None,
@@ -43,9 +44,11 @@ def splits(
 ) -> None:
     """Score every split that the root, or a rule, could take."""
     if target is not None and not (rules or rule):
-        table = tc.splits(table_file(data, reading), target, **training_options(splitting))
+        table = tc.splits(
+            table_file(data, reading), target, **database, **training_options(splitting)
+        )
     elif rules and rule and target is None and not splitting:
-        table = tc.load(rules).splits(rule, table_file(data, reading))
+        table = tc.load(rules).splits(rule, table_file(data, reading), **database)
     else:
         raise TreecompileError(
             "Give either --target, with any options of the search, or else --rules and --rule."
