@@ -1,4 +1,6 @@
 import os
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +15,8 @@ ROOT = Path(__file__).parent.parent
 CREDIT = ROOT / "examples" / "credit" / "applications.csv"
 REWRITE = os.environ.get("TREECOMPILE_REWRITE")  # set it to bring generated files up to date
 QUICK_SEEDS = 8
+EMBEDDED = ("sqlite", "duckdb")
+SERVERS = ("postgres", "mariadb", "mysql", "clickhouse", "spark", "trino")
 
 settings.register_profile(
     "seeded",
@@ -35,7 +39,7 @@ def pytest_collection_modifyitems(config, items):
 
     def is_quick(item):
         given = item.callspec.params if hasattr(item, "callspec") else {}
-        is_embedded = given.get("engine", "sqlite") in ("sqlite", "duckdb")
+        is_embedded = given.get("engine", "sqlite") in EMBEDDED
         is_early = (given.get("seed") or 0) < QUICK_SEEDS
         return is_embedded and is_early and not item.get_closest_marker("slow")
 
@@ -73,15 +77,24 @@ def credit_model(credit):
     return tc.train(credit, target="Status", holdout=0.25)
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param(name, marks=pytest.mark.xdist_group(name))
-        for name in ("sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark")
-    ],
-)
-def engine(request):
+@pytest.fixture(scope="session")
+def server():
+    """A function that gives an engine by name. Each is started once, and runs to the end."""
     from engines import started  # which imports this file
 
+    with ExitStack() as stack:
+        yield cache(lambda name: stack.enter_context(started(name)))
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in EMBEDDED + SERVERS],
+)
+def engine(request, server):
+    from engines import started
+
+    if request.param in SERVERS:
+        yield server(request.param)
+        return
     with started(request.param) as running:
         yield running

@@ -1,17 +1,14 @@
-"""Real database engines for the tests, each started in a scratch folder and on a local socket."""
+"""Real database engines for the tests, each started in a scratch folder and reached locally."""
 
 import importlib.util
+import json
 import math
 import os
 import shutil
-import sqlite3
-import subprocess
 import tempfile
-import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 from conftest import unavailable
@@ -39,21 +36,27 @@ TYPES = {
     "mysql": "DOUBLE|TEXT|BOOLEAN|DATETIME(6)|FLOAT|DECIMAL(38,18)|BIGINT|DATE|ENUM('a','b')|VARCHAR(20) CHARACTER SET latin1",
     "clickhouse": "Float64|String|Bool|DateTime64(6)|Float32|Decimal(38,18)|Int64|Date32|Enum8('a'=1,'b'=2)|String",
     "spark": "DOUBLE|STRING|BOOLEAN|TIMESTAMP_NTZ|FLOAT|DECIMAL(38,18)|BIGINT|DATE|STRING|STRING COLLATE UNICODE_CI_AI",
+    "trino": "DOUBLE|VARCHAR|BOOLEAN|TIMESTAMP(6)|REAL|DECIMAL(38,18)|BIGINT|DATE|VARCHAR(1)|VARCHAR(20)",
 }
 
 
 class Engine:
     """`db` is what a user would give treecompile. `run` is the tests' own way in."""
 
-    def __init__(self, dialect, db, run, folder):
-        self.dialect, self.db, self.run, self.folder = dialect, db, run, folder
-        self.types = dict(zip(ARROW, TYPES[dialect].split("|"), strict=True))
+    def __init__(self, name, db, run, folder):
+        self.name, self.db, self.run, self.folder = name, db, run, folder
+        self.dialect = "mysql" if name == "mariadb" else name
+        self.types = dict(zip(ARROW, TYPES[self.dialect].split("|"), strict=True))
         self.tables = 0
 
     def quoted(self, name):
         mark = "`" if self.dialect in ("mysql", "spark") else '"'
         name = name.replace("\\", "\\\\") if self.dialect == "clickhouse" else name
         return mark + name.replace(mark, mark * 2) + mark
+
+    def function(self, name):
+        """The name under which a function is created and called."""
+        return f"memory.default.{name}" if self.dialect == "trino" else name
 
     def load(self, kinds, rows):
         """A new table with a column `n` that numbers the rows. Values are bound, or read from Parquet."""
@@ -67,6 +70,9 @@ class Engine:
             self.run(
                 f"INSERT INTO {table} VALUES ({marks})", [[*map(self._bound, row)] for row in rows]
             )
+            return table
+        if self.dialect == "trino":
+            self._load_as_json(table, columns, rows)
             return table
         path = self.folder / f"{table}.parquet"
         arrays = [
@@ -92,6 +98,20 @@ class Engine:
             self.run(f"CREATE {kind.format(table)} SELECT {selected} FROM {self.parquet(path)}")
         return table
 
+    def _load_as_json(self, table, columns, rows):
+        """Trino's driver binds a value by writing its literal, and thousands are slow to plan."""
+        casts = ", ".join(
+            f"CAST(cells[{at}] AS {kind}) AS {name}" for at, (name, kind) in enumerate(columns, 1)
+        )
+        size = 25_000 // len(columns)  # a statement may have a million characters
+        for start in range(0, len(rows), size):
+            texts = [[*map(_for_trino, row)] for row in rows[start : start + size]]
+            literal = json.dumps(texts).replace("'", "''")
+            self.run(
+                f"{f'INSERT INTO {table}' if start else f'CREATE TABLE {table} AS'} SELECT {casts} "
+                f"FROM UNNEST(CAST(JSON '{literal}' AS ARRAY(ARRAY(VARCHAR)))) given(cells)"
+            )
+
     def parquet(self, path):
         return {"spark": "parquet.`{}`", "clickhouse": "file('{}')"}.get(
             self.dialect, "read_parquet('{}')"
@@ -109,17 +129,20 @@ class Engine:
         return [tuple(row)[1:] for row in sorted(self.run(sql), key=lambda row: row[0])]
 
 
-def through_cursor(connection):
-    def run(sql, rows=None):
-        with closing(connection.cursor()) as cursor:
-            cursor.execute(sql) if rows is None else cursor.executemany(sql, rows)
-            return cursor.fetchall() if cursor.description else []
-
-    return run
+def _for_trino(value):
+    if isinstance(value, float):
+        return json.dumps(value)  # which spells NaN and Infinity as Java does
+    return None if value is None else str(value)
 
 
 def needed(name):
     return shutil.which(name, path=SERVER_PATH) or unavailable(f"{name} is not installed")
+
+
+def named_by(variable):
+    """The file or folder of something that is not on the PATH."""
+    path = os.environ.get(variable, "")
+    return Path(path) if os.path.exists(path) else unavailable(f"{variable} names no path")
 
 
 def library(name):
@@ -135,116 +158,11 @@ def mlflow_module(name):
     return library(f"mlflow.{name}")
 
 
-def start_sqlite(folder):
-    with closing(sqlite3.connect(folder / "db", isolation_level=None)) as connection:
-        connection.execute("PRAGMA synchronous = OFF")
-        yield f"sqlite:///{folder}/db", through_cursor(connection)
-
-
-def start_duckdb(folder):
-    with duckdb.connect() as connection:
-        yield connection, through_cursor(connection)
-
-
 @contextmanager
-def served(command, connect, **options):
-    server = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
-    )
-    try:
-        for attempt in range(300, -1, -1):
-            try:
-                connection = connect()
-                break
-            except Exception:
-                if not attempt or server.poll() is not None:
-                    raise
-                time.sleep(0.2)
-        with closing(connection):
-            yield through_cursor(connection)
-    finally:
-        server.terminate()
-        server.wait()
+def started(name):
+    import servers  # which imports this file
 
-
-def start_postgres(folder):
-    initdb, psycopg = needed("initdb"), library("psycopg")
-    options = {"cwd": folder, "user": "postgres" if os.geteuid() == 0 else None}  # it refuses root
-    folder.chmod(0o777)
-    subprocess.run(
-        [initdb, "-A", "trust", "-E", "UTF8", "-N", "-U", "test", "data"],
-        check=True,
-        capture_output=True,
-        **options,
-    )
-    command = [needed("postgres"), "-D", "data", "-F", "-h", "", "-k", folder]
-    with served(
-        command,
-        lambda: psycopg.connect(f"host={folder} user=test dbname=postgres", autocommit=True),
-        **options,
-    ) as run:
-        run("CREATE EXTENSION citext; CREATE TYPE ab AS ENUM ('a', 'b')")
-        yield f"postgresql://test@/postgres?host={folder}", run
-
-
-def start_mysql(folder):
-    pymysql, socket = library("pymysql"), f"{folder}/socket"
-    options = ["--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0)]
-    subprocess.run([needed("mariadb-install-db"), *options], check=True, capture_output=True)
-    command = [
-        needed("mariadbd"),
-        *options,
-        "--skip-networking",
-        "--skip-grant-tables",
-        f"--socket={socket}",
-    ]
-    with served(command, lambda: pymysql.connect(unix_socket=socket, autocommit=True)) as run:
-        run("CREATE DATABASE cases CHARACTER SET utf8mb4")
-        run("USE cases")
-        yield f"mysql://test@/cases?unix_socket={socket}", run
-
-
-def start_clickhouse(folder):
-    session = library("chdb.session").Session(str(folder / "db"))
-
-    def run(sql):
-        if sql.startswith(("CREATE", "ALTER")):
-            return session.query(sql)
-        return list(
-            zip(
-                *(column.to_pylist() for column in session.query(sql, "ArrowTable").columns),
-                strict=True,
-            )
-        )
-
-    yield session, run
-    session.close()
-
-
-def start_spark(folder):
-    needed("java")
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    settings = {
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(folder),
-    }
-    session = (
-        library("pyspark.sql")
-        .SparkSession.builder.master("local[2]")
-        .config(map=settings)
-        .getOrCreate()
-    )
-    session.sparkContext.setLogLevel("OFF")
-    yield session, lambda sql: session.sql(sql).collect()
-    session.stop()
-
-
-@contextmanager
-def started(dialect):
-    with tempfile.TemporaryDirectory() as name:  # short, as the path of a socket must be
-        starter = contextmanager(globals()[f"start_{dialect}"])
-        with starter(Path(name)) as (db, run):
-            yield Engine(dialect, db, run, Path(name))
+    with tempfile.TemporaryDirectory() as folder:  # short, as the path of a socket must be
+        starter = contextmanager(getattr(servers, f"start_{name}"))
+        with starter(Path(folder)) as (db, run):
+            yield Engine(name, db, run, Path(folder))

@@ -36,7 +36,7 @@ CONDITIONS = {
 
 
 @pytest.mark.parametrize("kind", ["integer", "decimal", "number"])
-@only_in(*CONDITIONS)
+@only_in(*CONDITIONS, "mariadb")
 def test_a_formula_that_is_imported_means_what_it_does_in_the_engine(engine, kind):
     rows = source_rows(kind, count=200)
     table = engine.load(dict.fromkeys(SPECIAL, kind), rows)
@@ -50,7 +50,7 @@ def test_a_formula_that_is_imported_means_what_it_does_in_the_engine(engine, kin
 ON_INTEGERS = ["a < b", "a * 0.1 > 0.3", "a - b * 0.7 >= 0.1", "ABS(a - b) = 1", "a * b + 1 > 2"]
 
 
-@only_in(*CONDITIONS)
+@only_in(*CONDITIONS, "mariadb")
 def test_the_data_shows_that_arithmetic_is_on_integers(engine):
     rows = [
         dict.fromkeys(SPECIAL) | {"a": a, "b": b} for a in range(-1, 9) for b in (None, 0, 3, 7)

@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import ROOT
-from engines import library, through_cursor
+from engines import library
 from installing import Installed, build, declarations, only_in
+from servers import through_cursor
 from strategies import (
     header,
     model_of,

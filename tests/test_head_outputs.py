@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from compilers import STRICT, built
+from conftest import SERVERS
 from installing import Installed, only_in
 from pmml_engines import ENGINES, assert_valid
 from strategies import header, model_of, run_module
@@ -58,7 +59,7 @@ def test_in_sql(engine, name):
     assert_in_sql(engine, name)
 
 
-@only_in("postgres", "mysql", "clickhouse", "spark")
+@only_in(*SERVERS)
 def test_on_a_server(engine):
     assert_in_sql(engine, "isotonic", is_bare_too=engine.dialect != "mysql")
     assert_in_sql(engine, "yeo-johnson")
