@@ -205,7 +205,7 @@ def test_mysqls_own_comparisons_are_imported(engine, test, tmp_path):
         engine.load({"x": "text"}, [{"x": x} for x in cells]),
     )
     expected = engine.in_order(f"SELECT n, {case} FROM {table}")
-    tc.from_sql(case, "mysql").save(tmp_path / "rules.json")
+    tc.from_sql(case, engine.name).save(tmp_path / "rules.json")
     model = tc.load(tmp_path / "rules.json")
     assert [(x,) for x in model.predict({"x": cells})] == expected
     assert engine.in_order(model.to_sql("mysql", table, ["n"])) == expected

@@ -124,7 +124,7 @@ _DIALECTS = (
         character="CHAR({} USING utf8mb4)",
         joined=("CONCAT({})", ", "),
         exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
-        own_reading=Reading(trim="end", ignore="case and accents"),
+        own_reading=Reading(ignore="case and accents"),
         as_text="CONVERT({} USING utf8mb4)",
         is_text="CHARSET({}) <> 'binary'",
         has_no_digit="{} NOT REGEXP '[0-9]'",
@@ -171,15 +171,18 @@ _DIALECTS = (
 )
 DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}
 _OTHER_NAMES = {
-    "postgresql": "postgres",
-    "mariadb": "mysql",
-    "mssql": "tsql",
-    "clickhousedb": "clickhouse",
+    "postgresql": DIALECTS["postgres"],
+    # It gets the same SQL, but its own comparisons ignore trailing spaces.
+    "mariadb": replace(
+        DIALECTS["mysql"], own_reading=Reading(trim="end", ignore="case and accents")
+    ),
+    "mssql": DIALECTS["tsql"],
+    "clickhousedb": DIALECTS["clickhouse"],
 }
 
 
 def find_dialect(name: str) -> Dialect:
-    key = _OTHER_NAMES.get(str(name).lower(), str(name).lower())
-    if key not in DIALECTS:
+    known, key = DIALECTS | _OTHER_NAMES, str(name).lower()
+    if key not in known:
         raise unknown("SQL dialect", name, DIALECTS)
-    return DIALECTS[key]
+    return known[key]
