@@ -22,8 +22,8 @@ from test_engines import with_nan
 import treecompile as tc
 from treecompile.emit.sql.dialects import DIALECTS
 
-# Spark is slow to start, so its test is in test_engines.py.
-in_each_engine = only_in("sqlite", "duckdb", "postgres", "mysql", "clickhouse")
+# Spark is slow to plan, so its test is in test_engines.py.
+in_each_engine = only_in("sqlite", "duckdb", "postgres", "mariadb", "mysql", "clickhouse", "trino")
 
 
 def results(file, rows):
@@ -91,6 +91,7 @@ def test_a_stored_definition_keeps_the_order_of_the_arithmetic(engine, form):
     dialect, name, rows = DIALECTS[engine.dialect], f"derived_{form}", source_rows("decimal")
     if not getattr(dialect, form) or (form == "column" and "{table}" not in dialect.column):
         pytest.skip("the engine has no such form")
+    name = engine.function(name) if form == "function" else name
     file, table = to_the_bit("it's 50% */", rows), loaded(engine, rows, "decimal")
     options = {"view": {"table": table, "keep": ["n"]}, "column": {"table": table}}.get(form, {})
     sql = model_of(file).to_sql(engine.dialect, form=form, name=name, **options)

@@ -1,4 +1,4 @@
-"""One conformance suite for six real engines, against the plain reading of each rules file."""
+"""One conformance suite for eight real engines, against the plain reading of each rules file."""
 
 import math
 from datetime import date
@@ -188,8 +188,8 @@ def test_a_column_of_whole_days(engine):
 )
 @pytest.mark.parametrize("padding", [0, 60])
 def test_nan_in_a_parquet_file(engine, test, padding):
-    if engine.dialect in ("sqlite", "postgres", "mysql"):
-        pytest.skip("it does not read Parquet")
+    if engine.dialect in ("sqlite", "postgres", "mysql", "trino"):
+        pytest.skip("it reads no Parquet, or has no connector for that here")
     path = engine.folder / f"nan{padding}.parquet"
     file = listed("number", [test, *({"<": -n} for n in range(padding))])
     pq.write_table(pa.table({"n": [0, 1, 2], "x": [1.0, math.nan, 2.0]}), path)
@@ -207,14 +207,15 @@ def test_deployed_forms(engine, form, is_sum):
     file = random_ensemble(9, trees=20, depth=1) if is_sum else random_file(7)
     model, rows = model_of(file), random_rows(file, 7, 40)
     table, dialect = engine.load(COLUMNS, with_nan(rows, COLUMNS)), engine.dialect
-    if (dialect, form) in (("sqlite", "function"), ("spark", "column")):
+    if (dialect, form) in (("sqlite", "function"), ("spark", "column"), ("trino", "column")):
         with pytest.raises(tc.TreecompileError, match="Use a view"):
             model.to_sql(dialect, table if form == "column" else None, form=form)
         return
     query = f"SELECT n, prediction FROM {table}"
     if form == "function":
-        statement = model.to_sql(dialect, form=form, name=f"decide_{table}")
-        query = f"SELECT n, decide_{table}({', '.join(engine.quoted(c.name) for c in model.ruleset.inputs)}) FROM {table}"
+        name = engine.function(f"decide_{table}")
+        statement = model.to_sql(dialect, form=form, name=name)
+        query = f"SELECT n, {name}({', '.join(engine.quoted(c.name) for c in model.ruleset.inputs)}) FROM {table}"
     else:
         statement = model.to_sql(dialect, table, ["n"] * (form == "view"), form=form)
         query += "_scored" * (form == "view")

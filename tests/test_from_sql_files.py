@@ -228,7 +228,8 @@ def test_our_own_forms_import_with_no_option(dialect):
     forms = {"select": "parcels", "view": "parcels", "dbt-macro": None}
     forms |= {"function": None} if DIALECTS[dialect].function else {}
     for form, table in forms.items():
-        found = tc.from_sql(model.to_sql(dialect, table, form=form), dialect)
+        name = "bank.risk.policy" if form == "function" else None
+        found = tc.from_sql(model.to_sql(dialect, table, form=form, name=name), dialect)
         assert list(found.predict(rows)) == ["a", "heavy", "light"], form
 
 

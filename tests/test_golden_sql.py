@@ -76,7 +76,7 @@ STATEMENTS = {
     "Every kind of condition": (CONDITIONS, {"table": "risk.loans", "keep": ["*"]}),
     "Every kind of reading": (UNTIDY, {"layout": "flat"}),
     "A view": (ONE_TEST, {"table": "loans", "keep": ["id"], "form": "view"}),
-    "A function": (ONE_TEST, {"form": "function"}),
+    "A function": (ONE_TEST, {"form": "function", "name": "bank.risk.policy"}),
     "A generated column": (ONE_TEST, {"table": "loans", "form": "column"}),
     "A boosted class": (BOOSTED, {}),
     "Boosted probabilities": (BOOSTED, {"table": "loans", "outputs": ["probability"]}),

@@ -39,7 +39,7 @@ SELECT
 FROM `loans`
 
 -- A function
-CREATE OR REPLACE FUNCTION `policy`(x_ FLOAT64)
+CREATE OR REPLACE FUNCTION `bank`.`risk`.`policy`(x_ FLOAT64)
 RETURNS FLOAT64 AS (CASE
   WHEN x_ > 5 THEN 0e0  -- R1
   ELSE -0.5e0  -- R2

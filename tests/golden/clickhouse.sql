@@ -39,7 +39,7 @@ SELECT
 FROM "loans"
 
 -- A function
-CREATE OR REPLACE FUNCTION "policy" AS (x_) ->
+CREATE OR REPLACE FUNCTION "bank"."risk"."policy" AS (x_) ->
 CASE
   WHEN x_ > 5 THEN 0e0  -- R1
   ELSE -0.5e0  -- R2

@@ -51,7 +51,7 @@ SELECT
 FROM inputs_
 
 -- A function
-CREATE OR REPLACE MACRO "policy"(x_) AS
+CREATE OR REPLACE MACRO "bank"."risk"."policy"(x_) AS
 CASE
   WHEN IF(isnan(TRY(x_)::DOUBLE), NULL, x_::DOUBLE) > 5 THEN 0e0  -- R1
   ELSE -0.5e0  -- R2

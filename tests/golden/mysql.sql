@@ -39,7 +39,7 @@ SELECT
 FROM `loans`
 
 -- A function
-CREATE FUNCTION `policy`(x_ DOUBLE)
+CREATE FUNCTION `bank`.`risk`.`policy`(x_ DOUBLE)
 RETURNS DOUBLE DETERMINISTIC NO SQL
 RETURN CASE
   WHEN x_ > 5 THEN 0e0  -- R1

@@ -39,7 +39,7 @@ SELECT
 FROM "loans"
 
 -- A function
-CREATE OR REPLACE FUNCTION "policy"(x_ float8)
+CREATE OR REPLACE FUNCTION "bank"."risk"."policy"(x_ float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE
   WHEN NULLIF(x_::float8, 'NaN') > 5 THEN '0'::float8  -- R1

@@ -39,7 +39,7 @@ SELECT
 FROM "loans"
 
 -- A function
-CREATE OR REPLACE FUNCTION "policy"(x_ DOUBLE)
+CREATE OR REPLACE FUNCTION "bank"."risk"."policy"(x_ DOUBLE)
 RETURNS DOUBLE AS $$
 CASE
   WHEN NULLIF(x_::DOUBLE, 'NaN'::DOUBLE) > 5 THEN '0'::DOUBLE  -- R1

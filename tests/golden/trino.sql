@@ -45,10 +45,10 @@ SELECT
 FROM inputs_
 
 -- A function
-CREATE OR REPLACE FUNCTION "policy"(x_ DOUBLE)
+CREATE OR REPLACE FUNCTION "bank"."risk"."policy"(x_in DOUBLE)
 RETURNS DOUBLE
 RETURN CASE
-  WHEN IF(is_nan(CAST(x_ AS DOUBLE)), NULL, x_) > 5 THEN 0e0  -- R1
+  WHEN IF(is_nan(CAST(x_in AS DOUBLE)), NULL, x_in) > 5 THEN 0e0  -- R1
   ELSE -0.5e0  -- R2
 END /* treecompile 36cc52c23f5dcc2e, prediction for trino */
 -- A generated column

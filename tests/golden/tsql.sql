@@ -39,7 +39,7 @@ SELECT
 FROM [loans]
 
 -- A function
-CREATE OR ALTER FUNCTION [policy](@x_ FLOAT)
+CREATE OR ALTER FUNCTION [bank].[risk].[policy](@x_ FLOAT)
 RETURNS FLOAT AS BEGIN
 RETURN CASE
   WHEN @x_ > 5 THEN 0e0  -- R1

@@ -113,7 +113,9 @@ class Dialect:
     advice: str = ""  # for a large query
     view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
     function: str = "CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type}\nRETURN {body}"
+    function_path: tuple[str, ...] = ()  # what must stand before a function's name
     parameter: str = "{name} {type}"
+    argument: str = "{name}"  # how the body refers to a parameter, or else by its `{place}`
     column: str = ""
 
     # Queries that treecompile itself runs

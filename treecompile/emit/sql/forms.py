@@ -11,7 +11,7 @@ from msgspec.structs import replace as changed
 from treecompile.emit.sql.dialect import type_of
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.limits import check_syntax, fitted
-from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.literals import Literals, table_parts
 from treecompile.emit.sql.operands import aliases
 from treecompile.emit.sql.printer import SqlPrinter
 from treecompile.emit.sql.query import Query, Select, plan
@@ -96,7 +96,7 @@ def _query(model: RuleSet, request: Request, program: Program | None) -> Query:
     if request.form in ("select", "view"):
         select = Select(sql.table(request.table or ""), request.keep, request.form == "view")
     elif request.form == "function":
-        parameters = {name: text.split()[0] for name, text in _parameters(model, sql).items()}
+        parameters = _parameters(model, sql, sql.dialect.argument)
     return plan(program.only(columns), sql, select, is_flat, parameters, request.form == "column")
 
 
@@ -171,15 +171,25 @@ def _check_ranking(model: RuleSet, request: Request) -> None:
         )
 
 
-def _parameters(model: RuleSet, sql: Literals) -> dict[str, str]:
-    """How a function declares each of the model's inputs."""
+def _parameters(model: RuleSet, sql: Literals, pattern: str) -> dict[str, str]:
+    """How a function declares each of the model's inputs, or refers to it."""
     dialect, names = sql.dialect, aliases(model.inputs, [])
     if len(names) > dialect.most_parameters:
         raise sql.refusal(f"a function is limited to {dialect.most_parameters} parameters")
     return {
-        c.name: dialect.parameter.format(name=names[c.name], type=getattr(dialect.types, c.kind))
-        for c in model.inputs
+        c.name: pattern.format(name=names[c.name], type=getattr(dialect.types, c.kind), place=place)
+        for place, c in enumerate(model.inputs, 1)
     }
+
+
+def _function_name(request: Request, sql: Literals) -> str:
+    name, path = request.name or "policy", sql.dialect.function_path
+    if len(table_parts(name)) <= len(path):
+        raise TreecompileError(
+            f"In {sql.dialect.name}, a function needs its {' and '.join(path)}. "
+            f"Give a name such as {'.'.join(path)}.policy."
+        )
+    return sql.table(name)
 
 
 def _in_form(request: Request, printer: SqlPrinter) -> str:
@@ -194,8 +204,8 @@ def _in_form(request: Request, printer: SqlPrinter) -> str:
         return body
     kind = _result_type(printer.query)
     if form == "function":
-        name = sql.table(request.name or "policy")
-        parameters = ", ".join(_parameters(printer.query.program.model, sql).values())
+        name, model = _function_name(request, sql), printer.query.program.model
+        parameters = ", ".join(_parameters(model, sql, sql.dialect.parameter).values())
         return sql.dialect.function.format(name=name, parameters=parameters, type=kind, body=body)
     name = sql.name(request.name or request.outputs[0])
     return sql.dialect.column.format(table=sql.table(table or ""), name=name, type=kind, body=body)

@@ -1,4 +1,4 @@
-"""The rows of the dialects whose engines the tests cannot run. `dialects.py` lists them all."""
+"""The rows of the warehouses, of which only Trino is run. `dialects.py` lists them all."""
 
 from treecompile.emit.sql.dialect import ADD_COLUMN, UNION, Dialect, Let, Types
 from treecompile.ir.reading import Reading
@@ -70,6 +70,9 @@ WAREHOUSES = (
         trim="TRIM({}, ' ')",
         trim_end="RTRIM({}, ' ')",
         most_bytes=1_000_000,
+        function_path=("catalog", "schema"),
+        parameter="{name}in {type}",  # it loses track of a parameter whose name ends in _
+        argument="{name}in",
         let=Let("TRANSFORM(ARRAY[ARRAY[{values}]], {name} -> {body})[1]", "{name}[{from_1}]"),
     ),
     Dialect(
@@ -96,6 +99,7 @@ WAREHOUSES = (
         function="CREATE OR ALTER FUNCTION {name}({parameters})\n"
         "RETURNS {type} AS BEGIN\nRETURN {body}\nEND",
         parameter="@{name} {type}",
+        argument="@{name}",
         column="ALTER TABLE {table} ADD {name} AS ({body})",
         random="RAND(CHECKSUM(NEWID()))",
         count="COUNT_BIG(*)",
