@@ -135,6 +135,8 @@ def test_imported_sql_gets_figures_python_and_a_document(credit, tmp_path):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_generated_sql_reads_back_in_every_dialect(dialect, credit_model):
     kinds = {name: kind for name, kind in COLUMNS.items() if dialect != "oracle" or kind != "text"}
+    barred = set(DIALECTS[dialect].barred_in_names)
+    kinds = {name if barred.isdisjoint(name) else "plain": kind for name, kind in kinds.items()}
     for model in (credit_model, *(model_of(random_file(seed, kinds)) for seed in range(8))):
         check = fresh_read_back(model.ruleset, dialect)
         assert str(check).endswith("read back, not run: its logic is the same.")

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from conftest import run
 from random_sql import RandomSql, random_rows
+from sql_forms import function_name
 
 import treecompile as tc
 from treecompile.emit.sql.dialects import DIALECTS
@@ -226,9 +227,10 @@ def test_our_own_forms_import_with_no_option(dialect):
     model = tc.from_sql("CASE WHEN kg > 20 THEN 'heavy' WHEN t = 'a' THEN 'a' ELSE 'light' END")
     rows = PARCELS.assign(t=["a", "a", "A"])
     forms = {"select": "parcels", "view": "parcels", "dbt-macro": None}
-    forms |= {"function": None} if DIALECTS[dialect].function else {}
+    has_names = DIALECTS[dialect].function and dialect != "redshift"  # whose parameters have none
+    forms |= {"function": None} if has_names else {}
     for form, table in forms.items():
-        name = "bank.risk.policy" if form == "function" else None
+        name = function_name(dialect) if form == "function" else None
         found = tc.from_sql(model.to_sql(dialect, table, form=form, name=name), dialect)
         assert list(found.predict(rows)) == ["a", "heavy", "light"], form
 

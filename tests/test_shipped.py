@@ -132,7 +132,7 @@ FORMS = {
     },
     "flat": {"table": "loans", "layout": "flat", "fold_names": True},
     "view": {"table": "risk.loans", "keep": "*", "form": "view"},
-    "function": {"form": "function", "name": "decide"},
+    "function": {"form": "function", "name": "bank.risk.decide"},
     "column": {"table": "loans", "form": "column", "name": "verdict"},
     "dbt-macro": {"form": "dbt-macro", "outputs": ["prediction", "probability"]},
 }

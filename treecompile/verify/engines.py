@@ -66,7 +66,8 @@ class Engine:
         kept = [name for name in statement.keep if name != "*" and not has_column(name, names)]
         columns = ", ".join(["*", *(f"NULL AS {sql.name(name)}" for name in kept)])
         needs_copy = form == "column" or len(table_parts(statement.table or "")) > 1
-        kind = "TABLE" if needs_copy else "VIEW"
+        # DuckDB lets a transaction write to one catalog, and a function may name another.
+        kind = "TABLE" if needs_copy else "VIEW" if statement.table else "TEMPORARY VIEW"
         self.connection.execute(f"CREATE {kind} {table} AS SELECT {columns} FROM ({rows}) rows_")
         if form == "select":
             return text

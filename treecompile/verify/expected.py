@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treecompile.data.table import Table
 from treecompile.emit.code.omission import explain_in
-from treecompile.emit.sql.forms import MOST_RANKED
+from treecompile.emit.sql.dialect import MOST_RANKED
 from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 from treecompile.review.row_reasons import reason_texts

@@ -60,7 +60,7 @@ def read_back(model: RuleSet, statement: Statement) -> Check:
         policy = logic.policy("Reading SQL back")
         rules = tuple(Rule(rule.id, then) for rule, then in zip(policy.rules, values, strict=True))
         try:
-            body, columns = read_case(text, statement.dialect, plain, output.lower())
+            body, columns = read_case(text, statement.dialect, plain, sql.output(output).lower())
         except InexactFormula as error:
             return _failed(str(error).rstrip("."))
         expected = replace(logic, columns=columns, body=replace(policy, rules=rules))

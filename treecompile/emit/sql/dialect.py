@@ -1,8 +1,8 @@
 """What differs between SQL engines, as data. `{}` stands for a column or a literal."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 from treecompile.ir.reading import EXACT, Reading
 from treecompile.ir.schema import Label
@@ -12,7 +12,9 @@ Nan = Literal["absent", "unordered", "greatest", "erratic"]
 
 SIMPLE_CASE = "CASE {subject} {arms} ELSE {otherwise} END"
 ADD_COLUMN = "ALTER TABLE {table} ADD COLUMN {name} {type} "
+AS_ITS_TYPE = "AS (CAST({body} AS {type}))"  # where a column must have its expression's own type
 UNION = ("(SELECT {nulls} WHERE 1 = 0 UNION ALL {rows})", "SELECT {}", " UNION ALL ")
+MOST_RANKED = 300  # columns. Each takes up to four of the 1,664 that PostgreSQL lets a query have.
 _NO_LIMIT = 10**12
 
 
@@ -47,6 +49,7 @@ class Dialect:
     quotes: tuple[str, str] = ('"', '"')
     names_have_escapes: bool = False
     substitutes: bool = False  # it fills in `${...}`, even in a quoted name
+    barred_in_names: str = ""  # characters that a column's name cannot have
     folds_to: Literal["lower", "upper", ""] = ""  # what becomes of a name that is not quoted
     aliases_shadow: bool = False  # an output's name hides a column of that name
 
@@ -97,18 +100,23 @@ class Dialect:
     most_nesting: int = 24
     most_arms: int = _NO_LIMIT
     most_bytes: int = _NO_LIMIT
+    limited: str = "statement"  # what `most_bytes` is the limit of
     most_in_list: int = _NO_LIMIT
     most_name_bytes: int = _NO_LIMIT
     most_parameters: int = _NO_LIMIT
+    most_ranked: int = MOST_RANKED  # for an ensemble's reasons
 
     # Statements. A form that is empty does not exist.
+    star: str = "*"  # or `source_.*`, where a bare one cannot stand beside another column
     all_but: str = ""
     all_others: str = ""  # the same for names as texts, which the table need not have
     fence: str = ""  # ends a subquery, so that its expressions are worked out only once
     pair: str = ""  # two doubles that add as one value, so that one CASE serves two sums
+    simple_case: str = SIMPLE_CASE
     subject_once: str = ""  # a choice whose subject is known to be worked out only once
     let: Let | None = None
     long_sum: str = "({})"
+    own_method: str = ""  # has a value compiled by itself, where that is to a method of the JVM
     passes: tuple[Pass, ...] = ()  # those that make longer code, which was measured to be quicker
     advice: str = ""  # for a large query
     view: str = "CREATE OR REPLACE VIEW {name} AS\n{body}"
@@ -117,6 +125,7 @@ class Dialect:
     parameter: str = "{name} {type}"
     argument: str = "{name}"  # how the body refers to a parameter, or else by its `{place}`
     column: str = ""
+    by_form: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # what differs in one
 
     # Queries that treecompile itself runs
     random: str = "RAND()"
@@ -124,6 +133,15 @@ class Dialect:
     count: str = "COUNT(*)"
     first_rows: str = "SELECT * FROM ({query}) first_ LIMIT {rows}"
     rows: tuple[str, str, str] = ("(SELECT * FROM (VALUES {rows}) rows_({names}))", "({})", ", ")
+    packed_rows: str = ""  # in place of those, from one literal: arrays of texts, as JSON in base64
+
+    @property
+    def star_alias(self) -> str:
+        """What follows a table's name, for `star` to refer to."""
+        return "" if self.star == "*" else " source_"
+
+    def in_form(self, form: str) -> "Dialect":
+        return replace(self, **self.by_form.get(form, {}))
 
 
 def applied(pattern: str, operand: str) -> str:

@@ -2,7 +2,15 @@
 
 from dataclasses import replace
 
-from treecompile.emit.sql.dialect import ADD_COLUMN, SIMPLE_CASE, UNION, Dialect, Let, Types
+from treecompile.emit.sql.dialect import (
+    ADD_COLUMN,
+    AS_ITS_TYPE,
+    SIMPLE_CASE,
+    UNION,
+    Dialect,
+    Let,
+    Types,
+)
 from treecompile.emit.sql.warehouses import WAREHOUSES
 from treecompile.errors import unknown
 from treecompile.ir.reading import Reading
@@ -131,6 +139,7 @@ _DIALECTS = (
         lowers_every_letter=True,
         translate="",
         most_bytes=12_000_000,  # MariaDB's default packet is 16 MiB
+        star="source_.*",
         fence="LIMIT 18446744073709551615",
         function="CREATE FUNCTION {name}({parameters})\n"
         "RETURNS {type} DETERMINISTIC NO SQL\nRETURN {body}",
@@ -166,7 +175,7 @@ _DIALECTS = (
         let=Let("arrayMap({name} -> {body}, [[{values}]])[1]", "{name}[{from_1}]"),
     ),
     _SPARK,
-    replace(_SPARK, name="databricks", column="{name} {type} GENERATED ALWAYS AS ({body})"),
+    replace(_SPARK, name="databricks", column="{name} {type} GENERATED ALWAYS " + AS_ITS_TYPE),
     *WAREHOUSES,
 )
 DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}

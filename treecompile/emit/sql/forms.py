@@ -31,7 +31,6 @@ FORMS = ("expression", "select", "view", "function", "column", "dbt-macro", "dbt
 LAYOUTS = ("nested", "flat")
 _NEED_A_TABLE = ("select", "view", "column", "dbt-model")
 _ONE_COLUMN = ("expression", "function", "column")
-MOST_RANKED = 300  # columns. Each takes up to four of the 1,664 that PostgreSQL lets a query have.
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def write(
 
 
 def _query(model: RuleSet, request: Request, program: Program | None) -> Query:
-    sql = Literals(find_dialect(request.dialect), request.fold_names)
+    sql = Literals(find_dialect(request.dialect).in_form(request.form), request.fold_names)
     columns, is_flat = column_names(model, request.outputs), request.layout == "flat"
     has_own_logic = is_flat or sql.dialect.empty_is_null
     if program is None or has_own_logic or not set(columns) <= program.outputs.keys():
@@ -164,10 +163,9 @@ def _check_ranking(model: RuleSet, request: Request) -> None:
         raise sql.refusal(
             "* would pass on the workings of the reasons, so name the columns to keep"
         )
-    if len(model.tested) > MOST_RANKED:
+    if len(model.tested) > (most := sql.dialect.most_ranked):
         raise sql.refusal(
-            f"reasons can be ranked among {MOST_RANKED} columns, and the trees test "
-            f"{len(model.tested):,}"
+            f"reasons can be ranked among {most} columns, and the trees test {len(model.tested):,}"
         )
 
 
@@ -219,6 +217,7 @@ def _result_type(query: Query) -> str:
 
 def _for_dbt(query: Query, request: Request, templates: Templates) -> str:
     model, sql, name = query.program.model, query.sql, request.name or "policy"
+    keep = request.keep or ["*"]
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise TreecompileError(f"{name!r} cannot name a dbt macro. Use letters, digits and _.")
 
@@ -236,9 +235,10 @@ def _for_dbt(query: Query, request: Request, templates: Templates) -> str:
         dialect=sql.dialect.name,
         name=name,
         table=json.dumps(request.table or ""),
-        keep=[each if each == "*" else inert(sql.name(each)) for each in request.keep or ["*"]],
+        alias=sql.dialect.star_alias if "*" in keep else "",
+        keep=[sql.dialect.star if each == "*" else inert(sql.name(each)) for each in keep],
         outputs=[
-            (json.dumps(column), inert(sql.name(column)), inert(expression(column)))
+            (json.dumps(column), inert(sql.name(sql.output(column))), inert(expression(column)))
             for column in query.program.outputs
         ],
     )

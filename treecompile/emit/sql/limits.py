@@ -33,7 +33,9 @@ def fitted(query: Query, templates: Templates, write: Callable[[SqlPrinter], str
 def within_limit(sql: Literals, text: str) -> str:
     size, limit = len(text.encode()), sql.dialect.most_bytes
     if size > limit:
-        raise sql.refusal(f"{size:,} bytes are past its limit of {limit:,} for a statement")
+        raise sql.refusal(
+            f"{size:,} bytes are past its limit of {limit:,} for a {sql.dialect.limited}"
+        )
     return text
 
 

@@ -34,6 +34,19 @@ class Literals:
         return TreecompileError(f"Cannot write exact SQL for {self.dialect.name}: {what}.")
 
     def name(self, name: str) -> str:
+        """Of a column."""
+        if barred := [letter for letter in name if letter in self.dialect.barred_in_names]:
+            raise self.refusal(
+                f"a column's name cannot have {barred[0]!r}, as {name!r} does. "
+                "Give the rules the table's own name with edit --rename"
+            )
+        return self._quoted(name)
+
+    def output(self, name: str) -> str:
+        """What an output column is called. Its name may hold a label, which cannot be changed."""
+        return name.translate(dict.fromkeys(map(ord, self.dialect.barred_in_names), "_"))
+
+    def _quoted(self, name: str) -> str:
         dialect, (opening, closing) = self.dialect, self.dialect.quotes
         is_substituted = "${" in name and dialect.substitutes
         if (
@@ -57,7 +70,7 @@ class Literals:
         return opening + name.replace(closing, closing * 2) + closing
 
     def table(self, path: str) -> str:
-        return ".".join(map(self.name, table_parts(path)))
+        return ".".join(map(self._quoted, table_parts(path)))
 
     def text(self, text: str) -> str:
         dialect = self.dialect

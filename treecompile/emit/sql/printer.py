@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from treecompile.emit.expressions import AND, ATOM, LOOSE, OR, USUAL_FORMS, Printer
 from treecompile.emit.sql.comments import comments, formula_notes
 from treecompile.emit.sql.curves import on_curve
-from treecompile.emit.sql.dialect import SIMPLE_CASE
 from treecompile.emit.sql.predicates import alternatives
 from treecompile.emit.sql.query import Query, stages_of
 from treecompile.emit.templates import Templates
@@ -22,6 +21,7 @@ from treecompile.lower.program import (
     Variable,
     parts,
 )
+from treecompile.rules.reason_words import REASON_OUTPUTS
 
 MANY_ARMS = 500  # from here on a query is large
 _LONG_SUM = 16
@@ -62,7 +62,7 @@ class SqlPrinter(Printer):
 
     def statement(self) -> str:
         query, model, dialect = self.query, self.query.program.model, self.dialect
-        fence = dialect.fence if query.program.backend.keeps_values else ""
+        sql, fence = self.sql, dialect.fence if query.program.backend.keeps_values else ""
         stages = [Stage("inputs_", dict(query.helpers), fence)] if query.helpers else []
         for stage, names in query.stages.items():
             columns = {_column(name): self.text(query.program.values[name]) for name in names}
@@ -77,25 +77,30 @@ class SqlPrinter(Printer):
             caveat=model.caveat,
             dialect=dialect.name,
             output=next(iter(query.program.outputs)),
-            outputs={self.sql.name(name): text for name, text in self.columns().items()},
+            outputs={sql.name(sql.output(name)): text for name, text in self.columns().items()},
             stages=stages,
             advice=" ".join(advice),
             formulas=formula_notes(model),
             keep=[
-                self._everything_but(helpers) if name == "*" else self.sql.name(name)
+                self._everything_but(helpers) if name == "*" else sql.name(name)
                 for name in (query.select.keep if query.select else ())
             ],
-            table=query.select.source if query.select else None,
+            table=query.select.in_from(dialect) if query.select else None,
         )
 
     def columns(self) -> dict[str, str]:
-        program, margin = self.query.program, self.indent if self.query.select else ""
-        return {
-            name: self._case(output, margin, comments(program.model, name, self.query.is_flat))
-            if isinstance(output, Decision)
-            else self._with_values(name)
-            for name, output in program.outputs.items()
-        }
+        return {name: self._output(name) for name in self.query.program.outputs}
+
+    def _output(self, name: str) -> str:
+        query, dialect = self.query, self.dialect
+        output = query.program.outputs[name]
+        if not isinstance(output, Decision):
+            return self._with_values(name)
+        if all(result is None for result in _reached(output)):  # SQL Server refuses such a CASE
+            kind = dialect.types.text if name in REASON_OUTPUTS else dialect.types.number
+            return dialect.typed_null.format(kind)
+        notes = comments(query.program.model, name, query.is_flat)
+        return self._case(output, self.indent if query.select else "", notes)
 
     def _with_values(self, output: str) -> str:
         """With no subqueries to hold the values that an output needs, it names them itself."""
@@ -160,7 +165,7 @@ class SqlPrinter(Printer):
             return f"CASE {arms} ELSE {otherwise} END"
         is_costly = any(isinstance(part, TreeSum) for part in parts(choice.subject))
         pattern = self.dialect.subject_once if is_costly else ""
-        return (pattern or SIMPLE_CASE).format(
+        return (pattern or self.dialect.simple_case).format(
             subject=self.text(choice.subject),
             arms=arms,
             cases=", ".join(cases),
@@ -202,11 +207,15 @@ class SqlPrinter(Printer):
         if old and not dialect.all_but:
             raise sql.refusal(f"the table has a column {old[0]!r}, so name the ones to keep")
         left_out = [*map(sql.name, old), *helpers]
-        return dialect.all_but.format(", ".join(left_out)) if left_out else "*"
+        return dialect.all_but.format(", ".join(left_out)) if left_out else dialect.star
 
 
 def arm_count(query: Query) -> int:
     return sum(len(decision.steps) for decision in query.program.decisions())
+
+
+def _reached(decision: Decision) -> list[Any]:
+    return [decision.results[step.result] for step in decision.steps if step.result is not None]
 
 
 def _column(value: str) -> str:

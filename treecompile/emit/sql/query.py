@@ -40,6 +40,11 @@ class Select(NamedTuple):
         """Subqueries add helper columns, which `*` would pass on unless it can leave some out."""
         return "*" not in self.keep or bool(dialect.all_but)
 
+    def in_from(self, dialect: Dialect) -> str:
+        """The template names a subquery."""
+        needs_alias = "*" in self.keep and not self.source.startswith("(")
+        return self.source + dialect.star_alias if needs_alias else self.source
+
 
 @dataclass(frozen=True)
 class Query:
@@ -71,7 +76,7 @@ def plan(
     logic, dialect = program.logic, sql.dialect
     inputs = [column.name for column in logic.inputs]
     _check_distinct(inputs)
-    _check_distinct([*(select.keep if select else ()), *program.outputs])
+    _check_distinct([*(select.keep if select else ()), *map(sql.output, program.outputs)])
     if select and dialect.aliases_shadow:
         _check_distinct([*inputs, *program.outputs])
     operands = operands_of(logic, sql, parameters)

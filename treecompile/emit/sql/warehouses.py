@@ -1,7 +1,19 @@
 """The rows of the warehouses, of which only Trino is run. `dialects.py` lists them all."""
 
-from treecompile.emit.sql.dialect import ADD_COLUMN, UNION, Dialect, Let, Types
+from treecompile.emit.sql.dialect import ADD_COLUMN, AS_ITS_TYPE, UNION, Dialect, Let, Types
 from treecompile.ir.reading import Reading
+
+# Trino 434 cannot compile a function that has a simple CASE of several arms.
+_BY_POSITION = "ARRAY[{otherwise}, {results}][1 + array_position(ARRAY[{cases}], {subject})]"
+
+# Its types have no length, and it has neither subqueries nor COLLATE, so text is compared as bytes.
+_IN_PL_SQL = {
+    "types": Types("BINARY_DOUBLE", "VARCHAR2", "NUMBER", integer="NUMBER"),
+    "exact_text": "UTL_RAW.CAST_TO_RAW({})",
+    "exact_literal": "UTL_RAW.CAST_TO_RAW({})",
+    "end_mark": "",
+    "let": None,
+}
 
 WAREHOUSES = (
     Dialect(
@@ -15,10 +27,11 @@ WAREHOUSES = (
         as_text="COLLATE({}::VARCHAR, '')",
         most_in_list=16_384,
         most_name_bytes=255,
+        most_parameters=500,
         all_but="* EXCLUDE ({})",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
         "RETURNS {type} AS $$\n{body}\n$$",
-        column=ADD_COLUMN + "AS ({body})",
+        column=ADD_COLUMN + AS_ITS_TYPE,
         random="UNIFORM(0::FLOAT, 1::FLOAT, RANDOM({seed}))",
     ),
     Dialect(
@@ -26,6 +39,7 @@ WAREHOUSES = (
         Types("FLOAT64", "STRING", "BOOL", "DATETIME", "INT64"),
         quotes=("`", "`"),
         names_have_escapes=True,
+        barred_in_names='!"$()*,./;?@[\\]^`{}~',
         nan="unordered",
         without_nan="IF(IS_NAN({}), NULL, {})",
         as_double="CAST({} AS FLOAT64)",
@@ -39,9 +53,18 @@ WAREHOUSES = (
         as_timestamp="CAST({} AS DATETIME)",
         most_bytes=1_000_000,
         most_name_bytes=300,
+        most_parameters=256,
         all_but="* EXCEPT ({})",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {type} AS ({body})",
-        rows=("(SELECT {nulls} FROM (SELECT 1) WHERE 1 = 0 UNION ALL {rows})", *UNION[1:]),
+        by_form={
+            "view": {"most_bytes": 256_000, "limited": "view"},
+            "function": {"most_bytes": 32_768, "limited": "function", "most_name_bytes": 256},
+        },
+        rows=(  # a SELECT for each row would be too many subqueries
+            "(SELECT {nulls} FROM (SELECT 1) WHERE 1 = 0 UNION ALL SELECT * FROM UNNEST([{rows}]))",
+            "STRUCT({})",
+            ", ",
+        ),
         let=Let("(SELECT {body} FROM UNNEST([STRUCT({named})]))"),
     ),
     Dialect(
@@ -57,7 +80,11 @@ WAREHOUSES = (
         as_text="COLLATE({}::VARCHAR(65535), 'case_sensitive')",
         most_bytes=16_000_000,
         most_name_bytes=127,
-        function="",
+        most_parameters=32,
+        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
+        "RETURNS {type} IMMUTABLE AS $$\nSELECT CAST({body} AS {type})\n$$ LANGUAGE sql",
+        parameter="/* {name} */ {type}",
+        argument="${place}",
         random="RANDOM()",
         rows=UNION,
     ),
@@ -73,6 +100,7 @@ WAREHOUSES = (
         function_path=("catalog", "schema"),
         parameter="{name}in {type}",  # it loses track of a parameter whose name ends in _
         argument="{name}in",
+        by_form={"function": {"simple_case": _BY_POSITION}},
         let=Let("TRANSFORM(ARRAY[ARRAY[{values}]], {name} -> {body})[1]", "{name}[{from_1}]"),
     ),
     Dialect(
@@ -109,7 +137,7 @@ WAREHOUSES = (
     ),
     Dialect(
         "oracle",
-        Types("BINARY_DOUBLE", "VARCHAR2", "NUMBER", integer="NUMBER"),
+        Types("BINARY_DOUBLE", "VARCHAR2(4000)", "NUMBER", integer="NUMBER"),
         folds_to="upper",
         double="CAST({} AS BINARY_DOUBLE)",
         double_range=(1e-100, 1e125),  # a literal is a NUMBER first
@@ -126,9 +154,12 @@ WAREHOUSES = (
         most_arms=32_000,
         most_in_list=1_000,
         most_name_bytes=128,
+        most_ranked=200,  # a subquery may have 1,000 columns
+        star="source_.*",
         function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
         "RETURN {type} DETERMINISTIC IS BEGIN\nRETURN {body};\nEND;",
         column="ALTER TABLE {table} ADD ({name} AS ({body}))",
+        by_form={"function": _IN_PL_SQL},
         random="DBMS_RANDOM.VALUE",
         first_rows="SELECT * FROM ({query}) FETCH FIRST {rows} ROWS ONLY",
         rows=(

@@ -122,8 +122,9 @@ def _function(
         raise Unparsed(tokens[0].line, ": a function must return one expression, for every input")
     body = body.transform(lambda n: exp.column(n.name) if isinstance(n, exp.Parameter) else n)
     if is_ours:  # we end a parameter's name so that it is no keyword
+        ending = "_" + dialect.argument.partition("}")[2]
         for name in body.find_all(exp.Column):
-            name.set("this", exp.to_identifier(name.name.removesuffix("_")))
+            name.set("this", exp.to_identifier(name.name.removesuffix(ending)))
     return body.unnest() if isinstance(body, exp.Subquery) else body
 
 
