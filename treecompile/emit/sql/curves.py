@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 
 from treecompile.emit.sql.literals import Literals
+from treecompile.emit.sql.methods import Methods
 from treecompile.ir.curves import Piece
 
 _SHORT_RUN = 12
 
 
-def on_curve(sql: Literals, x: str, pieces: Sequence[Piece], margin: str) -> str:
+def on_curve(
+    sql: Literals, x: str, pieces: Sequence[Piece], margin: str, methods: Methods | None
+) -> str:
     """A long one first finds the run of pieces. Engines limit nesting, so there are two levels."""
 
     def value(piece: Piece) -> str:
@@ -26,4 +29,4 @@ def on_curve(sql: Literals, x: str, pieces: Sequence[Piece], margin: str) -> str
     size = max(_SHORT_RUN, math.isqrt(len(pieces)))
     runs = [pieces[start : start + size] for start in range(0, len(pieces), size)]
     inner = [case(run, [*map(value, run)], f"\n{margin * 2}") for run in runs]
-    return case(pieces[::size], inner, f"\n{margin}")
+    return case(pieces[::size], methods.fitting(inner) if methods else inner, f"\n{margin}")

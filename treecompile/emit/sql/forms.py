@@ -12,6 +12,7 @@ from treecompile.emit.sql.dialect import type_of
 from treecompile.emit.sql.dialects import find_dialect
 from treecompile.emit.sql.limits import check_syntax, fitted
 from treecompile.emit.sql.literals import Literals, table_parts
+from treecompile.emit.sql.methods import traits_of
 from treecompile.emit.sql.operands import aliases
 from treecompile.emit.sql.printer import SqlPrinter
 from treecompile.emit.sql.query import Query, Select, plan
@@ -204,7 +205,9 @@ def _in_form(request: Request, printer: SqlPrinter) -> str:
     if form == "function":
         name, model = _function_name(request, sql), printer.query.program.model
         parameters = ", ".join(_parameters(model, sql, sql.dialect.parameter).values())
-        return sql.dialect.function.format(name=name, parameters=parameters, type=kind, body=body)
+        return sql.dialect.function.format(
+            name=name, parameters=parameters, type=kind, traits=traits_of(body), body=body
+        )
     name = sql.name(request.name or request.outputs[0])
     return sql.dialect.column.format(table=sql.table(table or ""), name=name, type=kind, body=body)
 

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from treecompile.emit.expressions import AND, ATOM, LOOSE, OR, USUAL_FORMS, Printer
+from msgspec.structs import replace as changed
+
+from treecompile.emit.expressions import AND, ATOM, LOOSE, OR, USUAL_FORMS, Printer, StepLine
 from treecompile.emit.sql.comments import comments, formula_notes
 from treecompile.emit.sql.curves import on_curve
+from treecompile.emit.sql.methods import Methods, Part, size_of
 from treecompile.emit.sql.predicates import alternatives
 from treecompile.emit.sql.query import Query, stages_of
 from treecompile.emit.templates import Templates
@@ -56,6 +59,7 @@ class SqlPrinter(Printer):
             "or": " OR ",
         }
         self.pieces = query.program.pieces()
+        self.methods = Methods(query) if self.dialect.own_method else None
         self.bound: dict[str, str] = {}  # how an expression refers to the values that it names
         # Predicates and sums come up again and again, and have the same text each time.
         self.predicate, self.sum = cache(self._predicate), cache(self._sum)
@@ -127,8 +131,8 @@ class SqlPrinter(Printer):
     def text(self, expression: Expression, place: int = LOOSE) -> str:
         match expression:
             case Operation("curve", (number, Constant(first), Constant(stop))):
-                pieces = self.pieces[first:stop]
-                return on_curve(self.sql, self.text(number, ATOM), pieces, self.indent * 2)
+                x, pieces = self.text(number, ATOM), self.pieces[first:stop]
+                return on_curve(self.sql, x, pieces, self.indent * 2, self.methods)
         return super().text(expression, place)
 
     def operand(self, expression: Expression) -> tuple[str, int]:
@@ -183,11 +187,44 @@ class SqlPrinter(Printer):
         return self.sql.double(*value) if len(value) == 1 else self.dialect.pair.format(*value)
 
     def _case(self, decision: Decision, margin: str, notes: Sequence[str] = ()) -> str:
-        context = {"arms": self.lines(decision, notes), "margin": margin, "indent": self.indent}
+        if self.methods:
+            return self._case_in_parts(self.methods, decision, margin, notes).text
+        return self._arms(self.lines(decision, notes), margin)
+
+    def _arms(self, lines: list[StepLine], margin: str) -> str:
+        context = {"arms": lines, "margin": margin, "indent": self.indent}
         return self.templates.render("sql/case.sql.j2", **context).rstrip()
+
+    def _case_in_parts(
+        self, methods: Methods, decision: Decision, margin: str, notes: Sequence[str] = ()
+    ) -> Part:
+        """A part stands where the step that calls it has its result."""
+        cut, first = methods.cut(decision, self.text), len(decision.results)
+        results = [*decision.results, *[None] * len(cut)]
+        is_boxed = len(cut) > 1 and None in _reached(decision)  # so that no part gives NULL
+        done: list[Part] = []
+        for steps in cut:
+            lines = self.lines(changed(decision, steps=steps, results=results), notes)
+            size = sum(1 + size_of(line.test) for line in lines)
+            for at, step in enumerate(steps):
+                if step.result is not None and step.result >= first:
+                    call = methods.apart(done[step.result - first].text)
+                    lines[at], size = lines[at]._replace(result=call.text), size + call.size
+                elif step.result is not None and is_boxed:
+                    lines[at] = lines[at]._replace(result=f"ARRAY[{lines[at].result}]")
+            done.append(Part(self._arms(lines, margin), size))
+        whole = done[-1]
+        return Part(f"({whole.text})[1]", whole.size) if is_boxed else whole
 
     def _sum(self, whole: TreeSum) -> str:
         margin = self.indent * 2
+        if methods := self.methods:
+            sized = [
+                [self._case_in_parts(methods, each.decision, margin) for each in group]
+                for group in whole.groups
+            ]
+            if sum(1 + tree.size for group in sized for tree in group) > methods.room_for_a_sum:
+                return methods.total(self.text(whole.start), sized, f"\n{margin}")
         groups = [[self._case(each.decision, margin) for each in group] for group in whole.groups]
         groups[0].insert(0, self.text(whole.start))
         totals = []

@@ -97,6 +97,12 @@ WAREHOUSES = (
         trim="TRIM({}, ' ')",
         trim_end="RTRIM({}, ' ')",
         most_bytes=1_000_000,
+        most_parameters=127,
+        most_ranked=140,  # the CASEs that name the reasons must fit one method
+        # TRY is compiled as a lambda. Any other takes twice as long to plan for each that it is in.
+        own_method="COALESCE(TRY({}), fail('A column holds a value that the rules cannot read'))",
+        function="CREATE OR REPLACE FUNCTION {name}({parameters})\n"
+        "RETURNS {type}{traits}\nRETURN {body}",
         function_path=("catalog", "schema"),
         parameter="{name}in {type}",  # it loses track of a parameter whose name ends in _
         argument="{name}in",

@@ -40,6 +40,10 @@ def _plain(node: Any, dialect: Dialect) -> Any:
         return exp.Cast(this=node.expression, to=node.this)
     if isinstance(node, exp.Coalesce) and (total := filling(dialect.long_sum, node, dialect)):
         return exp.Paren(this=total)
+    if dialect.own_method and (part := _set_apart(node, dialect)):
+        return part
+    if isinstance(node, exp.Dot) and node.sql().upper().startswith("UTL_RAW.CAST_TO_RAW("):
+        return node.expression.expressions[0]  # as our function for Oracle compares text
     name = function_name(node)
     if name == "NVL2":
         return case_of(
@@ -55,6 +59,20 @@ def _plain(node: Any, dialect: Dialect) -> Any:
     if name == "DECODE_CASE":
         arms = [(_same(first, value), then) for value, then in arms]
     return case_of(arms, parts[-1] if len(parts) % 2 else None)
+
+
+def _set_apart(node: Any, dialect: Dialect) -> Any:
+    """A large CASE for Trino has parts. If it may be NULL, each result is in an array."""
+    if isinstance(node, exp.Coalesce):
+        return filling(dialect.own_method, node, dialect)
+    if not isinstance(node, exp.Bracket) or not node.sql(dialect.name).endswith("END)[1]"):
+        return None
+    case = node.this.copy()
+    for array in list(case.find_all(exp.Array)):
+        if not isinstance(array.parent, exp.If | exp.Case) or len(array.expressions) != 1:
+            return None
+        array.replace(array.expressions[0])
+    return case
 
 
 def is_null(node: Any) -> Any:
