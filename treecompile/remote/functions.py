@@ -34,7 +34,8 @@ class FunctionCalls:
             path = ".".join(map(self.sql.name, [*schema, names[output]]))
             return f"{path}({', '.join([*first, *cells])})"
 
-        self.outputs, classes = list(names), model.target.classes
+        self.outputs = sorted(names, key=lambda output: output == "probability")  # as selected
+        classes = model.target.classes
         self.columns = {output: call(output) for output in names if output != "probability"}
         if "probability" in names:
             for column, label in zip(probability_names(classes), classes, strict=True):

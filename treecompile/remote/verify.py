@@ -1,5 +1,7 @@
 """Running the SQL, or a function, in a user's own engine, on boundary rows and on their table."""
 
+import json
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -28,7 +30,7 @@ from treecompile.files import PathLike
 from treecompile.ir.bodies import Ensemble
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column
-from treecompile.lower.lower import lower
+from treecompile.lower.lower import column_names, lower
 from treecompile.remote.functions import FunctionCalls, with_extension
 from treecompile.remote.register import registered_briefly
 from treecompile.remote.table import RemoteTable, as_frame
@@ -46,7 +48,7 @@ _ROWS = f"({ROW})"  # stands for a batch of rows
 
 
 class _CheckedQuery(NamedTuple):
-    """A query to check."""
+    """A query to check. Its columns are read by position, as engines and drivers respell names."""
 
     words: str  # that tell it from the others
     outputs: Sequence[str]
@@ -130,13 +132,16 @@ def _on_boundary_rows(
 
     def check(trial: _CheckedQuery) -> Check:
         query, name = trial.select(_ROWS, [ROW]), f"{database.engine} (boundary rows{trial.words})"
+        names = [ROW, *column_names(scorer.model, trial.outputs)]
 
         def run(batch: Table) -> Outputs:
             answer = database.ask(query.replace(_ROWS, _inline_rows(batch, literals)))
             columns = zip(*sorted(answer.rows, key=lambda row: row[0]), strict=True)
-            return dict(zip(answer.names, columns, strict=True))
+            return dict(zip(names, columns, strict=True))
 
-        room = min(_BATCH_BYTES, literals.dialect.most_bytes - len(query.encode()))
+        room = literals.dialect.most_bytes - len(query.encode())
+        if not literals.dialect.packed_rows:  # an engine plans each literal
+            room = min(room, _BATCH_BYTES)
         code = Code(Check(name), "SQL", run, trial.outputs)
         batch_size = max(1, room * probes.rows // (2 * rows_bytes))
         run_checks(Rows.of(probes), [code], oracle(scorer, trial.outputs), batch_size)
@@ -176,7 +181,7 @@ def _on_real_rows(scorer: Scorer, remote: RemoteTable, trial: _CheckedQuery) -> 
         answer = remote.database.ask(trial.select(source, keep))
     except QueryError as error:
         return replace(check, error=str(error))
-    frame = as_frame(answer)
+    frame = as_frame(answer._replace(names=[*keep, *column_names(model, outputs)]))
     for name, alias in doubles.items():
         frame[name] = frame[name].mask(frame[name].map(type) == float, frame[alias])  # noqa: E721
     cells = {column.name: _fetched_cells(column, frame[column.name]) for column in model.inputs}
@@ -196,6 +201,8 @@ def _select(
 def _inline_rows(table: Table, literals: Literals) -> str:
     """A subquery of literal rows, with their number first. No table needs to be created."""
     dialect, types = literals.dialect, literals.dialect.types
+    if dialect.packed_rows:
+        return _packed_rows(table, literals)
 
     def spelled(cells: Cells) -> list[str]:
         null = dialect.typed_null.format(getattr(types, cells.kind))
@@ -214,6 +221,21 @@ def _inline_rows(table: Table, literals: Literals) -> str:
     nulls = ", ".join(f"NULL AS {name}" for name in names)
     renaming = ", ".join(f"c{place} AS {name}" for place, name in enumerate(names, 1))
     return whole.format(rows=listed, names=", ".join(names), nulls=nulls, renaming=renaming)
+
+
+def _packed_rows(table: Table, literals: Literals) -> str:
+    def texts(cells: Cells) -> list[str | None]:
+        blanks = cycle([None, "NaN"] if cells.kind == "number" else [None])
+        return [next(blanks) if value is None else str(value) for value in cells.objects()]
+
+    kinds = {ROW: "integer"} | {name: cells.kind for name, cells in table.cells.items()}
+    casts = ", ".join(
+        f"CAST(cells_[{place}] AS {getattr(literals.dialect.types, kind)}) AS {literals.name(name)}"
+        for place, (name, kind) in enumerate(kinds.items(), 1)
+    )
+    rows = zip(map(str, range(table.rows)), *map(texts, table.cells.values()), strict=True)
+    packed = b64encode(json.dumps([*rows], separators=(",", ":")).encode()).decode()
+    return literals.dialect.packed_rows.format(casts=casts, rows=packed)
 
 
 def _fetched_cells(column: Column, values: "pd.Series[Any]") -> Cells:

@@ -108,6 +108,9 @@ WAREHOUSES = (
         argument="{name}in",
         by_form={"function": {"simple_case": _BY_POSITION}},
         let=Let("TRANSFORM(ARRAY[ARRAY[{values}]], {name} -> {body})[1]", "{name}[{from_1}]"),
+        # Over VALUES it simplifies the whole query once for each row, which takes minutes.
+        packed_rows="(SELECT {casts} FROM UNNEST(CAST(json_parse(from_utf8(from_base64('{rows}'))) "
+        "AS ARRAY(ARRAY(VARCHAR)))) rows_(cells_))",
     ),
     Dialect(
         "tsql",
