@@ -1,4 +1,4 @@
-"""Each dialect's SQL, word for word. Seven have no engine here, so this is what holds their guards.
+"""Each dialect's SQL, word for word. Six have no engine here, so this is what holds their guards.
 
 After a change that is meant, set TREECOMPILE_REWRITE=1, and read the difference.
 """
@@ -6,11 +6,13 @@ After a change that is meant, set TREECOMPILE_REWRITE=1, and read the difference
 import pytest
 from conftest import REWRITE, ROOT
 from derived_files import rule_list as on_formulas
+from sql_forms import dbt_compiled, function_name, sent_by_verify
 from strategies import chain_file, header, model_of
 
 import treecompile as tc
 from treecompile.emit.sql.dialects import DIALECTS
 
+ONLY_PARSED = ("bigquery", "databricks", "oracle", "redshift", "snowflake", "tsql")
 COLUMNS = {"x": "number", "Job title": "text", "on": "boolean", "day": "date"}
 
 
@@ -65,6 +67,19 @@ UNTIDY = model_of(
     }
 )
 ONE_TEST = rule_list({"x": "number"}, [{"column": "x", ">": 5}])
+WHOLE = model_of(
+    header([0, 1], {"x": "number"})
+    | {"rules": [{"when": [{"column": "x", ">": 5}], "then": 1}, {"then": 0}]}
+)
+EVERY_TYPE = rule_list(
+    COLUMNS,
+    [
+        {"column": "x", ">": 0.5},
+        {"column": "Job title", "in": ["it's"]},
+        {"column": "on", "in": [True]},
+        {"column": "day", "<": "2024-03-01"},
+    ],
+)
 BOOSTED = stumps(["no", "yes"], [([-0.3], [0.1])] * 3, link="logistic", base=[0.25])
 FOREST = stumps(
     ["no", "yes"], [([0.9, 0.1], [0.3, 0.7])] * 2, link="identity", base=[0, 0], divisor=2
@@ -76,8 +91,10 @@ STATEMENTS = {
     "Every kind of condition": (CONDITIONS, {"table": "risk.loans", "keep": ["*"]}),
     "Every kind of reading": (UNTIDY, {"layout": "flat"}),
     "A view": (ONE_TEST, {"table": "loans", "keep": ["id"], "form": "view"}),
-    "A function": (ONE_TEST, {"form": "function", "name": "bank.risk.policy"}),
+    "A function": (ONE_TEST, {"form": "function"}),
+    "A function of every type": (CONDITIONS, {"form": "function"}),
     "A generated column": (ONE_TEST, {"table": "loans", "form": "column"}),
+    "A generated column of whole numbers": (WHOLE, {"table": "loans", "form": "column"}),
     "A boosted class": (BOOSTED, {}),
     "Boosted probabilities": (BOOSTED, {"table": "loans", "outputs": ["probability"]}),
     "A forest's class": (FOREST, {"table": "loans"}),
@@ -88,12 +105,18 @@ STATEMENTS = {
 
 def written(dialect):
     for title, (model, options) in STATEMENTS.items():
+        if options.get("form") == "function":
+            options = options | {"name": function_name(dialect)}
         try:
             yield f"-- {title}\n{model.to_sql(dialect, **options)}\n"
         except tc.TreecompileError as error:
             yield f"-- {title}\n-- Refused: {error}\n\n"
     large = model_of(chain_file(60)).to_sql(dialect).splitlines(keepends=True)
     yield f"-- The start of a large tree\n{''.join(large[:4])}"
+    yield f"\n-- A dbt model, compiled with its macro\n{dbt_compiled(ONE_TEST, dialect).strip()}\n"
+    if dialect in ONLY_PARSED:
+        for sent in sent_by_verify(EVERY_TYPE, dialect, most_rows=3):
+            yield f"\n-- Sent by verify --db\n{sent.strip()}\n"
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
