@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from installing import only_in
 from strategies import (
     CLOSE_CALLS,
     close_call,
@@ -115,7 +116,7 @@ def three_way_ties():
 
 
 @pytest.mark.parametrize("kind", ["stumps", "forest", "three classes"])
-@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"], indirect=True)
+@only_in("sqlite", "duckdb", "postgres")
 def test_a_bare_expression_adds_up_once_and_settles_ties(engine, kind):
     file = close_call(1, CLOSE_CALLS[kind]) if kind in CLOSE_CALLS else three_way_ties()
     rows = [dict(zip("abcd", row, strict=True)) for row in product([0, 1, 2, 3, None], repeat=4)]
