@@ -92,6 +92,24 @@ def test_the_parts_are_read_back(file, monkeypatch):
     assert fresh_read_back(model.ruleset, "trino").ok
 
 
+@pytest.mark.parametrize(
+    ("file", "layout"),
+    [
+        (full_tree(4), "nested"),
+        (full_tree(4), "flat"),
+        (long_list(20), "nested"),
+        (random_ensemble(2, {"x": "number"}, trees=5), "nested"),
+    ],
+)
+def test_a_file_in_parts_is_known_on_disk(file, layout, tmp_path, monkeypatch):
+    monkeypatch.setattr(methods, "_LARGEST", 24)
+    model = model_of(file)
+    model.export(tmp_path / "rules.sql", dialect="trino", table="t", layout=layout)
+    assert "TRY(" in (tmp_path / "rules.sql").read_text()
+    result = model.verify(folder=tmp_path)
+    assert result.ok, str(result)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_any_rules_mean_the_same_in_parts(seed, monkeypatch):
     """DuckDB runs them here, with brackets for a method."""

@@ -212,7 +212,8 @@ class SqlPrinter(Printer):
                     lines[at], size = lines[at]._replace(result=call.text), size + call.size
                 elif step.result is not None and is_boxed:
                     lines[at] = lines[at]._replace(result=f"ARRAY[{lines[at].result}]")
-            done.append(Part(self._arms(lines, margin), size))
+            own_margin = margin if steps is cut[-1] else margin + self.indent * 2
+            done.append(Part(self._arms(lines, own_margin), size))
         whole = done[-1]
         return Part(f"({whole.text})[1]", whole.size) if is_boxed else whole
 
