@@ -3,15 +3,33 @@
 from contextlib import nullcontext, suppress
 from unittest.mock import patch
 
+import duckdb
+import pandas as pd
 from jinja2 import Environment
+from mixed_table import mixed_table, predicting
 from strategies import chain_file, model_of, random_ensemble, random_file
 
 import treecompile as tc
-from treecompile.data.database import Answer, Database
+from treecompile.data.database import Database
+from treecompile.data.drivers import Answer, Driver
 from treecompile.emit.sql.dialects import DIALECTS
 from treecompile.remote import verify
+from treecompile.remote.grow import training
 
 PLAIN = {"x": "number", "Job title": "text", "on": "boolean", "day": "date"}
+
+
+class StandIn(Driver):
+    """Its connection is a function that answers SQL."""
+
+    def answer(self, sql):
+        return self.connection(sql)
+
+
+def standing_in(module, dialect, run):
+    """Within it, the module's every database is of this dialect, and `run` answers."""
+    database = Database(StandIn(dialect, run), [])
+    return patch.object(module, "open_database", lambda _: nullcontext(database))
 
 
 def function_name(dialect):
@@ -32,11 +50,35 @@ def sent_by_verify(model, dialect, most_rows=None):
         with suppress(ValueError):  # at an answer with no rows
             codes[0].run(rows.table.take(slice(most_rows)))
 
-    with (
-        patch.object(verify, "open_database", lambda _: nullcontext(Database(dialect, run, []))),
-        patch.object(verify, "run_checks", send_only),
-    ):
+    with standing_in(verify, dialect, run), patch.object(verify, "run_checks", send_only):
         verify.verify_there(model.scorer, "any", "loans")
+    return sent
+
+
+def sent_by_training(dialect):
+    """The statements of `train --sample all`, to an engine that answers as DuckDB did."""
+    table, answers, sent = mixed_table(300), [], []
+    table["debt"] = range(0, 2100, 7)  # too many values to count apart
+
+    def record(sql):
+        cursor = connection.execute(sql)
+        answers.append(Answer([entry[0] for entry in cursor.description], cursor.fetchall()))
+        return answers[-1]
+
+    def replay(sql):
+        sent.append(sql)
+        return answers.pop(0)
+
+    with duckdb.connect() as connection:
+        connection.register("loans", pd.concat([table, table]))  # whose copies must be numbered
+        for options in (
+            predicting("status", special={"age": [-999]}, holdout=0.3, max_depth=2),
+            predicting("loss", weights="weight", derive={"ratio": "debt / Income"}, max_depth=2),
+        ):
+            for engine, run in (("duckdb", record), (dialect, replay)):
+                with standing_in(training, engine, run):
+                    tc.train(db="any", table="loans", sample="all", **options)
+    assert not answers
     return sent
 
 
@@ -70,3 +112,4 @@ def every_statement(dialect):
         yield f"SELECT {model.to_sql(dialect)} AS prediction FROM loans"
         yield dbt_compiled(model, dialect, **figures)
         yield from sent_by_verify(model, dialect)
+    yield from sent_by_training(dialect)

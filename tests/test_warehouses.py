@@ -1,17 +1,18 @@
 """What the vendors' manuals ask of the dialects whose engines the tests cannot run."""
 
-from contextlib import nullcontext
-
 import duckdb
 import pytest
-from sqlglot import parse_one
+from sql_forms import StandIn, sent_by_training, standing_in
+from sqlglot import exp, parse_one
 from strategies import model_of
 from test_sql import full_tree
 from test_trino import long_list
 
 import treecompile as tc
-from treecompile.data.database import Answer, Database
+from treecompile.data.database import Database
+from treecompile.data.drivers import Answer
 from treecompile.remote import verify
+from treecompile.remote.table import RemoteTable
 
 
 @pytest.mark.parametrize(
@@ -65,15 +66,38 @@ def test_trino_needs_the_whole_name_of_a_function():
 
 
 @pytest.mark.parametrize("respelled", [str.lower, str.upper])
-def test_verify_reads_its_results_by_position(respelled, monkeypatch):
+def test_verify_reads_its_results_by_position(respelled):
     model = tc.train({"Income": [1, 2] * 20, "y": ["Good", "Bad"] * 20}, "y")
 
     def run(sql):
         cursor = connection.execute(sql)
         return Answer([respelled(column[0]) for column in cursor.description], cursor.fetchall())
 
-    monkeypatch.setattr(verify, "open_database", lambda _: nullcontext(Database("duckdb", run, [])))
-    with duckdb.connect() as connection:
+    with duckdb.connect() as connection, standing_in(verify, "duckdb", run):
         connection.execute("CREATE TABLE loans AS SELECT range AS Income FROM range(4)")
         checks = verify.verify_there(model.scorer, "any", "loans")
     assert all(check.ok for check in checks) and checks[-1].rows == 4
+
+
+@pytest.mark.parametrize(
+    ("dialect", "given", "sent"),
+    [
+        ("snowflake", "risk.loans", '"RISK"."LOANS"'),
+        ("oracle", 'risk."Loans"', '"RISK"."Loans"'),
+        ("postgres", "Loans", '"Loans"'),
+    ],
+)
+def test_a_table_is_named_as_the_engine_would_read_it(dialect, given, sent):
+    asked = []
+    RemoteTable(
+        Database(StandIn(dialect, lambda sql: asked.append(sql) or Answer([], [])), []), given
+    )
+    assert asked == [f"SELECT * FROM {sent} WHERE 1 = 0"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dialect", ["bigquery", "databricks", "oracle", "redshift", "snowflake"])
+def test_training_sends_only_selects_that_parse(dialect):
+    sent = sent_by_training(dialect)
+    assert len(sent) > 20
+    assert {type(parse_one(sql, dialect=dialect)) for sql in sent} == {exp.Select}

@@ -190,4 +190,4 @@ SELECT
   WHEN `x` > 5 THEN 0e0  -- R1
   ELSE -0.5e0  -- R2
 END AS `prediction`
-FROM loans
+FROM loans source_

@@ -17,7 +17,7 @@ class RemoteTable:
         self.database, self.name = database, name
         self.dialect = find_dialect(database.engine)
         self.literals = Literals(self.dialect)
-        self.sql = self.literals.table(name)
+        self.sql = self.literals.table(_raised(name) if self.dialect.folds_to == "upper" else name)
         self.names = database.ask(f"SELECT * FROM {self.sql} WHERE 1 = 0").names
 
     def column(self, name: str) -> str:
@@ -41,6 +41,13 @@ class RemoteTable:
         selected = [f"source_.{quoted(theirs)} AS {quoted(own)}" for own, theirs in spelled.items()]
         query = f"SELECT {', '.join([*selected, *extra]) or '1 AS one_'} FROM {self.sql} source_"
         return f"({self.dialect.first_rows.format(query=query, rows=rows) if rows else query})"
+
+
+def _raised(path: str) -> str:
+    """As Snowflake and Oracle read a name: in upper case, except within double quotes."""
+    pieces = path.split('"')
+    pieces[::2] = [piece.upper() for piece in pieces[::2]]
+    return '"'.join(pieces)
 
 
 def as_frame(answer: Answer) -> pd.DataFrame:
