@@ -86,8 +86,15 @@ class _DuckDB(_Embedded):
 class _Chdb(Driver):
     def answer(self, sql: str) -> Answer:
         table = self.connection.query(sql, "ArrowTable")
-        columns = [column.to_pylist() for column in table.columns]
+        columns = [*map(self._values, table.columns)]
         return Answer(table.column_names, list(zip(*columns, strict=True)))
+
+    def _values(self, column: Any) -> Any:
+        """A time that has no zone of its own comes with the server's."""
+        zone = getattr(column.type, "tz", None)
+        if zone and self.answer("SELECT timezone()").rows[0][0] in (zone, f"Etc/{zone}"):
+            return [time and time.replace(tzinfo=None) for time in column.to_pylist()]
+        return column.to_pylist()
 
 
 class _Spark(Driver):

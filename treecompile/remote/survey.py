@@ -9,7 +9,7 @@ import pandas as pd
 
 from treecompile.data.categories import respelled
 from treecompile.data.frames import typed_cells
-from treecompile.data.table import Cells, Table
+from treecompile.data.table import Cells, Table, Typing
 from treecompile.emit.sql.dialect import applied
 from treecompile.errors import TreecompileError
 from treecompile.ir.head import Floats
@@ -18,7 +18,7 @@ from treecompile.ir.schema import Column
 from treecompile.remote.idioms import idioms_of, stacked_in_places
 from treecompile.remote.selection import LOTS, Lottery, Selection
 from treecompile.remote.table import RemoteTable
-from treecompile.remote.text import is_padded
+from treecompile.remote.text import holds_dates, is_padded
 from treecompile.remote.values import alone, as_number
 
 MOST_VALUES = 255  # that are told apart in a column
@@ -45,7 +45,9 @@ def examples(remote: RemoteTable, names: Sequence[str]) -> dict[str, Cells]:
     for name, value in zip(names, found_in(names, "1 = 1"), strict=True):
         if value is None:
             (value,) = found_in([name], f"{remote.column(name)} IS NOT NULL")
-        cells[name] = typed_cells(name, pd.Series([value], dtype=object), "apparent")
+        is_date = isinstance(value, str) and holds_dates(remote, name)
+        typing: Typing = Column(name, "date") if is_date else "apparent"
+        cells[name] = typed_cells(name, pd.Series([value], dtype=object), typing)
     return cells
 
 
@@ -175,7 +177,8 @@ def _tiles(
     )
     middle = f"(reached_ - count_ * {sql.double(0.5)}) * {MOST_VALUES} / all_"
     quantile = applied(idioms_of(sql).floor, middle)
-    tile = f"CASE WHEN distinct_ <= {MOST_VALUES} THEN reached_ ELSE {quantile} END"
+    itself = sql.dialect.as_double.format("reached_")
+    tile = f"CASE WHEN distinct_ <= {MOST_VALUES} THEN {itself} ELSE {quantile} END"
     tiled = f"SELECT place_, number_, count_, {tile} AS tile_ FROM ({ranked}) ranked_"
     found = rows.numbers(
         f"SELECT place_, MIN(number_), MAX(number_), SUM(count_), {count} "

@@ -1,10 +1,12 @@
-"""Text columns that are not what they seem: numbers that a loader left as text, and padding."""
+"""Text columns that are not what they seem: numbers or dates held as text, and padding."""
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace as changed
+
 from treecompile.data.numbers import BLANKS, parse_number
 from treecompile.errors import TreecompileError
-from treecompile.ir.schema import has_column
+from treecompile.ir.schema import Column, has_column
 from treecompile.learn.options import Options
 from treecompile.remote.table import RemoteTable
 
@@ -21,6 +23,26 @@ def refuse_numbers_as_text(name: str, values: Sequence[str], table: str, options
             f"Column {name!r} of {table} holds numbers as text, such as {texts[0]!r}. "
             "Give it a numeric type, or name it as categorical or excluded."
         )
+
+
+def holds_dates(remote: RemoteTable, name: str) -> bool:
+    """SQLite has no type for dates. There, a column of ISO text without time zones is one."""
+    if not remote.dialect.keeps_text:
+        return False
+    column = remote.column(name)
+    is_date = (
+        f"date({column}) IS substr({column}, 1, 10) "
+        f"AND substr({column}, 11) NOT GLOB '*[^ T0-9:.]*'"
+    )
+    is_given = f"{column} <> ''"
+    return not remote.has_row(f"{is_given} AND NOT ({is_date})") and remote.has_row(is_given)
+
+
+def as_held(column: Column, remote: RemoteTable) -> Column:
+    """Where dates are text, an empty one is a blank."""
+    if column.kind != "date" or not remote.dialect.keeps_text or column.reading.takes_text:
+        return column
+    return changed(column, reading=changed(column.reading, blanks=("",)))
 
 
 def is_padded(remote: RemoteTable, name: str, values: Sequence[str]) -> bool:

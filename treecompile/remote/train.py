@@ -19,7 +19,7 @@ from treecompile.learn.train import train
 from treecompile.remote.measure import measure_there
 from treecompile.remote.sampling import drawn
 from treecompile.remote.table import RemoteTable
-from treecompile.remote.text import is_padded, refuse_numbers_as_text
+from treecompile.remote.text import as_held, holds_dates, is_padded, refuse_numbers_as_text
 
 _SAMPLE_ROWS = 200_000
 
@@ -36,6 +36,9 @@ def train_there(
         excluded = {find_column(name, remote.names) for name in settings.exclude}
         names = [name for name in remote.names if name in needed or name not in excluded]
         frame, draw = drawn(remote, names, target, wanted, settings.seed)
+        for name in frame.columns:
+            if holds_dates(remote, name):
+                frame[name] = pd.to_datetime(frame[name], format="ISO8601")
         texts = {name: _texts(frame[name]) for name in frame.columns}
         for name, values in texts.items():
             refuse_numbers_as_text(name, values, table, settings)
@@ -44,12 +47,12 @@ def train_there(
         options = {**options, "exclude": sorted(excluded & needed)}
         model = train(FrameSource(frame, table), target, options, draw)[0]
         origin = {**model.origin, "exclude": sorted(excluded)} if excluded else model.origin
-        columns_read = {
-            name: changed(column, reading=changed(column.reading, trim="end"))
-            for name, column in model.columns.items()
-            if name in padded
-        }
-        model = replace(model, columns={**model.columns, **columns_read}, origin=origin)
+        columns = {name: as_held(column, remote) for name, column in model.columns.items()}
+        for name in columns.keys() & padded:
+            columns[name] = changed(
+                columns[name], reading=changed(columns[name].reading, trim="end")
+            )
+        model = replace(model, columns=columns, origin=origin)
         evidence = measure_there(model, remote)[0]
     assert evidence is not None
     evidence = replace(evidence, profile=model.evidence["development"].profile)  # of the sample

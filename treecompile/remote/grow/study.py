@@ -26,7 +26,7 @@ from treecompile.remote.survey import (
     stand_ins,
     tiles_of,
 )
-from treecompile.remote.text import is_padded, refuse_numbers_as_text
+from treecompile.remote.text import as_held, is_padded, refuse_numbers_as_text
 from treecompile.remote.values import alone, as_number, target_value
 
 _FEWEST_IDS = 5  # as in memory
@@ -43,12 +43,14 @@ class Study:
         columns: Mapping[str, Column],
         names: Sequence[str],
     ) -> None:
-        self.rows, self.target, self.options, self.columns = rows, target, options, dict(columns)
+        self.rows, self.target, self.options = rows, target, options
+        self.columns = {name: as_held(column, rows.remote) for name, column in columns.items()}
         self.count, self.centre, self.weight = self._overview()
         coded = [name for name in names if self._is_coded(name)]
         spreads: dict[str, Spread] = {}
         if self.count:
-            spreads |= tiles_of(rows, self.count, columns, [n for n in names if n not in coded])
+            others = [name for name in names if name not in coded]
+            spreads |= tiles_of(rows, self.count, self.columns, others)
             spreads |= {name: self._levels(name) for name in coded}
         self.spreads = {name: spreads[name] for name in names if name in spreads}
         self.table = stand_ins(rows.remote.name, self.spreads, self.columns)
