@@ -86,15 +86,15 @@ class _Quantiles:
         self.grain = next((unit for unit in units if not (ends % unit).any()), 0)
         middles = tiles.lows / 2 + tiles.highs / 2
         self.middles = middles - middles % self.grain if self.grain else middles
-        self.is_heavy = (tiles.lows == tiles.highs) & (
-            tiles.rows * MOST_VALUES > 2 * tiles.rows.sum()
-        )
+        has_many_rows = tiles.rows * MOST_VALUES > 2 * tiles.rows.sum()
+        self.is_heavy = (tiles.lows == tiles.highs) & has_many_rows
+        self.ends = np.array([*map(self._cut_after, range(len(middles)))])
 
     def bins(self) -> Bins:
         stretches: list[Stretch] = []
         edges: list[float] = []
         for first, last in self._runs():
-            end = self._cut_after(last)
+            end = float(self.ends[last])
             stretch, inner = Stretch(end, len(edges)), []
             if last > first:
                 step, divisor = self._step(edges[-1], end, last - first)
@@ -116,17 +116,17 @@ class _Quantiles:
         first = 0
         while first < len(is_alone):
             free = int(is_alone[first:].argmax())
-            size = self._even_tiles(self.middles[first : first + free]) if free else 1
+            size = self._even_tiles(self.ends[first - 1 : first + free]) if free else 1
             yield first, first + size - 1
             first += size
 
-    def _even_tiles(self, middles: Floats) -> int:
-        """How many of these, from the first on, can share bins of one width."""
-        if len(middles) <= _WINDOW:
-            return len(middles)
-        tightest = np.minimum.accumulate(middles[_WINDOW:] - middles[:-_WINDOW])
-        widths = (middles[_WINDOW:] - middles[0]) / np.arange(_WINDOW, len(middles))
-        return _WINDOW + int((_FEWEST_BINS * 1.15 * widths <= tightest).cumprod().sum())
+    def _even_tiles(self, borders: Floats) -> int:
+        """How many of the tiles between these, from the first on, can share bins of one width."""
+        if len(borders) <= _WINDOW:
+            return len(borders) - 1
+        tightest = np.minimum.accumulate(borders[_WINDOW:] - borders[:-_WINDOW])
+        widths = (borders[_WINDOW:] - borders[0]) / np.arange(_WINDOW, len(borders))
+        return _WINDOW - 1 + int((_FEWEST_BINS * 1.15 * widths <= tightest).cumprod().sum())
 
     def _cut_after(self, tile: int) -> float:
         if tile + 1 == len(self.middles):
@@ -143,9 +143,8 @@ class _Quantiles:
             unit = next(unit for unit in TIME_UNITS if unit <= least)
             return float(math.ceil(least / unit) * unit), 1.0
         power = math.floor(math.log10(least)) - 1
-        if power < -22 or farthest > min(
-            _FARTHEST * least, 2**52
-        ):  # its multiples would be rounded
+        would_be_rounded = power < -22 or farthest > min(_FARTHEST * least, 2**52)
+        if would_be_rounded:
             return 2.0 ** math.ceil(math.log2(max(least, farthest / 2**52))), 1.0
         steps = [
             (digits * 10.0 ** max(power, 0), 10.0 ** max(-power, 0)) for digits in _ROUND_STEPS
