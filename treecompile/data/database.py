@@ -2,11 +2,11 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import duckdb
@@ -17,6 +17,7 @@ from treecompile.data.drivers import Answer, Driver, driver_for
 from treecompile.data.interrupts import cancelled_on_interrupt
 from treecompile.errors import TreecompileError, needs
 
+T = TypeVar("T")
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
     "postgresql": "postgresql+psycopg",
@@ -45,21 +46,20 @@ class Database:
         return self.driver.engine
 
     def ask(self, sql: str) -> Answer:
-        with self._running():
-            return self.driver.answer(sql)
+        return self._run(self.driver.answer, sql)
 
     def numbers(self, sql: str) -> NDArray[np.float64]:
         """Rows x columns, with NaN for NULL."""
-        with self._running():
-            return self.driver.numbers(sql)
+        return self._run(self.driver.numbers, sql)
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        with cancelled_on_interrupt(self.driver.cancel):
+    def _run(self, send: Callable[[str], T], sql: str) -> T:
+        def run() -> T:
             try:
-                yield
+                return send(sql)
             except Exception as error:  # noqa: BLE001 (each driver has its own)
                 raise QueryError(f"{self.engine} says: {_cause(error, self.secrets)}") from None
+
+        return cancelled_on_interrupt(run, self.driver.cancel)
 
 
 @contextmanager

@@ -7,17 +7,17 @@ query that nobody waits for. So a second thread hears of the signal at once, and
 import signal
 import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
+T = TypeVar("T")
 _ENDING = {getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")}
 
 
-@contextmanager
-def cancelled_on_interrupt(cancel: Callable[[], None]) -> Iterator[None]:
+def cancelled_on_interrupt(run: Callable[[], T], cancel: Callable[[], None]) -> T:
     if threading.current_thread() is not threading.main_thread():  # which alone gets signals
-        yield
-        return
+        return run()
     heard, told = socket.socketpair()
     was_cancelled = threading.Event()
 
@@ -33,7 +33,7 @@ def cancelled_on_interrupt(cancel: Callable[[], None]) -> Iterator[None]:
     told.setblocking(False)
     earlier = signal.set_wakeup_fd(told.fileno())
     try:
-        yield
+        return run()
     finally:
         signal.set_wakeup_fd(earlier)
         told.close()
