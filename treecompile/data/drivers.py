@@ -1,7 +1,8 @@
 """Running and cancelling a query through each kind of connection."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -12,14 +13,21 @@ from numpy.typing import NDArray
 from treecompile.errors import TreecompileError
 
 _SPARK_SETTINGS = {
+    "spark.sql.constraintPropagation.enabled": "false",  # each alias would double the planning
     "spark.sql.codegen.hugeMethodLimit": "8000",  # the JVM would interpret a longer method
+    "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "18",  # room for a level's groups
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
+}
+_ON_ONE_MACHINE = {
+    "spark.sql.shuffle.partitions": str(os.cpu_count()),
+    "spark.sql.adaptive.enabled": "false",
 }
 
 
 class Answer(NamedTuple):
     names: list[str]
     rows: list[Any]
+    floats: Sequence[str] = ()  # the columns that the driver knows to hold them
 
 
 class Driver(ABC):
@@ -34,7 +42,7 @@ class Driver(ABC):
         """Stop the running query, if the driver can. Another thread calls this."""
 
     def numbers(self, sql: str) -> NDArray[np.float64]:
-        names, rows = self.answer(sql)
+        names, rows, _ = self.answer(sql)
         return np.array([*map(tuple, rows)], np.float64).reshape(len(rows), len(names))
 
     @contextmanager
@@ -99,8 +107,10 @@ class _Chdb(Driver):
 
 class _Spark(Driver):
     def answer(self, sql: str) -> Answer:
-        frame = self.connection.sql(sql)
-        return Answer(frame.columns, frame.collect())
+        with self._tuned():
+            frame = self.connection.sql(sql)
+            floats = [name for name, kind in frame.dtypes if kind in ("float", "double")]
+            return Answer(frame.columns, frame.collect(), floats)
 
     def numbers(self, sql: str) -> NDArray[np.float64]:
         if self.connection.version < "4":  # which brought toArrow
@@ -121,12 +131,15 @@ class _Spark(Driver):
 
     @contextmanager
     def _tuned(self) -> Iterator[None]:
-        settings = self.connection.conf
+        session, wanted = self.connection.conf, dict(_SPARK_SETTINGS)
         with ExitStack() as stack:
-            for name, value in _SPARK_SETTINGS.items():
-                if settings.isModifiable(name):
-                    stack.callback(settings.set, name, settings.get(name))
-                    settings.set(name, value)
+            with suppress(Exception):  # a serverless session has no such settings
+                if session.get("spark.master", "").startswith("local"):
+                    wanted |= _ON_ONE_MACHINE
+                for name, value in wanted.items():
+                    earlier = session.get(name)
+                    session.set(name, value)
+                    stack.callback(session.set, name, earlier)
             yield
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from operator import or_
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from treecompile.emit.sql.dialect import applied
 from treecompile.errors import log
+from treecompile.ir.conditions import Ranges
 from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.profile import Histogram, Profile
 from treecompile.ir.schema import Column
@@ -79,8 +81,10 @@ def in_bins(
     sql, starts = rows.literals, [*accumulate((bins.size for bins in histograms), initial=0)]
     names, places = [f"bin{at}_" for at in range(len(histograms))], []
     for bins, start in zip(histograms, starts, strict=False):
-        results = [*range(start, start + bins.size), start + bins.size - 1]
-        places.append(first_met(columns, conditions(bins, columns[bins.column]), sql, results))
+        *tests, _ = conditions(bins, columns[bins.column])  # the blanks are all that is left
+        if isinstance(tests[0], Ranges):  # with the bins before it, a bin needs only its upper edge
+            tests = [*accumulate(tests, or_)]
+        places.append(first_met(columns, tests, sql, range(start, start + bins.size)))
     selected = ", ".join(map("{} AS {}".format, places, names))
     source = f"(SELECT {selected} FROM {rows.sql([columns[b.column] for b in histograms])} rows_)"
     place, count = rows.numbers(

@@ -22,13 +22,19 @@ class Idioms(NamedTuple):
     as_integer: str = "CAST({} AS BIGINT)"
     any_value: str = "MAX({0})"  # of a column of any type, over the rows in {1}
     unnest: str = ""  # a row for each of several values, in a select list
+    unnest_in_places: str = ""  # the same, as `place_` and `value_`
     one_row: str = "SELECT {} AS place_"
+    packs: bool = False  # several cells of a row into one number
+    apart: str = "{}"  # a subquery that is compiled by itself
 
 
 _SPARK = Idioms(
     Hash("XXHASH64({}) & 1048575"),
     "TIMESTAMPDIFF(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({} AS TIMESTAMP_NTZ))",
     unnest="EXPLODE(ARRAY({}))",
+    unnest_in_places="POSEXPLODE(ARRAY({})) AS (place_, value_)",
+    # The code that adds up is then short, and the same at each level, so the JVM compiles it once.
+    apart="(SELECT /*+ COALESCE(1000000) */ * FROM {} rows_)",
 )
 
 _IDIOMS = {
@@ -59,7 +65,7 @@ _IDIOMS = {
         as_integer="toInt64({})",
         unnest="arrayJoin([{}])",
     ),
-    "spark": _SPARK,
+    "spark": _SPARK._replace(packs=True),
     "databricks": _SPARK,
     "trino": Idioms(
         Hash(
@@ -109,18 +115,26 @@ def hashed(values: Sequence[str], sql: Literals) -> str:
     return last_bits.format(between.join(applied(item, value) for value in values))
 
 
-def stacked(rows: str, names: Sequence[str], kept: Sequence[str], sql: Literals) -> str:
-    """A subquery with a row for each row and name. It has `kept`, and that column as `value_`."""
+def stacked(rows: str, values: Sequence[str], kept: Sequence[str], sql: Literals) -> str:
+    """A subquery with a row for each row and value. It has `kept`, and that value as `value_`."""
     if unnest := idioms_of(sql).unnest:
-        selected = ", ".join([*kept, unnest.format(", ".join(names))])
-        return f"(SELECT {selected} AS value_ FROM {rows} rows_)"
-    return stacked_in_places(rows, names, kept, sql)
+        return _unnested(f"{unnest} AS value_", rows, values, kept, sql)
+    return stacked_in_places(rows, values, kept, sql)
 
 
-def stacked_in_places(rows: str, names: Sequence[str], kept: Sequence[str], sql: Literals) -> str:
-    """The same, with the index of each name as `place_`."""
-    places = " UNION ALL ".join(map(idioms_of(sql).one_row.format, range(len(names))))
-    arms = " ".join(f"WHEN {place} THEN {name}" for place, name in enumerate(names))
+def stacked_in_places(rows: str, values: Sequence[str], kept: Sequence[str], sql: Literals) -> str:
+    """The same, with the index of each value as `place_`."""
+    if unnest := idioms_of(sql).unnest_in_places:
+        return _unnested(unnest, rows, values, kept, sql)
+    places = " UNION ALL ".join(map(idioms_of(sql).one_row.format, range(len(values))))
+    arms = " ".join(f"WHEN {place} THEN {value}" for place, value in enumerate(values))
     selected = ", ".join([*kept, "place_", f"CASE place_ {arms} END AS value_"])
     once = f"(SELECT * FROM {rows} rows_ {sql.dialect.fence})"
     return f"(SELECT {selected} FROM {once} rows_ CROSS JOIN ({places}) places_)"
+
+
+def _unnested(
+    unnest: str, rows: str, values: Sequence[str], kept: Sequence[str], sql: Literals
+) -> str:
+    selected = ", ".join([*kept, unnest.format(", ".join(values))])
+    return f"(SELECT {selected} FROM {idioms_of(sql).apart.format(rows)} rows_)"

@@ -10,7 +10,7 @@ from treecompile.errors import TreecompileError
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.schema import Column, Target, has_column
 from treecompile.remote.measure import evidence_of, measure_there
-from treecompile.remote.selection import Selection
+from treecompile.remote.selection import Lottery, Selection
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.types import check_types
 from treecompile.rules.holdout import digest
@@ -18,11 +18,17 @@ from treecompile.rules.samples import built_on_these_rows, name_of_whole
 
 
 def dealt(
-    rows: Selection, columns: Iterable[Column], target: Target, excluded: Collection[str], seed: int
+    rows: Selection,
+    columns: Iterable[Column],
+    target: Target,
+    excluded: Collection[str],
+    seed: int,
+    may_repeat: bool = True,
 ) -> Selection:
     """The lots rest on columns that the rules file names, so that they can be drawn again."""
     stored = [column for column in columns if not column.formula and column.name not in excluded]
-    return rows.dealt([*stored, target.as_column()], seed)
+    drawn_by = [*stored, target.as_column()]
+    return rows.dealt(drawn_by, seed) if may_repeat else rows.with_lottery(Lottery(drawn_by, seed))
 
 
 def parted(rows: Selection, holdout: float) -> dict[str, Selection]:

@@ -45,6 +45,8 @@ class Lottery:
 def _comparable(column: Column, sql: Literals) -> str:
     if column.kind == "text":
         return applied(sql.dialect.exact_text, sql.name(column.name))
+    if column.kind == "number":
+        return sql.name(column.name)
     return as_number({column.name: column}, column.name, sql)
 
 

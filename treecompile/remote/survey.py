@@ -14,7 +14,7 @@ from treecompile.emit.sql.dialect import applied
 from treecompile.errors import TreecompileError
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Counts
-from treecompile.ir.schema import Column
+from treecompile.ir.schema import Column, find_column
 from treecompile.remote.idioms import idioms_of, stacked_in_places
 from treecompile.remote.selection import LOTS, Lottery, Selection
 from treecompile.remote.table import RemoteTable
@@ -23,7 +23,15 @@ from treecompile.remote.values import alone, as_number
 
 MOST_VALUES = 255  # that are told apart in a column
 _FIRST_ROWS = 1_000  # that show a column's type
-_SAMPLE_ROWS = 10_000  # that show its quantiles
+SAMPLE_ROWS = 10_000  # that show its quantiles
+
+
+def typed(remote: RemoteTable, names: Sequence[str]) -> dict[str, Cells]:
+    """Cells with the type of each column, which are found without a query where they can be."""
+    found = examples(
+        remote, [n for n in names if find_column(n, remote.names) not in remote.floats]
+    )
+    return {name: found.get(name, Cells("number", np.zeros(1))) for name in names}
 
 
 def examples(remote: RemoteTable, names: Sequence[str]) -> dict[str, Cells]:
@@ -129,9 +137,9 @@ def stand_ins(table: str, spreads: Mapping[str, Spread], columns: Mapping[str, C
         else:
             ends = np.column_stack([spread.lows, spread.highs]).ravel()
             own, rows = Cells(columns[name].kind, ends), rows.repeat(2)
-        picks = np.searchsorted(rows.cumsum(), np.linspace(0, rows.sum(), _SAMPLE_ROWS))
-        cells[name] = own.take(picks) if len(rows) else Cells.blank(own.kind, _SAMPLE_ROWS)
-    return Table(table, _SAMPLE_ROWS, cells)
+        picks = np.searchsorted(rows.cumsum(), np.linspace(0, rows.sum(), SAMPLE_ROWS))
+        cells[name] = own.take(picks) if len(rows) else Cells.blank(own.kind, SAMPLE_ROWS)
+    return Table(table, SAMPLE_ROWS, cells)
 
 
 def tiles_of(
@@ -142,9 +150,9 @@ def tiles_of(
     A sample shows the quantiles. Where it shows few values, all the rows must say which there are.
     """
     found: dict[str, Tiles] = {}
-    if names and count > 2 * _SAMPLE_ROWS:
+    if names and count > 2 * SAMPLE_ROWS:
         dealt = rows.with_lottery(Lottery(_inputs(columns, names), 0))
-        found = _tiles(dealt.with_lots(0, max(_SAMPLE_ROWS / count, 1 / LOTS)), columns, names)
+        found = _tiles(dealt.with_lots(0, max(SAMPLE_ROWS / count, 1 / LOTS)), columns, names)
     if unsure := [name for name in names if name not in found or found[name].are_values]:
         found |= _tiles(rows, columns, unsure)
     return found

@@ -18,7 +18,7 @@ class RemoteTable:
         self.dialect = find_dialect(database.engine)
         self.literals = Literals(self.dialect)
         self.sql = self.literals.table(_raised(name) if self.dialect.folds_to == "upper" else name)
-        self.names = database.ask(f"SELECT * FROM {self.sql} WHERE 1 = 0").names
+        self.names, _, self.floats = database.ask(f"SELECT * FROM {self.sql} WHERE 1 = 0")
 
     def column(self, name: str) -> str:
         return self.literals.name(find_column(name, self.names))

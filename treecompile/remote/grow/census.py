@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from msgspec.structs import replace as changed
 
+from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.literals import Literals
 from treecompile.ir.builder import build_tree
 from treecompile.ir.conditions import Condition, Ranges, union
@@ -19,6 +20,7 @@ from treecompile.learn.arrays import Stats
 from treecompile.learn.counts.cells import CellSums, Route, table_changed
 from treecompile.learn.features import EncodedFeature
 from treecompile.remote.grow.coding import Coding
+from treecompile.remote.grow.layout import layout_of
 from treecompile.remote.idioms import idioms_of, stacked
 from treecompile.remote.selection import Selection
 from treecompile.remote.values import NONE_MET, giving, prediction, target_value
@@ -39,22 +41,22 @@ class Census:
         return [range(*pair) for pair in pairwise(ends)]
 
     def places_of(self, feature: EncodedFeature) -> range:
-        return self.places[[*self._aliases].index(feature.column.name)]
+        return self.places[self._names.index(feature.column.name)]
 
     @cached_property
     def _cells(self) -> Floats:
         return np.concatenate([coding.cells for coding in self.codings]).astype(np.float64)
 
     @cached_property
-    def _aliases(self) -> dict[str, str]:
-        return {each.feature.column.name: f"c{at}_" for at, each in enumerate(self.codings)}
+    def _names(self) -> list[str]:
+        return [coding.feature.column.name for coding in self.codings]
 
     def totals(
         self, rows: Selection, groups: Sequence[str], shape: tuple[int, ...], centre: float
     ) -> tuple[Counts, Stats]:
         """The rows of each class, and the stats. Each of `groups` is SQL for an index of those."""
         sql, names = rows.literals, [f"group{at}_" for at in range(len(groups))]
-        selected = [*map("{} AS {}".format, groups, names), *self._outcome(sql)]
+        selected = _named(dict(zip(names, groups, strict=True)) | self._outcome(sql))
         source = f"(SELECT {', '.join(selected)} FROM {self._source(rows)} rows_)"
         keys = ", ".join([*names, "label_"])
         sums = self._sums(f"(y_ - {sql.double(centre)})", sql)
@@ -79,19 +81,21 @@ class Census:
         """For each node. One query groups the rows by a key of their node, class and cell."""
         sql, classes = rows.literals, len(self.target.classes) or 1
         stride = int(self._cells[-1]) + 1
-        node, centre = self._routed(routes, centres, sql)
-        as_integer, cells = idioms_of(sql).as_integer, [*self._aliases.values()]
-        carried = {"base_": f"({as_integer.format('node_')} * {classes} + label_) * {stride}"}
+        idioms, layout = idioms_of(sql), layout_of(self.codings, sql)
+        node, centre = self._routed(routes, centres, layout.cells, sql)
+        carried = {
+            "base_": f"({idioms.as_integer.format('node_')} * {classes} + label_) * {stride}"
+        }
         if self.weight:
             carried["weight_"] = "w_"
         if not self.target.classes:
             carried["error_"] = f"y_ - {centre}"
         routed = f"SELECT coded_.*, {node} AS node_ FROM ({self._coded(rows)}) coded_"
-        selected = ", ".join([*cells, *(f"{value} AS {name}" for name, value in carried.items())])
+        selected = ", ".join([*layout.columns, *_named(carried)])
         counted = f"(SELECT {selected} FROM ({routed}) routed_ WHERE node_ <> {NONE_MET})"
         found = rows.numbers(
-            f"SELECT base_ + value_, {self._sums('error_', sql, 'weight_')} "
-            f"FROM {stacked(counted, cells, [*carried], sql)} stacked_ GROUP BY base_ + value_"
+            f"SELECT base_ + value_, {self._sums('error_', sql, 'weight_')} FROM "
+            f"{stacked(counted, layout.cells, [*carried], sql)} stacked_ GROUP BY base_ + value_"
         )
         group, cell = np.divmod(found[:, 0].astype(np.int64), stride)
         nodes, label = np.divmod(group, classes)
@@ -118,10 +122,10 @@ class Census:
             terms += [[*factors, error], [*factors, error, error]]
         return ", ".join([sql.dialect.count, *(f"SUM({' * '.join(term)})" for term in terms)])
 
-    def _outcome(self, sql: Literals) -> list[str]:
+    def _outcome(self, sql: Literals) -> dict[str, str]:
         value = target_value(self.target, sql)
-        own = [f"{value} AS label_"] if self.target.classes else ["0 AS label_", f"{value} AS y_"]
-        return [*own, f"{self.weight} AS w_"] if self.weight else own
+        own = {"label_": value} if self.target.classes else {"label_": "0", "y_": value}
+        return own | {"w_": self.weight} if self.weight else own
 
     def _source(self, rows: Selection) -> str:
         stored = [column for column in self.columns.values() if not column.formula]
@@ -130,16 +134,13 @@ class Census:
     def _coded(self, rows: Selection) -> str:
         """Each row's outcome, and its cell in each column."""
         sql = rows.literals
-        numbers = "".join(f", {value} AS {name}" for name, value in self.numbers.items())
-        source = f"(SELECT rows_.*{numbers} FROM {self._source(rows)} rows_)"
-        cells = [
-            f"{idioms_of(sql).as_integer.format(coding.sql)} AS {name}"
-            for coding, name in zip(self.codings, self._aliases.values(), strict=True)
-        ]
-        return f"SELECT {', '.join([*self._outcome(sql), *cells])} FROM {source} rows_"
+        numbers = ", ".join(["rows_.*", *_named(self.numbers)])
+        source = f"(SELECT {numbers} FROM {self._source(rows)} rows_)"
+        selected = _named(self._outcome(sql) | layout_of(self.codings, sql).columns)
+        return f"SELECT {', '.join(selected)} FROM {source} rows_"
 
     def _routed(
-        self, routes: Sequence[Route], centres: Sequence[float], sql: Literals
+        self, routes: Sequence[Route], centres: Sequence[float], cells: list[str], sql: Literals
     ) -> tuple[str, str]:
         """SQL for the index of a row's route or else NONE_MET, and for that route's centre."""
         index = {route: at for at, route in enumerate(routes)}
@@ -157,10 +158,10 @@ class Census:
         root: Route | None = ()
         tree, leaves = build_tree(root, branches)
         places = [NONE_MET if leaf is None else index[leaf] for leaf in leaves]
-        columns = {name: Column(name, "number") for name in self._aliases.values()}
+        columns = {name: Column(name, "number") for name in self._names}
         # Cells are plain whole numbers, so their tests need no guard.
         plain = replace(sql.dialect, nan="absent", keeps_text=False, opaque="{}", from_decimal="{}")
-        bare = _BareNames(plain)
+        bare = _OnCells(plain, dict(zip(self._names, cells, strict=True)))
         node = prediction(giving(columns, (), tree, places), bare)
         if self.target.classes:
             return node, ""
@@ -170,11 +171,19 @@ class Census:
 
     def _on_cells(self, test: Ranges) -> Ranges:
         cuts = tuple(float(self._cells[int(place)]) for place in test.cuts)
-        return changed(test, column=self._aliases[test.column], cuts=cuts)
+        return changed(test, cuts=cuts)
 
 
-class _BareNames(Literals):
-    """For our own aliases, which some engines fold to upper case unless they are quoted."""
+def _named(values: dict[str, str]) -> list[str]:
+    return [f"{value} AS {name}" for name, value in values.items()]
+
+
+class _OnCells(Literals):
+    """Writes the SQL for a column's cell where its name would stand."""
+
+    def __init__(self, dialect: Dialect, cells: dict[str, str]) -> None:
+        super().__init__(dialect)
+        self.cells = cells
 
     def name(self, name: str) -> str:
-        return name
+        return self.cells[name]

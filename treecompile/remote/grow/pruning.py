@@ -84,6 +84,7 @@ class _Pruner:
         self.border = lowest_lot + _SET_ASIDE * (1 - lowest_lot)
         selection = self.rows.selection.with_lots(self.border, 1)
         self.part = replace(sample, rows=EngineRows(self.rows.census, selection, self.rows.centre))
+        self.counted: dict[tuple[str, tuple[int, int]], Stats] = {}
 
     def pruned(self) -> Grown:
         rows, grower = self.part.rows, EngineGrower(self.part)
@@ -114,7 +115,11 @@ class _Pruner:
         fold = applied(idioms_of(sql).floor, f"(lot_ - {low}) * {_FOLDS} / {high - low}")
         fold = f"CASE WHEN lot_ < {high} THEN {fold} ELSE {_FOLDS} END"
         shape = _FOLDS + 1, len(grown.column)
-        stats = census.totals(selection, [fold, node], shape, self.rows.centre)[1]
+        if (node, shape) not in self.counted:  # variants often grow the same tree
+            self.counted[node, shape] = census.totals(
+                selection, [fold, node], shape, self.rows.centre
+            )[1]
+        stats = self.counted[node, shape]
         for split in grown.splits()[::-1]:
             stats[:, split] = stats[:, grown.children(split)].sum(1)
         return stats

@@ -17,7 +17,7 @@ from treecompile.remote.grow.rows import EngineGrower, EngineRows, EngineSample
 from treecompile.remote.grow.study import Study
 from treecompile.remote.samples import dealt, samples_there
 from treecompile.remote.selection import Selection
-from treecompile.remote.survey import examples
+from treecompile.remote.survey import typed
 from treecompile.remote.table import RemoteTable
 from treecompile.remote.values import leaf_index
 from treecompile.rules.effects import with_effect
@@ -98,7 +98,7 @@ def _columns(
         and (name not in options.exclude or has_column(name, wanted))
     ]
     columns = {column.name: column for column in model.inputs}
-    for name, cells in examples(remote, names).items():
+    for name, cells in typed(remote, names).items():
         own = model.columns.get(name)
         is_alike = own is not None and own.kind == cells.kind != "text"
         columns[name] = own if own and is_alike else Column(name, cells.kind)

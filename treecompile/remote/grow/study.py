@@ -19,6 +19,7 @@ from treecompile.remote.grow.coding import Coding, of_levels, of_numbers
 from treecompile.remote.selection import Selection
 from treecompile.remote.survey import (
     MOST_VALUES,
+    SAMPLE_ROWS,
     Levels,
     Spread,
     Tiles,
@@ -123,6 +124,13 @@ class Study:
             f"SELECT {sql.dialect.count}, MAX({value}) - MIN({value}) FROM {source} rows_"
         )
         return bool(span == count - 1)
+
+    def tells_rows_apart(self, columns: Sequence[Column]) -> bool:
+        """Whether one of them has so many values that hardly two rows can be equal."""
+        spreads = [self.spreads[c.name] for c in columns if c.name not in self.options.exclude]
+        numbers = [spread for spread in spreads if isinstance(spread, Tiles)]
+        enough = 0.9 * min(self.count, SAMPLE_ROWS)  # and so few blanks
+        return any(own.distinct > max(enough, 0.95 * own.rows.sum()) for own in numbers)
 
     def has_negatives(self, feature: EncodedFeature) -> bool:
         name, sql = feature.column.name, self.rows.literals

@@ -31,7 +31,7 @@ from treecompile.remote.grow.rows import EngineGrower, EngineRows, EngineSample
 from treecompile.remote.grow.study import Study
 from treecompile.remote.samples import dealt, parted, totals_digest
 from treecompile.remote.selection import Selection
-from treecompile.remote.survey import examples, labels_in
+from treecompile.remote.survey import examples, labels_in, typed
 from treecompile.remote.table import RemoteTable
 
 
@@ -40,10 +40,12 @@ def grow_there(db: Any, table: str, target: str, given: Mapping[str, Any]) -> Ru
     with open_database(db) as database:
         study, sample = _prepared(RemoteTable(database, table), target, options)
         rows, options = study.rows, sample.options
+        columns = [*(feature.column for feature in sample.features), *sample.unsplit]
         if options.holdout or options.prune != "none":
             log.info("Dealing the rows of %s", table)
-            columns = [*(feature.column for feature in sample.features), *sample.unsplit]
-            rows = dealt(rows, columns, sample.target, options.exclude, options.seed)
+            # A holdout must be dealt again later, with no study at hand.
+            may_repeat = bool(options.holdout) or not study.tells_rows_apart(columns)
+            rows = dealt(rows, columns, sample.target, options.exclude, options.seed, may_repeat)
         parts = parted(rows, options.holdout)
         own = EngineRows(sample.rows.census, study.weighted(parts["development"]), study.centre)
         policy = learned(replace(sample, rows=own), options.holdout)
@@ -65,7 +67,9 @@ def _prepared(remote: RemoteTable, name: str, options: Options) -> tuple[Study, 
     log.info("Surveying the columns of %s", remote.name)
     name, options = as_spelled(remote.names, name, options)
     needed = {weights_name(options), *named_in_formulas(remote.names, options)}
-    cells = examples(remote, [n for n in remote.names if n not in options.exclude or n in needed])
+    cells = typed(remote, [n for n in remote.names if n not in options.exclude or n in needed])
+    if name in remote.floats:
+        cells |= examples(remote, [name])
     formulas = formulas_for(Table(remote.name, 1, cells), name, options)
     target = _target(remote, name, cells.pop(name), options)
     derive = {name: spelled(formula) for name, formula in formulas.items()}
