@@ -14,10 +14,12 @@ from benchmarks import (
     rare,
     scoring,
     training,
+    warehouse,
 )
 
 RUNS = (
     *(training.cart, training.c45, training.options, quality.few_rules, rare.rare_events),
+    *(warehouse.grow_in_spark, warehouse.grow_in_duckdb),
     *(scoring.library, ensembles.ensembles, scoring.batch, scoring.python, languages.languages),
     *(databases.compiling, databases.on_duckdb, databases.on_sqlite, databases.on_postgres),
     *(databases.bare_expressions, databases.integer_categories),
