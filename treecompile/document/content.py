@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace as changed
+
 from treecompile.document import rule_sections as rules
 from treecompile.document.appendix import Verified, appendix
-from treecompile.document.blocks import Block, Document, Grid, Heading, Paragraph
+from treecompile.document.blocks import Block, Document, Grid, Heading, Paragraph, Picture
 from treecompile.document.changes import change_section
 from treecompile.document.constraints import direction_section
 from treecompile.document.cutoffs import cutoff_section
@@ -24,7 +26,7 @@ from treecompile.files import PathLike
 from treecompile.ir.bodies import Ensemble, Policy
 from treecompile.ir.model import RuleSet
 from treecompile.rules.findings import findings, order_findings
-from treecompile.rules.influence import influence
+from treecompile.rules.importance import importances
 from treecompile.rules.reason_words import has_reason_words
 
 _MOST_RULES_CHECKED = 500
@@ -100,13 +102,19 @@ class SumOutline:
             yield from open_findings(words, found, is_complete=True)
         yield Paragraph(words("sum_distill"), True)
         yield from rules.reading_section(words)
-        if drivers := influence(model, self.ensemble.pooled())[:_MOST_DRIVERS]:
-            caption = words("drivers_caption" if model.evidence else "drivers_caption_plain")
+        if drivers := self._drivers():
             yield Heading(words("drivers"))
-            yield bar_picture(words, [(words.input(name), part) for name, part in drivers], caption)
+            yield from drivers
+
+    def _drivers(self) -> list[Picture]:
+        words, model = self.words, self.words.model
+        shares = [(words.input(name), part) for name, part in importances(model).items() if part]
+        caption = words("drivers_caption" if model.evidence else "drivers_caption_plain")
+        return [bar_picture(words, shares[:_MOST_DRIVERS], caption)] if shares else []
 
     def at_a_glance(self) -> list[Block]:
-        return [Paragraph(self.what_it_does()), Paragraph(self.words("sum_distill"))]
+        drivers = [changed(picture, narrow_svg="") for picture in self._drivers()]
+        return [Paragraph(self.what_it_does()), *drivers, Paragraph(self.words("sum_distill"))]
 
     def page_tools(self, document: Document) -> dict[str, object]:
         return {"form": None, "links": None}
