@@ -2,48 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from treecompile.errors import log
+from treecompile.errors import TreecompileError, log
 from treecompile.files import PathLike
 from treecompile.importers.registry import DECISION_TABLE, Stated
 from treecompile.ir.load import load as load_rules
 from treecompile.ir.schema import Label
+from treecompile.keywords import (
+    Algorithm,
+    Binning,
+    Branching,
+    Columns,
+    Criterion,
+    Direction,
+    Prune,
+    Task,
+    given,
+    with_spelling_help,
+)
 from treecompile.model import Model
 from treecompile.remote import in_database
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
     from treecompile.review.diff import Difference
 
 
+@with_spelling_help
 def train(
     data: Any = None,
-    target: str = "",
+    target: str | ArrayLike = "",
     *,
     db: Any = None,
     table: str | None = None,
     sample: int | Literal["all"] | None = None,
-    **options: Any,
+    algorithm: Algorithm = "cart",
+    criterion: Criterion | None = None,
+    branching: Branching | None = None,
+    prune: Prune | None = None,
+    task: Task | None = None,
+    max_rules: int | None = None,
+    max_depth: int | None = None,
+    min_leaf: int | None = None,
+    min_split: int = 2,
+    min_gain: float = 0,
+    min_cv: float = 0,
+    bins: int | None = None,
+    binning: Binning | None = None,
+    rebin: bool = False,
+    exclude: Columns = (),
+    categorical: Columns = (),
+    exact: Columns = (),
+    ordinal: Mapping[str, Sequence[Any]] | None = None,
+    special: Mapping[str, Sequence[float]] | None = None,
+    derive: Mapping[str, str] | None = None,
+    weights: str | ArrayLike | None = None,
+    directions: Mapping[str, Direction] | None = None,
+    event: Label | None = None,
+    holdout: float = 0,
+    cross_validate: bool = False,
+    seed: int = 0,
 ) -> Model:
-    """Learn a tree from a DataFrame or a file. `docs/training.md` lists the options.
+    """Learn a tree from a DataFrame or a file. `docs/training.md` explains the options.
+
+    `target` is the name of a column or, as in `train(X, y)`, a value for each row.
 
     Given `db` and `table` instead, it learns from a `sample` of rows and measures the rules on all
     of them. With `sample="all"`, the database counts every row for the tree, and none leaves it.
     """
+    options = given(locals(), "data", "target", "db", "table", "sample")
     if in_database(data, db, table):
         if sample == "all":
             from treecompile.remote.grow.training import grow_there
 
-            return Model(grow_there(db, table or "", target, options))
+            return Model(grow_there(db, table or "", _named(target), options))
         from treecompile.remote.train import train_there
 
-        return Model(train_there(db, table or "", target, sample, options))
-    from treecompile.learn.train import train
+        return Model(train_there(db, table or "", _named(target), sample, options))
+    from treecompile.learn.train import train, train_on_arrays
 
-    return Model(train(data, target, options)[0])
+    if _is_name(target):
+        return Model(train(data, str(target), options)[0])
+    return Model(train_on_arrays(data, target, options))
+
+
+def _is_name(target: object) -> bool:
+    return isinstance(target, str) or not hasattr(target, "__len__")
+
+
+def _named(target: object) -> str:
+    if not _is_name(target):
+        raise TreecompileError("Give the target as the name of one of the table's columns.")
+    return str(target)
 
 
 def from_model(
@@ -108,17 +162,35 @@ def diff(old: Model, new: Model, data: Any = None) -> Difference:
     return diff(old.ruleset, new.ruleset, data)
 
 
+@with_spelling_help
 def splits(
-    data: Any = None, target: str = "", *, db: Any = None, table: str | None = None, **options: Any
+    data: Any = None,
+    target: str = "",
+    *,
+    db: Any = None,
+    table: str | None = None,
+    criterion: Criterion | None = None,
+    branching: Branching | None = None,
+    task: Task | None = None,
+    bins: int | None = None,
+    binning: Binning | None = None,
+    exclude: Columns = (),
+    categorical: Columns = (),
+    exact: Columns = (),
+    ordinal: Mapping[str, Sequence[Any]] | None = None,
+    special: Mapping[str, Sequence[float]] | None = None,
+    derive: Mapping[str, str] | None = None,
+    weights: str | ArrayLike | None = None,
 ) -> pd.DataFrame:
     """Every split that the root could take, with the score that a textbook would print."""
+    options = given(locals(), "data", "target", "db", "table")
     if in_database(data, db, table):
         from treecompile.remote.grow.training import splits_there
 
-        return splits_there(db, table or "", target, options)
+        return splits_there(db, table or "", _named(target), options)
     from treecompile.learn.candidates import splits
 
-    return splits(data, target, options)
+    return splits(data, _named(target), options)
 
 
 def load(path: PathLike) -> Model:

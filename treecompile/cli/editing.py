@@ -132,7 +132,7 @@ def _once(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _described(model: "tc.Model", words: dict[str, Any], event_comes_later: bool) -> "tc.Model":
-    given = {
+    given: dict[str, Any] = {
         name: value if name in _SINGLE else shared.pairs(value) for name, value in words.items()
     }
     values: dict[str, dict[str, str]] = {}

@@ -57,10 +57,10 @@ def open_table(data: Any, names: Sequence[str] = ()) -> Iterator[TableSource]:
     elif isinstance(data, TableSource):
         yield data
     else:
-        yield FrameSource(_frame(data, names))
+        yield FrameSource(frame_of(data, names))
 
 
-def _frame(data: Any, names: Sequence[str]) -> pd.DataFrame:
+def frame_of(data: Any, names: Sequence[str]) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if hasattr(data, "to_pandas"):

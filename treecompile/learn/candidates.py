@@ -25,10 +25,6 @@ from treecompile.learn.search import criteria
 from treecompile.learn.thresholds import date_cut, midpoint
 from treecompile.rules.notation import clause
 
-OPTIONS = (
-    *("criterion", "branching", "task", "exclude", "categorical", "exact", "ordinal", "weights"),
-    *("bins", "binning", "special", "derive"),
-)
 _MOST_LEVELS_IN_FULL = 10
 
 Subject = TypeVar("Subject", bound=Outline)
@@ -48,8 +44,6 @@ def splits(data: Any, target: str, given: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def options_of_search(given: Mapping[str, Any]) -> Options:
-    if wrong := [name for name in given if name not in OPTIONS]:
-        raise TreecompileError(f"splits does not take {wrong[0]!r}. It takes {', '.join(OPTIONS)}.")
     return Options.checked({**given, "prune": "none"})
 
 

@@ -4,19 +4,20 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from treecompile.errors import TreecompileError, unknown
 from treecompile.ir.special import MOST_CODES
+from treecompile.keywords import Algorithm, Binning, Branching, Criterion, Prune, Task
 from treecompile.rules.directions import Way
 
 CHOICES = {
-    "algorithm": ("cart", "c45", "sdr", "guided"),
-    "criterion": ("gini", "goodness", "entropy", "gain_ratio", "sdr", "sse"),
-    "branching": ("binary", "multiway"),
-    "prune": ("cost-complexity", "error-based", "reduced-error", "none"),
-    "binning": ("width", "frequency"),
-    "task": ("classification", "regression"),
+    "algorithm": get_args(Algorithm),
+    "criterion": get_args(Criterion),
+    "branching": get_args(Branching),
+    "prune": get_args(Prune),
+    "binning": get_args(Binning),
+    "task": get_args(Task),
 }
 _LEAST = {"max_depth": 0, "min_leaf": 1, "min_split": 2, "max_rules": 1, "bins": 2, "seed": 0}
 _BELOW = {"min_gain": math.inf, "min_cv": math.inf, "holdout": 1}
@@ -125,8 +126,6 @@ class Options:
 
 
 def _checked(name: str, value: Any) -> Any:
-    if name not in Options.__dataclass_fields__:
-        raise unknown("option", name, Options.__dataclass_fields__)
     if name in CHOICES and value not in CHOICES[name]:
         raise unknown(name, value, CHOICES[name])
     if name in _LEAST:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
+from treecompile.data.arrays import is_unnamed, joined
 from treecompile.data.table import Table
 from treecompile.errors import log
 from treecompile.ir.bodies import Policy
@@ -35,6 +36,16 @@ def train(
     model, table = trained(data, target, checked, draw)
     point_to_guided(model, checked)
     return model, table
+
+
+def train_on_arrays(inputs: Any, target: Any, options: Mapping[str, Any]) -> RuleSet:
+    frame, name = joined(inputs, target)
+    model = train(frame, name, options)[0]
+    if not is_unnamed(inputs):
+        return model
+    # The next array is read by position too, so the model keeps a place for each column.
+    places = {each: Column(each, "number") for each in frame.columns if each != name}
+    return replace(model, columns=places | dict(model.columns))
 
 
 def trained(

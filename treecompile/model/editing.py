@@ -1,15 +1,19 @@
 """The edits that a person makes to a model's outcomes, cut-offs, readings and words."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from treecompile.ir.schema import Label
+from treecompile.keywords import Direction, given, with_spelling_help
 from treecompile.model.base import ModelBase, rows_of
 from treecompile.rules import edits
 from treecompile.rules.bands import decide
 from treecompile.rules.labels import described
 from treecompile.rules.renaming import rename
+
+ByColumn = Mapping[str, str]
 
 
 class Editing(ModelBase):
@@ -133,6 +137,23 @@ class Editing(ModelBase):
         """Have every output read these columns by other names, such as a warehouse's."""
         return type(self)(rename(self.ruleset, columns, note))
 
-    def describe(self, **words: Any) -> Self:
-        """Set the words that readers see. `docs/documents.md` lists them."""
-        return type(self)(described(self.ruleset, words))
+    @with_spelling_help
+    def describe(
+        self,
+        *,
+        title: str | None = None,
+        version: str | None = None,
+        owner: str | None = None,
+        date: str | datetime.date | None = None,
+        event: Label | None = None,
+        labels: ByColumn | None = None,
+        units: ByColumn | None = None,
+        values: Mapping[str, Mapping[Any, str]] | None = None,
+        directions: Mapping[str, Direction] | None = None,
+        reasons: ByColumn | None = None,
+        reason_codes: ByColumn | None = None,
+        blank_reasons: ByColumn | None = None,
+        blank_reason_codes: ByColumn | None = None,
+    ) -> Self:
+        """Set the words that readers see. `docs/documents.md` explains them."""
+        return type(self)(described(self.ruleset, given(locals())))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,20 @@ from treecompile.formats import export, is_exported
 from treecompile.generated import holds_other_data
 from treecompile.ir.save import dumps
 from treecompile.ir.schema import Label
+from treecompile.keywords import (
+    Algorithm,
+    Binning,
+    Branching,
+    Columns,
+    Criterion,
+    Direction,
+    Form,
+    Layout,
+    Prune,
+    Task,
+    given,
+    with_spelling_help,
+)
 from treecompile.model.cutoffs import Cutoffs
 from treecompile.model.editing import Editing
 from treecompile.model.steering import Steering
@@ -23,7 +37,7 @@ from treecompile.rules.findings import Finding, findings
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
     from treecompile.monitor.drift import Drift
     from treecompile.rules.evaluation import Evaluation
@@ -86,6 +100,18 @@ class Model(Editing, Steering, Cutoffs):
         from treecompile.rules.table import merged_records, records
 
         return rule_frame((merged_records if merge else records)(self.ruleset))
+
+    def importances(self) -> pd.Series[float]:
+        """How much each column matters, the most important first. They sum to 1.
+
+        For a tree it is the fall in Gini impurity or squared error at the column's splits. For an
+        ensemble it is how far those splits move a row's score.
+        """
+        import pandas as pd
+
+        from treecompile.rules.importance import importances
+
+        return pd.Series(importances(self.ruleset), name="importance", dtype=float)
 
     def evaluate(
         self, data: Any = None, db: Any = None, table: str | None = None, by: str | None = None
@@ -192,24 +218,63 @@ class Model(Editing, Steering, Cutoffs):
 
         return Model(without_sample(self.ruleset, name, note))
 
-    def distill(self, data: Any, **options: Any) -> Model:
+    @with_spelling_help
+    def distill(
+        self,
+        data: Any,
+        *,
+        algorithm: Algorithm = "cart",
+        criterion: Criterion | None = None,
+        branching: Branching | None = None,
+        prune: Prune | None = None,
+        task: Task | None = None,
+        max_rules: int | None = 16,
+        max_depth: int | None = None,
+        min_leaf: int | None = None,
+        min_split: int = 2,
+        min_gain: float = 0,
+        min_cv: float = 0,
+        bins: int | None = None,
+        binning: Binning | None = None,
+        rebin: bool = False,
+        exclude: Columns = (),
+        categorical: Columns = (),
+        exact: Columns = (),
+        ordinal: Mapping[str, Sequence[Any]] | None = None,
+        special: Mapping[str, Sequence[float]] | None = None,
+        derive: Mapping[str, str] | None = None,
+        weights: str | ArrayLike | None = None,
+        directions: Mapping[str, Direction] | None = None,
+        event: Label | None = None,
+        holdout: float = 0.25,
+        cross_validate: bool = False,
+        seed: int = 0,
+    ) -> Model:
         """A small tree that imitates this model on `data`. It takes the options of `train`."""
+        options = given(locals(), "data")
         from treecompile.learn.distill import distill
 
         return Model(distill(self.scorer, data, options))
 
+    @with_spelling_help
     def to_sql(
         self,
         dialect: str = "duckdb",
         table: str | None = None,
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
-        **options: Any,
+        *,
+        form: Form | None = None,
+        name: str | None = None,
+        layout: Layout = "nested",
+        fold_names: bool = False,
+        templates: PathLike | None = None,
     ) -> str:
-        """A CASE expression or, given a table, a SELECT. `docs/sql.md` has the other options."""
+        """A CASE expression or, given a table, a SELECT. `docs/sql.md` explains the options."""
+        options = given(locals())
         from treecompile.emit.sql.forms import to_sql
 
-        return to_sql(self.ruleset, dialect, table, keep, outputs, **options)
+        return to_sql(self.ruleset, **options)
 
     def register(self, connection: Any, name: str = "policy", output: str = "prediction") -> str:
         """Define a function in a DuckDB or Spark session. Return the SQL that calls it."""
@@ -225,16 +290,58 @@ class Model(Editing, Steering, Cutoffs):
 
         return to_python(self.ruleset, batch, templates, explain=explain)
 
-    def export(self, path: PathLike, *, force: bool = False, **options: Any) -> None:
-        """Write code, a document or the rule table. The suffix picks the format.
+    @with_spelling_help
+    def export(
+        self,
+        path: PathLike,
+        *,
+        force: bool = False,
+        dialect: str | None = None,
+        table: str | None = None,
+        keep: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        form: Form | None = None,
+        name: str | None = None,
+        layout: Layout | None = None,
+        fold_names: bool | None = None,
+        batch: bool | None = None,
+        explain: bool | None = None,
+        package: str | None = None,
+        lang: str | None = None,
+        merge: bool | None = None,
+        templates: PathLike | None = None,
+    ) -> None:
+        """Write code, a document, a picture or the rule table. The suffix picks the format.
+
+        The options up to `fold_names` are those of `to_sql`. `batch`, `explain` and `package` are
+        for code, and `lang` and `merge` for documents. One that does not apply is refused.
 
         A table or an app's source file that it did not write is replaced only with `force`.
         """
-        export(self.ruleset, Path(path), force, options)
+        export(self.ruleset, Path(path), force, given(locals(), "path", "force"))
 
-    def is_exported(self, path: PathLike, **options: Any) -> bool:
+    @with_spelling_help
+    def is_exported(
+        self,
+        path: PathLike,
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        keep: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        form: Form | None = None,
+        name: str | None = None,
+        layout: Layout | None = None,
+        fold_names: bool | None = None,
+        batch: bool | None = None,
+        explain: bool | None = None,
+        package: str | None = None,
+        lang: str | None = None,
+        merge: bool | None = None,
+        templates: PathLike | None = None,
+    ) -> bool:
         """Whether the file holds just what `export` would write, given the same options."""
-        return is_exported(self.ruleset, Path(path), options)
+        return is_exported(self.ruleset, Path(path), given(locals(), "path"))
 
     def save(self, path: PathLike) -> None:
         """Write the rules file, from which every output can be made again."""

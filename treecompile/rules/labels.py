@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
-from treecompile.errors import TreecompileError, unknown
+from treecompile.errors import TreecompileError
 from treecompile.ir.model import RuleSet
 from treecompile.ir.schema import Column, Target, find_column
 from treecompile.rules.edits import find_label
@@ -44,7 +44,7 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
                     "The decisions rest on the event. To change it, decide again."
                 )
             named[model.target.name] = changed(named[model.target.name], event=event)
-        elif option in _BY_COLUMN:
+        else:
             if not hasattr(value, "items"):
                 raise TreecompileError(f"Give {option} as a dict, with a column as each key.")
             seen: dict[str, Any] = {}
@@ -54,8 +54,6 @@ def described(model: RuleSet, given: Mapping[str, Any]) -> RuleSet:
                     raise TreecompileError(f"{name!r} is given two {option}. Choose one.")
                 stated = _words(option, named[name], words)
                 named[name] = changed(named[name], **{_BY_COLUMN[option]: stated})
-        else:
-            raise unknown("description", option, [*_CONTROL, "date", *_BY_COLUMN, "event"])
     target = named.pop(model.target.name)
     columns = {**model.columns, **named}
     if given.keys() & _OF_REASONS:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import get_args
 
 from msgspec.structs import replace as changed
 
@@ -23,13 +24,13 @@ from treecompile.ir.bodies import Ensemble
 from treecompile.ir.conditions import Categories, Condition
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
+from treecompile.keywords import Form, Layout
 from treecompile.lower.lower import column_names, lower
 from treecompile.lower.program import Decision, Program
 from treecompile.rules.reason_words import REASON_OUTPUTS
 from treecompile.rules.table import OUTPUTS
 
-FORMS = ("expression", "select", "view", "function", "column", "dbt-macro", "dbt-model")
-LAYOUTS = ("nested", "flat")
+FORMS, LAYOUTS = get_args(Form), get_args(Layout)
 _NEED_A_TABLE = ("select", "view", "column", "dbt-model")
 _ONE_COLUMN = ("expression", "function", "column")
 
