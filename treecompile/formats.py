@@ -38,6 +38,7 @@ FORMATS = {
     ".json": Output("emit.listing:to_paths", "verify.unrun:of_table"),
     ".md": Output("document.pages:to_markdown", "verify.unrun:of_document", _DOCUMENT),
     ".html": Output("document.pages:to_html", "verify.unrun:of_document", _DOCUMENT),
+    ".svg": Output("document.pages:to_svg", "verify.unrun:of_document", ("lang", "templates")),
     ".pdf": Output("document.pdf:to_pdf", "verify.unrun:of_document", _DOCUMENT),
     ".docx": Output("document.word:to_word", "verify.unrun:of_document", _DOCUMENT),
     ".xlsx": Output("document.excel:to_excel", "verify.unrun:of_document", _DOCUMENT),

@@ -18,7 +18,7 @@ _MARK = re.compile(
 _FOOTER = rb"[^<]*\b([0-9a-f]{16})\b"
 _FOR_APPS = (".mjs", ".js", ".ts", ".java", ".cs", ".go", ".rs", ".c", ".dmn", ".pmml")
 _MARKS = {
-    **dict.fromkeys((".py", ".sql", ".md", ".pdf", *_FOR_APPS), _MARK),
+    **dict.fromkeys((".py", ".sql", ".md", ".svg", ".pdf", *_FOR_APPS), _MARK),
     ".html": re.compile(_MARK.pattern + rb"|<footer>" + _FOOTER + rb"</footer>"),
     ".json": re.compile(rb'\A\{"fingerprint": "([0-9a-f]{16})"'),
     ".docx": re.compile(rb"<w:t\b[^>]*>" + _FOOTER),
@@ -26,7 +26,7 @@ _MARKS = {
 }
 _ZIPPED = {".docx": "word/footer1.xml", ".xlsx": "xl/worksheets/sheet1.xml"}
 _UNTOUCHED = re.compile(rb"<dcterms:modified[^>]*>2000-01-01")  # as we date a workbook
-_SEALS = {".html": "<!-- {} -->\n", ".md": "\n[//]: # ({})\n"}
+_SEALS = {".html": "<!-- {} -->\n", ".svg": "<!-- {} -->\n", ".md": "\n[//]: # ({})\n"}
 _LARGEST_ZIPPED = 10**8
 
 

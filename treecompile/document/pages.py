@@ -1,4 +1,4 @@
-"""The document as Markdown, as one HTML page that works offline, and in a notebook."""
+"""The document as Markdown, as one HTML page that works offline, and in a notebook; its tree."""
 
 import base64
 import re
@@ -6,10 +6,14 @@ import re
 from treecompile.document.appendix import Verified
 from treecompile.document.blocks import Paragraph
 from treecompile.document.content import compose, notice, outline_of
+from treecompile.document.performance import MOST_RULES_DRAWN
+from treecompile.document.tree_pictures import whole_tree
 from treecompile.document.widths import fitted
 from treecompile.files import PathLike
+from treecompile.ir.bodies import Policy
 from treecompile.ir.model import RuleSet
 
+_LEAVES_IN_A_CELL, _LEAVES_FOLDED_AWAY = 8, 64
 _MARKDOWN_MARKS = re.compile(
     r"[\\`*_\[\]<>|#&~$!@]|(?<=\w):(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )"
 )
@@ -51,12 +55,30 @@ def to_html(
     )
 
 
-def to_notebook(model: RuleSet) -> str:
-    outline = outline_of(model)
+def to_svg(model: RuleSet, lang: str = "en", templates: PathLike | None = None) -> str:
+    model.policy("A picture of the tree")
+    outline = outline_of(model, lang, templates)
     words = outline.words
+    footer = words("footer", fingerprint=model.fingerprint)
+    footnotes = [*(paragraph.text for paragraph in notice(words)), footer]
+    return whole_tree(words, outline.measures, MOST_RULES_DRAWN, footnotes)
+
+
+def to_notebook(model: RuleSet) -> str:
+    """The top of a tree fits a cell. More of it is folded away beneath."""
+    outline = outline_of(model)
+    words, trees = outline.words, []
+    if isinstance(model.body, Policy) and len(model.body.tree) > 1:
+        is_small = len(model.body.tree.leaves) <= _LEAVES_IN_A_CELL
+        sizes = [_LEAVES_IN_A_CELL] if is_small else [_LEAVES_IN_A_CELL, _LEAVES_FOLDED_AWAY]
+        trees = [whole_tree(words, outline.measures, most, []) for most in sizes]
     footer = Paragraph(words("footer", fingerprint=model.fingerprint))
-    blocks = [*notice(words), *outline.at_a_glance(), footer]
-    return words.templates.render("document/notebook.html.j2", blocks=blocks)
+    return words.templates.render(
+        "document/notebook.html.j2",
+        blocks=[*notice(words), *outline.at_a_glance(), footer],
+        trees=trees,
+        words=words.catalogue,
+    )
 
 
 def _css_string(text: str) -> str:

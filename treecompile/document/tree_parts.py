@@ -80,6 +80,19 @@ def split(root: Vertex, most_across: int, fits: Callable[[TreePart], bool]) -> l
     return parts
 
 
+def top_of(root: Vertex, most_leaves: int) -> TreePart:
+    """Level by level, until no other split fits."""
+    _limit_branches(root, most_leaves)
+    opened, leaves, waiting = set(), 1, deque([root])
+    while waiting:
+        node = waiting.popleft()
+        if node.children and leaves + len(node.children) - 1 <= most_leaves:
+            opened.add(node)
+            leaves += len(node.children) - 1
+            waiting += node.children
+    return TreePart(root, frozenset(opened))
+
+
 def _child(parent: Vertex, edge: Condition) -> Vertex:
     """Its branch names no category and no blank that the way here has already ruled out."""
     path = narrowed(parent.path, [edge])

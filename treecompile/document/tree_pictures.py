@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from treecompile.document.blocks import PAGE_WIDTH, Picture
 from treecompile.document.lettering import BOLD, shortened, width_of, wrapped
 from treecompile.document.measures import Measures
-from treecompile.document.tree_parts import TreePart, Vertex, nodes_of, split
+from treecompile.document.tree_parts import TreePart, Vertex, nodes_of, split, top_of
 from treecompile.document.wording import Wording
 
 _SIZE, _LINE, _PADDING, _GAP, _STEM = 11, 14, 4, 6, 11
 _MARGINS = 2 * _PADDING + _GAP  # what a column loses before its text
-_WIDEST_COLUMN, _TALLEST = 180, 760
+_WIDEST_COLUMN, _FREE_COLUMN, _TALLEST = 180, 130, 760
+_NARROWEST_NOTES = 420
 _FEWEST_ACROSS, _MOST_ACROSS = 3, 6
 _MOST_LINES = 5
 
@@ -53,8 +54,18 @@ def tree_pictures(words: Wording, measures: Measures) -> Iterator[Picture]:
         yield drawing.picture(part, sources.get(part.root))
 
 
+def whole_tree(words: Wording, measures: Measures, most_leaves: int, footnotes: list[str]) -> str:
+    """One SVG, as wide as it needs to be. Past so many leaves, a box stands for several rules."""
+    drawing = _Drawing(words, measures, is_on_a_page=False)
+    part = top_of(drawing.root, most_leaves)
+    shapes = drawing.shapes(part)
+    notes = [*(shape.note for shape in shapes if shape.note), *drawing.legend(), *footnotes]
+    return drawing.svg(part, shapes, notes)
+
+
 class _Drawing:
-    def __init__(self, words: Wording, measures: Measures) -> None:
+    def __init__(self, words: Wording, measures: Measures, is_on_a_page: bool = True) -> None:
+        self.is_on_a_page = is_on_a_page
         self.words, self.measures, self.colours = words, measures, measures.colours()
         self.policy, samples = words.model.policy("A picture"), measures.by_sample
         self.sample = next((n for n in (words.model.current, *samples) if n in samples), None)
@@ -65,31 +76,49 @@ class _Drawing:
         labels = " ".join(self._label(node) for node in nodes)
         numbers = [word for word in labels.split() if word.rstrip(",;")[-1:].isdigit()]
         widest = max((width_of(number, _SIZE) for number in numbers), default=0) + _MARGINS
+        self.free_width = max(_FREE_COLUMN, widest)  # of a column, where there is no page to fit
         self.most_across = max(_FEWEST_ACROSS, min(_MOST_ACROSS, int(PAGE_WIDTH / widest)))
 
     def fits(self, part: TreePart) -> bool:
-        return _across(part) <= self.most_across and _height(self._shapes(part)) <= _TALLEST
+        return _across(part) <= self.most_across and _height(self.shapes(part)) <= _TALLEST
 
     def picture(self, part: TreePart, source: int | None) -> Picture:
-        shapes, column = self._shapes(part), _column_width(part)
-        width = round(column * _across(part))
-        number = self.numbers[part.root]
-        sizes = {"width": width, "height": _height(shapes), "box": round(column - _GAP)}
-        svg = self.words.templates.render(
-            "document/tree.svg.j2", number=number, shapes=shapes, size=_SIZE, line=_LINE, **sizes
-        )
+        shapes = self.shapes(part)
         return Picture(
-            svg,
+            self.svg(part, shapes, []),
             self._caption() if source is None else "",
             [(level - 1, self._line(node, part)) for node, level in part.levels().items() if level],
-            width=width,
+            width=round(self._column_width(part) * _across(part)),
             lead=self._lead(part.root, source),
             notes=[shape.note for shape in shapes if shape.note],
             rules=[shape.rule for shape in shapes if shape.rule],
         )
 
-    def _shapes(self, part: TreePart) -> list[NodeBox]:
-        levels, columns, width = part.levels(), part.columns(), _column_width(part)
+    def svg(self, part: TreePart, shapes: list[NodeBox], notes: list[str]) -> str:
+        """The notes stand beneath the tree."""
+        column, foot = self._column_width(part), _height(shapes)
+        width = max(round(column * _across(part)), _NARROWEST_NOTES if notes else 0)
+        lines = [line for note in notes for line in wrapped(note, width - _MARGINS, _SIZE)]
+        return self.words.templates.render(
+            "document/tree.svg.j2",
+            number=self.numbers.get(part.root, 1),
+            shapes=shapes,
+            size=_SIZE,
+            line=_LINE,
+            width=width,
+            height=foot + (_LINE * (len(lines) + 1) if lines else 0),
+            box=round(column - _GAP),
+            notes=lines,
+            foot=foot,
+            has_links=self.is_on_a_page,
+        )
+
+    def _column_width(self, part: TreePart) -> float:
+        fitting = min(_WIDEST_COLUMN, PAGE_WIDTH / _across(part))
+        return fitting if self.is_on_a_page else max(fitting, self.free_width)
+
+    def shapes(self, part: TreePart) -> list[NodeBox]:
+        levels, columns, width = part.levels(), part.columns(), self._column_width(part)
         shapes: dict[Vertex, NodeBox] = {}
         for node in levels:
             notes = sum(1 for shape in shapes.values() if shape.note)
@@ -122,6 +151,8 @@ class _Drawing:
             shape.note = self.words("tree_note", number=note, condition=self._sentence(node))
         if node in part.opened and node.children:
             title = self.words("tree_question", field=self._field(node.children[0]))
+        elif node.children and not self.is_on_a_page:
+            title = self.words("tree_more", count=len(node.rules))
         elif node.children:
             shape.part = self.numbers.get(node, 0)
             title = self.words("tree_go_to", number=shape.part)
@@ -195,18 +226,25 @@ class _Drawing:
         return self.words("tree_later_part", number=number, source=source, conditions=conditions)
 
     def _caption(self) -> str:
-        sentences = [self.words("tree_how")]
-        if self.sample is not None:
-            sentences.append(self.words("tree_sample", sample=self.words.sample(self.sample)))
-        return " ".join([*sentences, self.words("tree_unsaid")])
+        return " ".join([self.words("tree_how"), *self._source(), self.words("tree_unsaid")])
+
+    def legend(self) -> list[str]:
+        """What a picture must say when no document is round it."""
+        words, listed = self.words, self.policy.rules[: len(self.policy.listed)]
+        before = [words("tree_after", rules=words.ids([r.id for r in listed]))] if listed else []
+        for rule, boxes in zip(listed, self.policy.listed, strict=True):
+            between = words("and_also") if len(boxes) == 1 else "; "
+            before.append(f"{words.conclusion(rule)}: {between.join(words.lines(boxes))}")
+        return [*before, " ".join([*self._source(), words("tree_unsaid_here")])]
+
+    def _source(self) -> list[str]:
+        if self.sample is None:
+            return []
+        return [self.words("tree_sample", sample=self.words.sample(self.sample))]
 
 
 def _across(part: TreePart) -> float:
     return max(part.columns().values()) + 1
-
-
-def _column_width(part: TreePart) -> float:
-    return min(_WIDEST_COLUMN, PAGE_WIDTH / _across(part))
 
 
 def _height(shapes: list[NodeBox]) -> float:
