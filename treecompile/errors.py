@@ -9,7 +9,12 @@ from typing import Any
 # A note is logged as a warning and progress as info, so by default a program shows notes alone.
 log = logging.getLogger("treecompile")
 
-_PACKAGES = {"docx": "python-docx", "python_calamine": "python-calamine", "yaml": "pyyaml"}
+_PACKAGES = {
+    "docx": "python-docx",
+    "python_calamine": "python-calamine",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
 
 
 class TreecompileError(Exception):
