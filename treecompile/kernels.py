@@ -112,7 +112,12 @@ class _SayWhyWeWait(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
         if not self.said and compilation.data["dispatcher"].__module__.startswith("treecompile."):
             self.said = True
-            log.warning("Compiling to machine code for this computer. This happens only once.")
+            self._say(is_kept=compilation.data["dispatcher"].stats.cache_path is not None)
+
+    def _say(self, is_kept: bool) -> None:
+        """Each job compiles only what it needs, so a later one may have to wait too."""
+        later = "Later runs reuse it" if is_kept else "To keep it, set NUMBA_CACHE_DIR to a folder"
+        log.warning("Compiling a step that is new on this computer to machine code. %s.", later)
 
     def on_end(self, compilation: Any) -> None:
         pass
