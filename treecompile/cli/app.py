@@ -98,6 +98,11 @@ class _Reporter(logging.Handler):
             _spinner.enter_context(Console(stderr=True).status(Text(message)))
 
 
+def notes_said() -> list[str]:
+    reporters = [handler for handler in log.handlers if isinstance(handler, _Reporter)]
+    return [f"Note: {message}" for reporter in reporters for message in reporter.said]
+
+
 def end_progress() -> None:
     _spinner.close()
 

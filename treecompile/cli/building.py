@@ -1,25 +1,36 @@
 """The commands that write outputs: all of them, checked, or just one."""
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command, fail_unless
-from treecompile.cli.importing import imported, refuse_model_options, say_sheet, sheet_summary
+from treecompile.cli.importing import (
+    imported,
+    refuse_model_options,
+    sheet_paragraphs,
+    sheet_summary,
+)
 from treecompile.cli.options import IMPORTING, READING, TRAINING, argument, flag, takes
+from treecompile.cli.overview import next_steps, say_overview
 from treecompile.cli.paths import protect, protect_rules
-from treecompile.cli.printing import say, say_json, say_model, summary
+from treecompile.cli.printing import say, say_json, summary
 from treecompile.errors import TreecompileError
 from treecompile.files import write_all
 from treecompile.generated import fingerprint_in, protect_code
 from treecompile.importers.registry import DECISION_TABLE, head_of, is_json, owner_of
 
+if TYPE_CHECKING:
+    from treecompile.ir.model import RuleSet
+
 _SUFFIXES = (
     "Code: .py, .sql, .mjs, .js, .ts, .java, .cs, .go, .rs, .c, .dmn or .pmml. "
     "With --dialect postgres or sqlite, .c is a function for that engine. "
-    "Documents: .html, .md, .docx, .pdf or .xlsx. The rule table: .csv or .json."
+    "Documents: .html, .md, .docx, .pdf or .xlsx. A picture of the tree: .svg. "
+    "The rule table: .csv or .json."
 )
 
 
@@ -105,11 +116,18 @@ def build(
         written = {"files": [*map(str, files)], "verification": verification}
         say_json(summary(rules) | written | sheet_summary(found))
     else:
-        say_model(rules)
-        say_sheet(found)
-        say(f"\n{result.verification}")
-        say(f"Wrote {', '.join(map(str, files))}." if files else "Nothing was written.")
+        closing = _written(rules, output, files) if files else ["Nothing was written."]
+        say_overview(rules, [*sheet_paragraphs(found), str(result.verification), *closing])
     fail_unless(is_sound)
+
+
+def _written(model: "RuleSet", folder: Path, files: Iterable[Path]) -> list[str]:
+    rules = folder / "rules.json"
+    steps = {
+        "Score new rows": ["predict", rules, "DATA"],
+        "Make a PDF": ["export", rules, "-o", folder / "policy.pdf"],
+    }
+    return [f"Wrote {', '.join(map(str, files))}.", next_steps(model, rules, steps)]
 
 
 def _table_name(source: str) -> str:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from treecompile.cli.options import split_commas
-from treecompile.cli.printing import say
 from treecompile.errors import TreecompileError, log
 from treecompile.importers.registry import Imported, Importer, Library, Stated
 
@@ -34,17 +33,15 @@ def sheet_summary(sheet: Imported | None) -> dict[str, Any]:
     return {"changes": sheet.changes, "problems": sheet.problems}
 
 
-def say_sheet(sheet: Imported | None) -> None:
+def sheet_paragraphs(sheet: Imported | None) -> list[str]:
     if sheet is None or sheet.changes is None:
-        return
-    say("\nChanges in the table:" if sheet.changes else "\nThe table holds no changes.")
+        return []
+    changes = ["Changes in the table:" if sheet.changes else "The table holds no changes."]
     for change in sheet.changes:
         if change.action != "table":
             rules = f" ({', '.join(change.rules)})" if change.rules else ""
-            say(f"  {change.action.capitalize()} {change.what}{rules}")
+            changes.append(f"{change.action.capitalize()} {change.what}{rules}")
         elif change.rows is not None:
-            say(f"  Of {change.rows:,} rows, {change.changed:,} get another outcome.")
-    if sheet.problems:
-        say("\nProblems to settle before these rules are used:")
-    for problem in sheet.problems:
-        say(f"  {problem}")
+            changes.append(f"Of {change.rows:,} rows, {change.changed:,} get another outcome.")
+    problems = ["Problems to settle before these rules are used:", *map(str, sheet.problems)]
+    return ["\n  ".join(changes), "\n  ".join(problems) if sheet.problems else ""]

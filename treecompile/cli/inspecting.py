@@ -6,28 +6,50 @@ from typing import Annotated, Any
 import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command
-from treecompile.cli.options import READING, SPLITTING, table_file, takes, training_options
-from treecompile.cli.printing import figure, say_json, say_model, say_rules, say_table, summary
+from treecompile.cli.options import READING, SPLITTING, flag, table_file, takes, training_options
+from treecompile.cli.printing import (
+    figure,
+    formula_lines,
+    heading,
+    say,
+    say_if_cut_short,
+    say_json,
+    say_rules,
+    say_table,
+    summary,
+)
 from treecompile.errors import TreecompileError, log
 
 
 @command("show")
 def show(
     rules: shared.Rules,
+    tree: Annotated[bool, flag("--tree", "As a tree, with each condition once.")] = False,
     merge: shared.Merge = False,
     limit: shared.Limit = 200,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Print the rules with their figures."""
+    """Print the rules with their statistics, as a table or as a tree."""
+    from treecompile.cli.tree_view import tree_lines
+    from treecompile.ir.bodies import Policy
     from treecompile.rules.table import merged_records, records
 
+    if tree and (merge or as_json):
+        raise TreecompileError("--tree cannot go with --merge or --json.")
     model = tc.load(rules).ruleset
     if as_json:
         say_json(summary(model) | {"rules": (merged_records if merge else records)(model)})
     elif merge:
         say_rules(model, merged_records(model), limit)
+    elif tree:
+        say("\n".join([heading(model), "", *tree_lines(model, limit), *formula_lines(model)]))
+        say_if_cut_short(model.rule_count, limit)
+    elif isinstance(model.body, Policy):
+        say(f"{heading(model)}\n")
+        say_rules(model, records(model), limit)
     else:
-        say_model(model, limit)
+        say(heading(model))
+        say("For rules that a person can read, use distill. To list the leaves, export a .csv.")
 
 
 @command("splits", splitting=SPLITTING, reading=READING, database=shared.DATABASE)

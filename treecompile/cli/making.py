@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import treecompile as tc
 from treecompile.cli import options as shared
 from treecompile.cli.app import command, fail_unless
-from treecompile.cli.importing import imported, say_sheet, sheet_summary
+from treecompile.cli.importing import imported, sheet_paragraphs, sheet_summary
 from treecompile.cli.options import READING, TRAINING, argument, table_file, takes, training_options
+from treecompile.cli.overview import next_steps, say_overview
 from treecompile.cli.paths import protect, protect_rules
-from treecompile.cli.printing import say, say_json, say_model, summary
+from treecompile.cli.printing import say_json, summary
 from treecompile.files import write_all
 from treecompile.importers.registry import MODEL_FILES, Imported, importer_for
 
@@ -91,6 +92,6 @@ def _save_and_show(
     if as_json:
         say_json(summary(model) | {"files": [str(output)]} | sheet_summary(sheet))
     else:
-        say_model(model)
-        say_sheet(sheet)
-        say(f"\nWrote {output}.")
+        steps = {"Write and check the code": ["build", output]}
+        closing = [f"Wrote {output}.", next_steps(model, output, steps)]
+        say_overview(model, [*sheet_paragraphs(sheet), *closing])

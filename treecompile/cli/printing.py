@@ -1,6 +1,7 @@
 """Results on standard output: tables for people, and JSON for programs."""
 
 import math
+import shutil
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,6 @@ _SHOWN = {
 }
 _BUILT_IN = ("development", "holdout")
 _PIPED_WIDTH = 130
-_RULES_AT_A_GLANCE = 60
 
 
 def say(text: object = "") -> None:
@@ -55,7 +55,15 @@ def figure(name: str, value: Any) -> str:
     return f"{value:,.0f}" if isinstance(value, int) or 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def screen_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
+
+
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    say(table_text(header, rows, text_columns))
+
+
+def table_text(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
     """The first `text_columns` are aligned left, and the figures after them right."""
     from rich import box
     from rich.console import Console
@@ -71,19 +79,36 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns
         table.add_column(cell(name), justify="left" if is_text else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(cell, row))
-    end_progress()
-    Console(width=None if sys.stdout.isatty() else max(_PIPED_WIDTH, 14 * len(header))).print(table)
+    width = screen_width() if sys.stdout.isatty() else max(_PIPED_WIDTH, 14 * len(header))
+    console = Console(width=width, color_system=None)
+    with console.capture() as captured:
+        console.print(table)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 def say_rules(model: "RuleSet", records: list[dict[str, Any]], limit: int) -> None:
-    if len(records) > limit:
-        log.warning("Showing %d of %s rules. For all: show --limit.", limit, f"{len(records):,}")
+    say_if_cut_short(len(records), limit)
+    say(rules_table(model, records[:limit]))
+
+
+def say_if_cut_short(rules: int, limit: int) -> None:
+    if rules > limit:
+        log.warning("Showing %d of %s rules. For all: show --limit.", limit, f"{rules:,}")
+
+
+def rules_table(model: "RuleSet", records: list[dict[str, Any]]) -> str:
+    """The formulas of any derived columns follow it."""
     headings = _headings(model)
     names = [name for name in records[0] if name in headings]
-    rows = [[figure(name, record[name]) for name in names] for record in records[:limit]]
+    rows = [[figure(name, record[name]) for name in names] for record in records]
     for row in rows:
         row[1] = row[1].replace(" AND ", "\nAND ")
-    say_table([headings[name] for name in names], rows, text_columns=3)
+    table = table_text([headings[name] for name in names], rows, text_columns=3)
+    return "\n".join([table, *formula_lines(model)])
+
+
+def formula_lines(model: "RuleSet") -> list[str]:
+    return [f"{name} = {model.columns[name].formula}" for name in model.formulas]
 
 
 def _headings(model: "RuleSet") -> dict[str, str]:
@@ -119,26 +144,16 @@ def summary(model: "RuleSet") -> dict[str, Any]:
     }
 
 
-def say_model(model: "RuleSet", limit: int = _RULES_AT_A_GLANCE) -> None:
+def heading(model: "RuleSet") -> str:
     from treecompile.ir.bodies import Policy
-    from treecompile.rules.table import records
 
+    if isinstance(model.body, Policy):
+        size = "1 rule" if model.rule_count == 1 else f"{model.rule_count:,} rules"
+    else:
+        size = f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves"
     samples = "".join(
         f", {each.rows:,} " + (f"{name} rows" if name in _BUILT_IN else f"rows of {name}")
         for name, each in model.evidence.items()
     )
-
-    def say_heading(size: str) -> None:
-        say(f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}")
-        if model.caveat:
-            say(model.caveat)
-
-    if isinstance(model.body, Policy):
-        say_heading("1 rule" if model.rule_count == 1 else f"{model.rule_count:,} rules")
-        say()
-        say_rules(model, records(model, brief=True), limit)
-        for name in model.formulas:
-            say(f"{name} = {model.columns[name].formula}")
-    else:
-        say_heading(f"a sum of {len(model.body.trees):,} trees with {model.rule_count:,} leaves")
-        say("For rules that a person can read, use distill. To list the leaves, export a .csv.")
+    first = f"{model.target.name}: {size}{samples}, fingerprint {model.fingerprint}"
+    return f"{first}\n{model.caveat}" if model.caveat else first

@@ -93,8 +93,7 @@ class _Step:
 
         self.revision.save(model.ruleset)
         change, path = model.ruleset.history[-1], self.revision.path
-        every = records(model.ruleset, brief=not self.as_json)
-        new = [record for record in every if record["id"] in change.rules]
+        new = [record for record in records(model.ruleset) if record["id"] in change.rules]
         if self.as_json:
             written = {"fingerprint": model.fingerprint, "files": [str(path)]}
             say_json(written | {"changes": [change], "rules": new})

@@ -51,9 +51,9 @@ def named_blanks(column: Column) -> list[str]:
     return [text for text in column.reading.blanks if text == "None" and column.kind == "text"]
 
 
-def notation(model: RuleSet, rules: Iterable[Sequence[Box]], brief: bool = False) -> Iterator[str]:
-    """Each rule's conditions. `brief` leaves out the blanks and categories that the data lacked."""
-    worded = lru_cache(4096)(lambda test: clause(test, model.columns[test.column], brief))
+def notation(model: RuleSet, rules: Iterable[Sequence[Box]]) -> Iterator[str]:
+    """Each rule's conditions."""
+    worded = lru_cache(4096)(lambda test: clause(test, model.columns[test.column]))
     for boxes in rules:
         texts = [" AND ".join(map(worded, box.values())) for box in boxes]
         if len(texts) > 1:
@@ -63,6 +63,7 @@ def notation(model: RuleSet, rules: Iterable[Sequence[Box]], brief: bool = False
 
 
 def clause(condition: Condition, column: Column, brief: bool = False) -> str:
+    """`brief` leaves out the blanks and categories that the data lacked."""
     name, listed = column.name, listing(condition, column)
     blanks = named_blanks(column) if condition.missing else []
     named = [f"{name} = {literal(text)}" for text in blanks]

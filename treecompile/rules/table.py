@@ -26,14 +26,12 @@ _FOR_CLASSES = ("covered", "correct", "coverage", "support", "confidence", "lift
 _FOR_NUMBERS = ("covered", "coverage", "support", "mean", "sd", "cv", "low", "high")
 
 
-def records(
-    model: RuleSet, evidence: Mapping[str, Evidence] | None = None, brief: bool = False
-) -> list[dict[str, Any]]:
+def records(model: RuleSet, evidence: Mapping[str, Evidence] | None = None) -> list[dict[str, Any]]:
     """Figures are the model's own unless others are given. Each other sample's name is a prefix."""
     is_own, evidence = evidence is None, model.evidence if evidence is None else evidence
     columns: dict[str, Sequence[Any]] = {
         "id": [rule.id for rule in model.rules],
-        "when": list(notation(model, model.alternatives(), brief)),
+        "when": list(notation(model, model.alternatives())),
         "then": [rule.then for rule in model.rules],
     }
     samples = {"": evidence.get(model.current)}
