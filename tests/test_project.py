@@ -48,6 +48,7 @@ def replayed(session):
 def test_the_docs_run_as_written(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     variables = {}
 
     def current(block):
@@ -60,8 +61,14 @@ def test_the_docs_run_as_written(page, tmp_path, monkeypatch):
     if REWRITE:
         page.write_text(text)
     assert text == page.read_text()
-    for link in re.findall(r"\]\((?!http|#)([^)#]+)", BLOCK.sub("", text)):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", text)):
+        linked = page.parent / link if link else page
+        assert linked.exists() and (not anchor or anchor in anchors_of(linked)), (link, anchor)
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_the_readme_quotes_the_example():
