@@ -23,7 +23,7 @@ def tradeoff(
     money: dict[str, Any],
     reading: dict[str, Any],
     database: dict[str, Any],
-    data: Annotated[str | None, argument("[DATA]", "Default: the figures in RULES.")] = None,
+    data: Annotated[str | None, argument("[DATA]", "Default: the statistics in RULES.")] = None,
     event: Annotated[str | None, takes("CLASS", "The class whose rate is cut.")] = None,
     output: Annotated[Path | None, takes("FILE", "A chart to draw: .svg or .png.", *OUTPUT)] = None,
     limit: Annotated[int, takes("N", "About the most cut-offs to show.", least=2)] = 40,

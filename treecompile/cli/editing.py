@@ -17,7 +17,7 @@ EDITS = {
     "otherwise": option(list[str], "OUTCOME", "With --decide or --share: the outcome of the rest."),
     **GAINS,
     "release": option(list[str], "RULES", "In deciding: drop their hand-set outcomes; * for all."),
-    "move": option(list[str], "COLUMN=OLD:NEW", "Move a cut-off in every rule that has it."),
+    "move": option(list[str], "COLUMN=OLD:NEW", "Move a threshold in every rule that has it."),
     "outcome": option(list[str], "RULE=OUTCOME", "Change a rule's outcome."),
     "override": option(list[str], "CONDITION", "A SQL condition, tried before all the rules."),
     "then": option(list[str], "OUTCOME", "The override's outcome."),
@@ -30,7 +30,7 @@ EDITS = {
     "blank": option(list[str], "COLUMN=TEXT", "Take this text for a missing value."),
     "exact": option(list[str], "COLUMNS", "Take a value that only looks like a known one as new."),
     "rename": option(list[str], "OLD=NEW", "Read a column by another name. It is done last."),
-    "refresh": option(bool, None, "Carry the table's figures, as a new sample.", "--refresh"),
+    "refresh": option(bool, None, "Measure the rules again, as a new sample.", "--refresh"),
     "name": option(list[str], "TEXT", "With --refresh: the sample's name."),
     "drop_sample": option(list[str], "NAME", "Take out a sample that was added by mistake."),
     "target": option(list[str], "COLUMN", "With --refresh: the column of real outcomes."),
@@ -49,10 +49,10 @@ WORDS = {
     ),
     "reason_codes": option(list[str], "COLUMN=CODE", "That reason's code.", "--reason-code"),
     "blank_reasons": option(
-        list[str], "COLUMN=TEXT", "Its words when the column is blank.", "--blank-reason-text"
+        list[str], "COLUMN=TEXT", "Its words when the value is missing.", "--blank-reason-text"
     ),
     "blank_reason_codes": option(
-        list[str], "COLUMN=CODE", "Its code when the column is blank.", "--blank-reason-code"
+        list[str], "COLUMN=CODE", "Its code when the value is missing.", "--blank-reason-code"
     ),
     "directions": option(
         list[str], "COLUMN=up|down", "How the event's rate should move as it rises.", "--direction"
@@ -90,7 +90,7 @@ def edit(
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Decide by rate, share or gain, move a cut-off, override, read, refresh or label."""
+    """Decide by rate, share or gain, move a threshold, override, refresh or label."""
     edits, words, note = _once(edits), _once(words), "; ".join(notes or ())
     if not edits.keys() - {"new_decision"} and not words:
         raise TreecompileError("Name an edit. treecompile edit --help lists them.")
@@ -235,7 +235,7 @@ def _moves(model: "tc.Model", entries: list[str]) -> list[tuple[str, Any, Any]]:
         old, new = number(":".join(parts[:half])), number(":".join(parts[half:]))
         if any((column, old) == (earlier, end) for earlier, _, end in moves):
             raise TreecompileError(
-                f"--move {entry} would also move the cut-off that an earlier --move put there. "
+                f"--move {entry} would also move the threshold that an earlier --move put there. "
                 "Give it first."
             )
         moves.append((column, old, new))

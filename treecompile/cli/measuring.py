@@ -32,7 +32,7 @@ def evaluate(
     from treecompile.rules.samples import with_grouping
 
     if save and by is None:
-        raise TreecompileError("--save needs --by. To keep a sample's figures, use validate.")
+        raise TreecompileError("--save needs --by. To keep a sample's statistics, use validate.")
     revision, model = Revision(rules, output=None, data=None, force=False), tc.load(rules)
     result = model.evaluate(table_file(data, reading), by=by, **database)
     if save and result.grouping:
@@ -108,7 +108,7 @@ def monitor(
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Compare new rows with the figures in the rules file."""
+    """Compare new rows with the statistics in the rules file."""
     from treecompile.document.wording import Wording
     from treecompile.monitor.page import check_output
     from treecompile.monitor.words import headlines

@@ -72,7 +72,7 @@ SQL = {
     "table": option(str, "NAME", "SQL: the table to read."),
     "keep": option(list[str], "COLUMNS", "SQL: columns to pass on, or *."),
     "outputs": option(
-        list[str], "NAMES", "SQL: prediction, rule_id, probability, reasons, reason_codes, figures."
+        list[str], "NAMES", "SQL: prediction, rule_id, probability, reasons, confidence and others."
     ),
     "form": option(
         str, "NAME", "SQL: expression, select, view, function, column, dbt-macro or dbt-model."

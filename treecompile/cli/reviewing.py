@@ -67,7 +67,9 @@ def check(
     found, words = model.check(table_file(data, reading), min_rows), Wording(model.ruleset)
     limits = [limit] if (limit := unranked(words)) else []
     if not data and not model.ruleset.evidence:
-        limits.append("The rules have no figures, so weak rules were not looked for. Pass --data.")
+        limits.append(
+            "The rules have no statistics, so weak rules were not looked for. Pass --data."
+        )
     if as_json:
         worded = [asdict(each) | {"message": finding_sentence(words, each)} for each in found]
         held = {each.name: each.direction for each in proved_directions(model.ruleset, found)}

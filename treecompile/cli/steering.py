@@ -36,7 +36,7 @@ def split(
         str | None, takes("VALUE", "The first side goes up to this number, or this date.")
     ] = None,
     values: Annotated[list[str] | None, takes("A,B", "The first side's values.")] = None,
-    blanks: Annotated[bool, flag("--blanks", "The first side takes the blanks.")] = False,
+    blanks: Annotated[bool, flag("--blanks", "The first side takes the missing values.")] = False,
     min_leaf: MinLeaf = None,
 ) -> None:
     """Split a rule: where it is best, on a column, or where you say."""

@@ -55,7 +55,7 @@ class Editing(ModelBase):
         table: str | None = None,
         note: str = "",
     ) -> Self:
-        """Move a cut-off in every rule that has it."""
+        """Move a split's threshold in every rule that has it."""
         return self._edited(
             edits.move_cutoff(self.ruleset, column, old, new, note), data, db, table
         )
