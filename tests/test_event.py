@@ -104,6 +104,23 @@ def test_every_rule_of_a_list_has_reasons_that_hold_for_all_its_rows(applicants)
     }
 
 
+def test_an_adverse_rule_of_a_list_has_its_reasons_before_it_is_measured(applicants):
+    listed = tc.from_sql(
+        "CASE WHEN score <= 80 AND age < 25 THEN 'reject' "
+        "WHEN score > 50 AND age > 30 THEN 'admit' ELSE 'admit' END"
+    ).describe(event="reject")
+    expected = {"reject": ["score ≤ 80", "age < 25"], "admit": []}
+    assert listed.ruleset.body.listed and not listed.ruleset.evidence
+    assert reasons_by_outcome(listed, applicants) == expected
+    assert reasons_by_outcome(listed.refresh(applicants, "result"), applicants) == expected
+
+
+def test_an_override_has_its_reasons_though_it_drops_the_statistics(model, applicants):
+    edited = model.describe(event="reject").override("age < 20", "reject")
+    young = applicants[applicants["age"] < 20]
+    assert reasons_by_outcome(edited, young) == {"reject": ["age < 20"]}
+
+
 def test_check_says_what_it_can_without_an_event(model, applicants, tmp_path):
     neutral = model.describe(directions={"score": "up"})
     found = [(each.kind, each.column, each.rows) for each in neutral.check(applicants)]

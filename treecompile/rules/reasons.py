@@ -17,7 +17,7 @@ from treecompile.ir.conditions import Condition
 from treecompile.ir.head import Floats
 from treecompile.ir.model import Counts, RuleSet
 from treecompile.ir.tree import Tree
-from treecompile.rules.figures import event_of, severities
+from treecompile.rules.figures import event_of, outcome_levels
 from treecompile.rules.reason_words import MOST_REASONS
 
 Ground = Sequence[Condition]  # what a reason rests on. The row meets at least one of them.
@@ -39,13 +39,16 @@ def grounds(model: RuleSet) -> list[list[Ground]]:
 
 
 def _for_event(model: RuleSet, policy: Policy, event: int) -> list[list[Ground]]:
-    severity, evidence = severities(model), model.current_evidence
-    if not severity or evidence is None or evidence.counts is None:
-        return [[] for _ in policy.rules]
-    rates = _rates(policy.tree, evidence.counts[len(policy.listed) :])
+    """A listed rule's conditions all count. Only rates can tell which of a leaf's do."""
+    tree, evidence, levels = policy.tree, model.current_evidence, outcome_levels(model)
     ranked = [_each(boxes[0]) if len(boxes) == 1 else [] for boxes in policy.listed]
-    ranked += _raising(policy.tree, rates, [event] * len(policy.tree.leaves))
-    return [own if level else [] for own, level in zip(ranked, severity, strict=True)]
+    if evidence is None or evidence.counts is None:
+        ranked += [[] for _ in tree.leaves]
+    else:
+        rates = _rates(tree, evidence.counts[len(policy.listed) :])
+        ranked += _raising(tree, rates, [event] * len(tree.leaves))
+    pairs = zip(policy.rules, ranked, strict=True)
+    return [own if levels.get(rule.then) else [] for rule, own in pairs]
 
 
 def _for_own_outcome(model: RuleSet, policy: Policy) -> list[list[Ground]]:
