@@ -170,3 +170,12 @@ def test_a_sample_is_added_in_the_database(engine, policy):
     table = engine.load(dict.fromkeys(INPUTS, "number") | {"y": "text"}, rows.to_dict("records"))
     there = policy.validate(db=engine.db, table=table, name="Q1")
     assert there.rules().equals(policy.validate(rows, name="Q1").rules())
+
+
+def test_a_rule_that_gives_zero_keeps_its_statistics_in_the_file(tmp_path):
+    rows = pd.DataFrame({"x": range(30), "y": np.arange(30) * 0.7})
+    model = tc.from_sql("CASE WHEN x > 5 THEN 10 ELSE 0 END").refresh(rows, target="y")
+    model.save(tmp_path / "rules.json")
+    loaded = tc.load(tmp_path / "rules.json")
+    assert loaded.fingerprint == model.fingerprint
+    assert loaded.rules()["covered"].tolist() == [24, 6]

@@ -62,7 +62,7 @@ def for_target(model: RuleSet, cells: Cells, name: str) -> RuleSet:
     outcomes = tuple(each for each in model.outcomes if each is not None)
     if cells.kind == "number" and len(labels) > 10 and all(type(each) is int for each in outcomes):
         goal = Target(name, label=target.label, unit=target.unit)
-        rules = [changed(rule, then=float(rule.then)) if rule.then else rule for rule in untrained]
+        rules = [r if r.then is None else changed(r, then=float(r.then)) for r in untrained]
         if target.event is not None:
             log.warning("%r is a number, so %r is no longer the event.", name, target.event)
     else:
