@@ -67,6 +67,7 @@ def test_words_are_edits_but_not_behaviour(plain, tmp_path):
         ({"reasons": {"y": "No"}}, "is the target"),
         ({"reasons": {"incme": "No"}}, "column 'incme'"),
         ({"reasons": "No"}, "as a dict"),
+        ({"values": {"b": "No"}}, "values of 'b' as a dict"),
     ],
 )
 def test_bad_words(worded, words, message):

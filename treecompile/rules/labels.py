@@ -70,6 +70,10 @@ def _day(value: object) -> str:
 
 def _words(option: str, column: Column | Target, words: Any) -> str | dict[str, str]:
     if option == "values":
+        if not hasattr(words, "items"):
+            raise TreecompileError(
+                f"Give the values of {column.name!r} as a dict, from each value to its name."
+            )
         names = column.value_names | {str(value): str(name) for value, name in words.items()}
         if len(set(names.values())) < len(names):
             raise TreecompileError(f"Two values of {column.name!r} would have the same name.")
