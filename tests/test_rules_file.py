@@ -55,7 +55,7 @@ def test_figures_do_not_survive_a_change_by_hand(credit_model, tmp_path, caplog)
     leaf = file["tree"][-1]
     leaf["then"] = "good" if leaf["then"] == "bad" else "bad"
     assert model_of(file).rules()["covered"].isna().all()
-    assert "figures dropped" in caplog.text
+    assert "statistics dropped" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_an_edit_names_the_samples_that_it_costs(policy, caplog):
     with caplog.at_level(logging.WARNING, "treecompile"):
         edited = model.override("noise > 2", "refer", data=loans(3000, 0))
     assert list(edited.ruleset.evidence) == ["development", "holdout"]
-    assert "figures of 'Q1' no longer hold" in caplog.text
+    assert "statistics of 'Q1' no longer hold" in caplog.text
     on_later_rows = model.override("noise > 2", "refer", data=loans(500, 1))
     assert list(on_later_rows.ruleset.evidence) == ["Q1"]
 

@@ -60,9 +60,9 @@ def check_summaries(file: stored.RulesFile, model: RuleSet) -> None:
     shape = [classes] * len(model.outcomes) if classes else []
     for group in (group for grouping in file.groups for group in grouping.groups):
         if [*map(len, group.counts)] != shape or not (classes or group.means):
-            raise fault(f"the figures of {group.value!r} do not fit the rules", "$.groups")
+            raise fault(f"the statistics of {group.value!r} do not fit the rules", "$.groups")
     if file.tradeoff and not file.tradeoff.adds_up():
-        raise fault("the figures of the cut-offs do not add up", "$.tradeoff")
+        raise fault("the statistics of the cut-offs do not add up", "$.tradeoff")
 
 
 def check_profile(profile: Profile, model: RuleSet) -> None:

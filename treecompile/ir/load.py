@@ -94,7 +94,7 @@ def _model(file: stored.RulesFile) -> RuleSet:
     check_spellings(model)
     has_figures = file.data or file.cross_validation or file.groups or file.tradeoff
     if has_figures and file.fingerprint != model.fingerprint:
-        log.warning("The rules were changed after their figures were measured: figures dropped.")
+        log.warning("The rules were changed after they were measured: statistics dropped.")
         return model
     check_summaries(file, model)
     evidence = {name: _evidence(file, name, leaves) for name in file.data}
@@ -240,7 +240,7 @@ def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:
     for (place, _), figures in zip(leaves, stated, strict=True):
         counts = figures.classes if figures and figures.classes else []
         if not figures or (by_class and (len(counts), sum(counts)) != (classes, figures.rows)):
-            raise fault(f"the {sample} figures are absent or do not add up", place)
+            raise fault(f"the {sample} statistics are absent or do not add up", place)
     if sum(figures.rows for figures in found) % source.rows:
         raise fault("the rules' rows do not add up to this", f"$.data.{sample}.rows")
     has_moments = not classes and any(figures.mean is not None for figures in found)

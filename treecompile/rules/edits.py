@@ -21,22 +21,22 @@ from treecompile.rules.slips import refuse_slip
 
 
 def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) -> RuleSet:
-    """Move a cut-off wherever it appears, keeping whether the bound itself is included."""
+    """Move a threshold wherever it appears, keeping whether the bound itself is included."""
     column = model.columns[find_column(name, model.columns)]
     if column.kind not in ("number", "date"):
-        raise TreecompileError(f"{column.name!r} is {column.kind}, so it has no cut-off.")
+        raise TreecompileError(f"{column.name!r} is {column.kind}, so it has no threshold.")
     as_stated = str if column.kind == "date" else plain
     start, end = to_number(column, as_stated(old)), to_number(column, as_stated(new))
     own = [c for c in model.conditions() if c.column == column.name and isinstance(c, Ranges)]
     shown = sorted({spell_cut(cut)[0] for test in own for cut in apart(test, column).numbers.cuts})
     if start not in shown:
         shown.sort(key=lambda cut: abs(cut - start))
-        cutoffs = [natural(column.kind, cut) for cut in shown]
+        nearest = [natural(column.kind, cut) for cut in shown]
         raise TreecompileError(
-            f"{column.name!r} has no cut-off at {old}. The nearest: {some(cutoffs, 6)}."
+            f"{column.name!r} has no cut-off at {old}. The nearest: {some(nearest, 6)}."
         )
     if not np.isfinite(end):
-        raise TreecompileError(f"A cut-off cannot be {new}.")
+        raise TreecompileError(f"A threshold cannot be {new}.")
 
     def moved(cut: float) -> float:
         value, inclusive = spell_cut(cut)
@@ -50,7 +50,9 @@ def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) 
         numbers, codes, _ = apart(condition, column)  # each code keeps its route
         cuts = [moved(cut) for cut in numbers.cuts]
         if cuts != sorted(set(cuts)):
-            raise TreecompileError(f"At {new}, that cut-off would pass its neighbour in one rule.")
+            raise TreecompileError(
+                f"At {new}, that threshold would pass its neighbour in one rule."
+            )
         return together(changed(numbers, cuts=tuple(cuts)), codes, column)
 
     def takes_values(boxes: Sequence[Box]) -> bool:
@@ -67,7 +69,7 @@ def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) 
     if lost:
         raise TreecompileError(
             f"At {new}, no value could meet what was set by hand: {spelled(lost)}. "
-            "Stop short of the next cut-off, or move that one first."
+            "Stop short of the next threshold, or move that one first."
         )
     what = f"{column.name}: " + " → ".join(literal(natural(column.kind, at)) for at in (start, end))
     change = Change("move", what, model.fingerprint, note, tuple(touched))
@@ -174,8 +176,8 @@ def without_stale_figures(old: RuleSet, new: RuleSet) -> RuleSet:
     """Groups were counted by outcome. Name all that an edit has cost, since findings go with it."""
     if lost := [name for name in old.evidence if name not in new.evidence]:
         log.warning(
-            "The figures of %s no longer hold, and were dropped with any findings and reasons that "
-            "rest on them. To measure again: edit --refresh with the development data, and "
+            "The statistics of %s no longer hold, and were dropped with any findings and reasons "
+            "that rest on them. To measure again: edit --refresh with the development data, and "
             "validate with any other.",
             some(lost),
         )

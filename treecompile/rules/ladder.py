@@ -164,7 +164,7 @@ def _stored(model: RuleSet, event: int) -> Tally:
         return Tally(evidence.source, rates, evidence.covered, counts, counts.astype(np.float64))
     scores = evidence.scores if evidence else None
     if not evidence or not scores or scores.rated != classes[event] or len(classes) > 2:
-        raise TreecompileError("The model's own figures are not enough for this. Give the data.")
+        raise TreecompileError("The model's own statistics are not enough for this. Give the data.")
     rates, rows, events = map(np.array, zip(*scores.by_rate, strict=True))
     counts = np.column_stack([events if at == event else rows - events for at in range(2)])
     return Tally(evidence.source, rates, rows, counts, counts.astype(np.float64), is_coarse=True)

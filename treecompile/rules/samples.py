@@ -49,7 +49,7 @@ def without_sample(model: RuleSet, name: str, note: str) -> RuleSet:
     if name not in added:
         raise unknown("added sample", name, added)
     if name == model.current and len(model.evidence) > 1:
-        raise TreecompileError(f"The rules carry the figures of {name!r}. First refresh them.")
+        raise TreecompileError(f"The rules carry the statistics of {name!r}. First refresh them.")
     kept = {each: evidence for each, evidence in model.evidence.items() if each != name}
     history = (*model.history, Change("drop", name, model.fingerprint, note))
     current = model.current if kept else "development"
