@@ -1,8 +1,8 @@
 """Whether two models decide alike: a proof, a row on which they differ, and who moves."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from treecompile.data.table import Cells, Table
 from treecompile.errors import TreecompileError
 from treecompile.ir.bodies import Policy
-from treecompile.ir.boxes import Box, part_outside
+from treecompile.ir.boxes import Box, narrowed, part_outside
 from treecompile.ir.keys import on_keys
 from treecompile.ir.model import RuleSet
 from treecompile.ir.regions import Regions, witness
@@ -62,17 +62,19 @@ def _of_policies(scorers: tuple[Scorer, Scorer], columns: dict[str, Column]) -> 
         return Difference(True)
     if not derived:
         return _refuted(scorers, _as_table(row, columns))
-    disputed = (part_outside(*each) for each in _disputes(old, new))
+    disputed = (part_outside(*each) for each in _disputes(old, new, tested))
     aimed = rows_aimed_at((box for box in disputed if box is not None), old, new, tested)
     return _first_refuted(scorers, chain([aimed], map(probe_table, models)), columns)
 
 
 def counterexample(old: RuleSet, new: RuleSet, columns: dict[str, Column]) -> dict[str, Any] | None:
-    rows = (witness(part, earlier, columns) for part, earlier in _disputes(old, new))
+    rows = (witness(part, earlier, columns) for part, earlier in _disputes(old, new, columns))
     return next((row for row in rows if row is not None), None)
 
 
-def _disputes(old: RuleSet, new: RuleSet) -> Iterator[tuple[Box, list[Box]]]:
+def _disputes(
+    old: RuleSet, new: RuleSet, columns: dict[str, Column]
+) -> Iterator[tuple[Box, list[Box]]]:
     """Each rule of one is sent through the other. If no part meets another outcome, they agree.
 
     This gives each part that does, with the boxes that take a row before it can get there.
@@ -80,10 +82,45 @@ def _disputes(old: RuleSet, new: RuleSet) -> Iterator[tuple[Box, list[Box]]]:
     if len(new.policy("A proof").listed) > len(old.policy("A proof").listed):
         old, new = new, old  # a tree is quicker to go through than a list
     ours, theirs = Regions(old.policy("A proof")), Regions(new.policy("A proof"))
-    for rule, boxes in enumerate(old.alternatives()):
+    # A row that meets one of these rules gets the same outcome from both models.
+    shared = _shared_first_rules(ours.policy, theirs.policy, columns)
+    for rule, boxes in islice(enumerate(old.alternatives()), shared, None):
         for other, part in (met for box in boxes for met in theirs.meeting(box)):
-            if old.rules[rule].then != new.rules[other].then:
+            if other >= shared and old.rules[rule].then != new.rules[other].then:
                 yield part, ours.before(rule) + theirs.before(other)
+
+
+def _shared_first_rules(old: Policy, new: Policy, columns: dict[str, Column]) -> int:
+    """How many rules, from the first on, have the same conditions and outcome in both."""
+
+    def is_within(boxes: Sequence[Box], others: Sequence[Box]) -> bool:
+        return all(box in others or witness(box, [*others], columns) is None for box in boxes)
+
+    shared = 0
+    for ours, theirs in zip(_as_list(old), _as_list(new), strict=False):
+        has_same_outcome = old.rules[shared].then == new.rules[shared].then
+        if not (has_same_outcome and is_within(ours, theirs) and is_within(theirs, ours)):
+            break
+        shared += 1
+    return shared
+
+
+def _as_list(policy: Policy) -> Iterator[Sequence[Box]]:
+    """Each rule's conditions where the first match wins, so that a last branch needs no test.
+
+    A list of tests on one column each is read back from SQL as a tree. This makes it a list again.
+    """
+    yield from policy.listed
+    tree, children = policy.tree, policy.tree.children()
+    pending: list[tuple[int, Box]] = [(0, {})]
+    while pending:
+        node, box = pending.pop()
+        if node not in children:
+            yield [box]
+            continue
+        *tested, last = children[node]
+        pending.append((last, box))
+        pending += [(child, narrowed(box, [tree.edge(child)])) for child in reversed(tested)]
 
 
 def _have_one_key(old: RuleSet, new: RuleSet) -> bool:
