@@ -13,7 +13,7 @@ from treecompile.errors import TreecompileError
 from treecompile.importers.sql.arithmetic import NUMBERS, exact
 from treecompile.importers.sql.comparisons import COMPARED_BY, Comparisons
 from treecompile.importers.sql.formulas import InexactFormula, ZeroDivisor
-from treecompile.importers.sql.rewriting import rewritten
+from treecompile.importers.sql.rewriting import has_unlike_rounding, rewritten
 from treecompile.importers.sql.shapes import TESTS, arms_of, is_case
 from treecompile.importers.sql.values import NotConstant, refusal
 from treecompile.ir.boxes import Box, is_empty, narrowed
@@ -56,8 +56,7 @@ class Predicates:
         try:
             condition = self.comparisons.condition(node, truth)
         except NotConstant:
-            why = "a condition must compare columns, or formulas of + - * /, or constants"
-            error = refusal(node, why, self.dialect)
+            error = refusal(node, self._why_unreadable(node), self.dialect)
         except InexactFormula as inexact:
             error = inexact
         else:
@@ -72,6 +71,14 @@ class Predicates:
         except TreecompileError as later:
             is_clearer = isinstance(error, ZeroDivisor) and not isinstance(later, InexactFormula)
             raise (error if is_clearer else later) from None
+
+    def _why_unreadable(self, node: Any) -> str:
+        if has_unlike_rounding(node, self.dialect, self.formulas.types):
+            return (
+                f"{self.dialect.name} may not round a half as the rules would. "
+                "Compare the unrounded value with a threshold"
+            )
+        return "a condition must compare columns, or formulas of + - * /, or constants"
 
     def _of_case(self, case: Any, truth: bool, holds: bool) -> list[Box]:
         """A CASE whose results are conditions."""

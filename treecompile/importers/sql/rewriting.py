@@ -46,6 +46,19 @@ def rewritten(test: Any, dialect: Dialect, types: Mapping[str, str]) -> Any:
     return _by_its_divisor(test, dialect)
 
 
+def has_unlike_rounding(test: Any, dialect: Dialect, types: Mapping[str, str]) -> bool:
+    """Whether it compares a constant with a ROUND whose halves may go another way in the engine."""
+    if type(test) not in COMPARISONS:
+        return False
+    sides = [side.unnest() for side in (test.this, test.expression) if side.find(exp.Column)]
+    if len(sides) != 1 or not isinstance(sides[0], exp.Round):
+        return False
+    try:
+        return not _rounds_alike(sides[0], dialect, types)
+    except NotConstant:
+        return False
+
+
 def _choices(test: Any, dialect: Dialect) -> Iterator[Any]:
     """The outermost ones. A formula says for itself that NaN and a zero divisor are blanks."""
     pending = list(test.iter_expressions()) if isinstance(test, exp.Predicate) else [test]
