@@ -102,6 +102,7 @@ def test_null_is_treated_as_sql_treats_it(seed, tmp_path):
         ("CASE WHEN a > 1 THEN a * 2 END", r"`a \* 2`"),
         ("CASE WHEN a > 1 THEN 1 ELSE 'x' END", "mixes"),
         ("CASE WHEN a > THEN 1 END", "does not parse at line 1"),
+        ("CASE WHEN recursion_depth > THEN 1 END", "does not parse at line 1"),
     ],
 )
 def test_what_rules_cannot_say_is_quoted(text, fragment):

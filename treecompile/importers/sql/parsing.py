@@ -65,7 +65,7 @@ def parsed(tokens: list[Token], text: str, dialect: str) -> Any:
         with _quiet():
             (statement,) = Grammar.get_or_raise(dialect).parser().parse(tokens, text)
     except Exception as error:  # noqa: BLE001
-        if "recursion" in str(error).lower():
+        if isinstance(error, RecursionError) or isinstance(error.__cause__, RecursionError):
             raise RecursionError from None
         raise _explained(error, tokens, dialect) from None
     if statement is None:
