@@ -91,7 +91,7 @@ def test_arithmetic_on_other_types_is_refused_if_the_data_shows_them(cells, caus
         ("sqlite", "a / b > 1", "sqlite may divide integers"),
         ("mysql", "a / b > 1", "mysql may divide integers or decimals"),
         ("tsql", "CAST(a AS REAL) / 2 > 1", "single precision"),
-        ("duckdb", "a / b > c", r"zero divisor gives no blank. Divide by NULLIF\(x, 0\)"),
+        ("duckdb", "a / b > c", r"zero divisor gives no missing value. Divide by NULLIF\(x, 0\)"),
         ("duckdb", "a // 2 > 1", "must compare columns, or formulas"),
         ("duckdb", "NULLIF(a, 9) / 2 > 1 OR a / 3 > 1", "same special codes of 'a': 9"),
         ("duckdb", "a = 'x' OR a / 2 > 1", "'a' is not a column of numbers"),

@@ -86,7 +86,7 @@ def watch_for(model: RuleSet) -> Watch:
     baseline = model.current_evidence
     if baseline is None:
         raise TreecompileError(
-            "The rules have no figures to compare with. Run edit --refresh first."
+            "The rules have no statistics to compare with. Run edit --refresh first."
         )
     profile = baseline.profile
     stored = {bins.column: bins for bins in profile.inputs} if profile else {}

@@ -119,5 +119,6 @@ def _unknown(features: Sequence[Feature]) -> TreecompileError:
     names = " and ".join(repr(feature.column) for feature in features)
     return TreecompileError(
         f"CatBoost saves only hashes of the categories of {names}, and some of their labels are "
-        "not known. Pass as data the table that it was trained on, with any blanks filled alike."
+        "not known. Pass as data the table that it was trained on, with any missing values filled "
+        "alike."
     )

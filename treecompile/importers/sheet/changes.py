@@ -56,7 +56,7 @@ def _edits(row: Row, is_override: bool, model: RuleSet) -> Iterator[tuple[Action
 
 
 def _move(old: Condition | None, new: Condition | None, column: Column) -> str | None:
-    """As `edit --move` records it, if one cut-off is all that changed."""
+    """As `edit --move` records it, if one threshold is all that changed."""
     if not isinstance(old, Ranges) or not isinstance(new, Ranges):
         return None
     if (old.lowest, old.missing, len(old.cuts)) != (new.lowest, new.missing, len(new.cuts)):

@@ -54,7 +54,8 @@ class Phrases:
         first, second, *_ = sorted(clause(each, self.column) for each in meanings)
         raise TreecompileError(
             f"{text!r} could mean {first}, or else {second}. Write it as the other cells do, "
-            "with categories in quotes and in their own letter case, and a comma before a blank."
+            "with categories in quotes and in their own letter case, and a comma before the "
+            "words for a missing value."
         )
 
     def _meanings(self, text: str) -> set[Condition]:

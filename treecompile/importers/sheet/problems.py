@@ -30,7 +30,7 @@ class Problem:
     def __str__(self) -> str:
         place = f" at {_listed(self.cells)}" if self.cells else ""
         case = ", ".join(
-            f"{name} is blank" if value is None else f"{name} = {literal(value)}"
+            f"{name} is missing" if value is None else f"{name} = {literal(value)}"
             for name, value in self.example.items()
         )
         text = f"{self.kind.capitalize()}{place}: {self.message}"
@@ -50,7 +50,7 @@ class Inspection:
 
     def problems(self) -> list[Problem]:
         self._note_overrides()
-        self._note_cut_offs_left_behind()
+        self._note_thresholds_left_behind()
         return [*self._gaps(), *self._overlaps(), *self._swaps(), *self._dead_ends()]
 
     def _gaps(self) -> Iterator[Problem]:
@@ -74,7 +74,8 @@ class Inspection:
                 cells += [cell for name in names for cell in self._left_behind(row, name)]
                 message = f"cases that left {row} get no outcome."
                 if any(case.get(name, "") is None for name in names):
-                    message += f" To keep blanks, write {self.words('or_blank', what='…')!r}."
+                    phrase = self.words("or_blank", what="…")
+                    message += f" To keep missing values, write {phrase!r}."
                 yield self._problem("gap", cells, message, case)
 
     def _overlaps(self) -> Iterator[Problem]:
@@ -139,18 +140,18 @@ class Inspection:
             if below := [each.lower.id for each in self.overlaps if each.upper is row]:
                 log.warning("The new %s overrides %s where both apply.", row, _listed(below))
 
-    def _note_cut_offs_left_behind(self) -> None:
-        """In a list, the cases between the old cut-off and the new go to later rows, in silence."""
+    def _note_thresholds_left_behind(self) -> None:
+        """In a list, the cases between the old threshold and the new silently go to later rows."""
         for row in self.rows:
             for name in edited_fields(row):
                 if cells := self._left_behind(row, name):
                     kind = self.columns[name].kind
                     values = [literal(natural(kind, at)) for at in sorted(_lost_cuts(row, name))]
-                    note = "A cut-off of %s was moved in some rows, and is still %s in %s."
+                    note = "A threshold of %s was moved in some rows, and is still %s in %s."
                     log.warning(note, name, " or ".join(values), _listed(cells))
 
     def _left_behind(self, row: Row, name: str) -> list[str]:
-        """The cells that still have a cut-off which this row has lost."""
+        """The cells that still have a threshold which this row has lost."""
         lost = _lost_cuts(row, name) if name in row.box else set()
         others = [each for each in self.rows if lost & _cuts(each.box.get(name))]
         return self._cells(others, [name])

@@ -54,7 +54,7 @@ def _is_one_rule(part: Part) -> bool:
 
 
 def _as_before(rows: list[Row], region: Box, old: Tree, paths: Paths) -> list[Branch]:
-    """The split that parted these rows in the old tree, with its cut-offs where they now are."""
+    """The split that parted these rows in the old tree, with its thresholds where they now are."""
     own = {row: paths[row.was.leaf] for row in rows if row.was}
     if len(rows) < 2 or len(own) < len(rows):
         return []

@@ -50,7 +50,7 @@ def scores_from(stages: Mapping[SparkStage, Any], frame: pd.DataFrame, raw: RawC
     """The last stage's probabilities or estimates."""
     for invalid in raw.invalid:  # Spark would take seconds to refuse these, and print pages
         if any((None if pd.isna(x) else x) in invalid for x in frame[invalid.column].unique()):
-            raise ValueError(f"{invalid.column!r} has blanks or unseen categories")
+            raise ValueError(f"{invalid.column!r} has missing values or unseen categories")
     ml = needs("pyspark.ml.functions", "A Spark model")
     rows = _spark_frame(stages, frame, raw)
     if raw.is_vector:

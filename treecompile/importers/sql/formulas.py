@@ -193,7 +193,7 @@ class Formulas:
         if type(node) is exp.Div and not (
             0 in values[1].null_at or is_nonzero or self._may_divide()
         ):
-            why = f"in {dialect.name} a zero divisor gives no blank. Divide by NULLIF(x, 0)"
+            why = f"in {dialect.name} a zero divisor gives no missing value. Divide by NULLIF(x, 0)"
             raise ZeroDivisor(str(refusal(node, why, dialect)))
         return result
 

@@ -153,5 +153,5 @@ def _say_what_is_assumed(model: RuleSet, sources: Sources, formulas: Formulas) -
     if formulas.rests_on_types:
         log.warning(
             "With no data, formulas are taken to be on integers or doubles. On a DECIMAL column, "
-            "a row that is exactly on a cut may go the other way."
+            "a row that is exactly on a threshold may go the other way."
         )

@@ -28,7 +28,7 @@ _FOLDS: dict[str, Fold] = {
     **dict.fromkeys(_SELECTORS, composites.selected),
     "FrozenEstimator": lambda what, step, matrix: folded(what, step.estimator, matrix),
 }
-_IMPUTE = "Fit again with a SimpleImputer, or with none: most trees take blanks."
+_IMPUTE = "Fit again with a SimpleImputer, or with none: most trees take missing values."
 _REMEDIES_FOR_MIXING = {
     **dict.fromkeys(("KNNImputer", "IterativeImputer"), _IMPUTE),
     **dict.fromkeys(

@@ -26,7 +26,7 @@ def encoded(what: str, encoder: Any, matrix: Matrix) -> Matrix:
         if len(blanks) > 1 or (blanks and feature.is_filled):
             raise refuse(
                 f"{class_name(encoder)} on {feature.column!r}, which tells None from NaN,",
-                "Make all its blanks NaN, and fit again.",
+                "Make all its missing values NaN, and fit again.",
             )
         levels = [level for level in categories.tolist() if not pd.isna(level)]
         own = slice(sum(widths[:place]), sum(widths[: place + 1]))
