@@ -14,6 +14,7 @@ _UNIT = r"(?:[$€£¥₫₹₩₽đ%]|US\$|R\$|USD|EUR|GBP|VND|CHF)"
 _DRESSED = re.compile(rf"([-+]?)\s*{_UNIT}?\s*([-+]?)([0-9.,][0-9.,'’\seE+-]*?)\s*{_UNIT}?(-?)")
 _SYMBOL = re.compile(rf"{_UNIT}|[.,'’()−\s]")
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_TOO_LONG = 60  # characters, for a number with symbols
 
 
 def plain_pattern(mark: str) -> str:
@@ -67,7 +68,7 @@ def mark_votes(texts: Iterable[str]) -> Counter[str]:
 
 def _undressed(text: str) -> tuple[int, str]:
     """The sign and the digits, without currency, percent or an accountant's brackets."""
-    if len(text) >= 60:
+    if len(text) >= _TOO_LONG:
         return 1, ""
     is_bracketed = text.startswith("(") and text.endswith(")")
     parts = _DRESSED.fullmatch((text[1:-1] if is_bracketed else text).replace("−", "-"))

@@ -82,7 +82,11 @@ def _check_extent(last_column: bytes, last_row: int, filled: int) -> None:
 
 
 def _place(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1])) - 1
+    """A column's index from its letters: A is 0, and AA is 26."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number - 1
 
 
 def _elements(archive: zipfile.ZipFile, part: str, path: str) -> list[ElementTree.Element]:

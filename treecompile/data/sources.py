@@ -133,7 +133,7 @@ def _copy_rows(path: Path, magic: bytes, name: str, body: Path) -> Layout:
             empty_row = re.compile(rf"\n[ \t{layout.delimiter}]+(?=\n|\Z)")
             text.seek(0)
             with body.open("w", encoding="utf-8", newline="\n") as out:
-                list(islice(text, layout.first_row))
+                list(islice(text, layout.first_row))  # skips the titles and the header
                 while lines := text.read(_HEAD) + text.readline():
                     out.write(empty_row.sub("\n", f"\n{lines}")[1:])
     except UnicodeError:

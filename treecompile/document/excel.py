@@ -47,6 +47,7 @@ _STYLES = {
     "number": _FIGURE | {"num_format": "#,##0.00##"},
     "share": _FIGURE | {"num_format": "0.0%"},
 }
+_A4 = 9  # Excel's number for that paper
 _FIELD_WIDTH, _FIGURE_WIDTH, _PROSE_COLUMNS = 24, 14, 6
 _LINE_CHARACTERS = {"header": 17, "text": 17, "rule": 17, "outcome": 17, "figure_header": 10}
 
@@ -58,7 +59,7 @@ def to_excel(
     words, document = outline.words, compose(outline, merge)
     figures = _figure_columns(words, outline.measures)
     with needs("xlsxwriter", "An Excel workbook").Workbook(content, {"in_memory": True}) as book:
-        created = datetime.fromisoformat("2000-01-01")
+        created = datetime.fromisoformat("2000-01-01")  # equal rules must give equal bytes
         book.set_properties({"title": document.title, "created": created})
         styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         for name in outline.sheets:
@@ -75,7 +76,7 @@ class _Sheet:
     def __init__(self, book: Any, name: str, styles: dict[str, Any], document: Document) -> None:
         self.sheet, self.styles, self.row = book.add_worksheet(name), styles, 0
         self.sheet.set_landscape()
-        self.sheet.set_paper(9)
+        self.sheet.set_paper(_A4)
         self.sheet.fit_to_pages(1, 0)
         self.sheet.hide_gridlines(2)
         self.sheet.set_footer(f"&L{document.footer}&R&P")

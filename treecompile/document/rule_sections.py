@@ -146,7 +146,9 @@ def _table_figures(words: Wording, measures: Measures) -> dict[str, list[str]]:
             columns |= followed(model.current)
         if measures.goes_by_rate and not model.target.decisions:
             columns[words("times")] = [words.fixed(measure.extra) for measure in sample]
-    return columns | followed([*model.unseen][-1]) if model.unseen else columns
+    if model.unseen:
+        columns |= followed([*model.unseen][-1])
+    return columns
 
 
 def short_list(words: Wording) -> Iterator[Block]:

@@ -185,7 +185,8 @@ class Ensemble:
         total, blocks = sum(part.weight for part in parts), []
         for part in parts:
             signs = np.diag([-1.0 if part.falls(at) else 1.0 for at in range(part.scores)])
-            signs = signs @ [[-0.5], [0.5]] if part.scores == 2 else signs
+            if part.scores == 2:  # the difference tells the two classes apart
+                signs = signs @ [[-0.5], [0.5]]
             blocks.append(signs * part.weight / total * self.head.scores(part.scale / part.divisor))
         factors = np.concatenate(blocks)  # scores x pooled scores
         firsts = (np.abs(factors).argmax(1)[[*self.first_score]]).tolist()

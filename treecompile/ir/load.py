@@ -227,9 +227,8 @@ def _ensemble(total: stored.Sum, target: Target, columns: Columns) -> tuple[Ense
     first_score = tuple(member.score for member in total.trees)
     are_weighed = all(member.weights for member in total.trees)
     weights = tuple(np.array(member.weights) for member in total.trees if are_weighed)
-    return Ensemble(
-        tuple(trees), tuple(values), first_score, tuple(total.base), head, weights
-    ), leaves
+    ensemble = Ensemble(tuple(trees), tuple(values), first_score, tuple(total.base), head, weights)
+    return ensemble, leaves
 
 
 def _evidence(file: stored.RulesFile, sample: str, leaves: Leaves) -> Evidence:

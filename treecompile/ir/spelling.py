@@ -97,7 +97,8 @@ def _one_bound(test: Test, column: Column) -> Ranges:
     bound = under if on is None else on
     assert bound is not None
     number = bound if type(bound) is float else to_number(column, bound)
-    cut, lowest = below(number) if on is None else number, test.above is test.at_least is None
+    cut = below(number) if on is None else number
+    lowest = test.above is None and test.at_least is None
     return Ranges(column.name, (cut + 0.0,), lowest, test.missing)
 
 

@@ -58,8 +58,9 @@ def with_bands(
             what = f"{edits.find_rule(model, name).then} → {chosen[name]}"
             step = Change("outcome", what, model.fingerprint, change.note, (name,))
             edited = edits.recorded(edited, step)
-    for name, then in change.goal.exceptions.items() if change.goal else ():
-        chosen[name] = edits.find_label("outcome", then, target.decisions)
+    if change.goal:
+        for name, then in change.goal.exceptions.items():
+            chosen[name] = edits.find_label("outcome", then, target.decisions)
 
     def decided(rule: Rule) -> Rule:
         return changed(rule, then=chosen[rule.id] if rule.id in chosen else band_of(target, rule))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,7 @@ def _share(decision: Label, given: object) -> float:
     text = str(given).strip()
     try:
         share = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
-    except (InvalidOperation, ArithmeticError):
+    except ArithmeticError:  # as Decimal raises for a text that is no number
         share = np.nan
     if 0 <= share <= 1:
         return share
@@ -149,8 +149,9 @@ def by_gain(
         gain=float(total),
         plain_gain=float(by_group[:, -1].sum()),
     )
-    for name in (name for name, count in goal.given.items() if not count):
-        log.warning("No row gets %r, as another decision gains as much or more.", name)
+    for name, count in goal.given.items():
+        if not count:
+            log.warning("No row gets %r, as another decision gains as much or more.", name)
     target = changed(target, bounds=goal.bounds)
     curve = tabulated(model, ladder, target, (gains, by_group))
     return _decided(model, target, goal, _gain_words(goal), curve, request, table), table

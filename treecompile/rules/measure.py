@@ -19,14 +19,13 @@ from treecompile.ir.head import Floats
 from treecompile.ir.model import Evidence, RuleSet
 from treecompile.ir.profile import Profile, ScoreProfile
 from treecompile.ir.schema import Column, Target, has_column
-from treecompile.rules.histograms import lists_identifiers
+from treecompile.rules.histograms import LARGEST, lists_identifiers
 from treecompile.rules.performance import class_scores, number_scores, one_hot
 from treecompile.rules.profiles import input_profiles, score_profiles
 from treecompile.score.lookalikes import refuse_lookalikes
 from treecompile.score.scorer import Scorer, scorer_for
 
 MOST_LEVELS_KEPT = 100
-_LARGEST_TARGET = 1e100  # squares of it must add up without overflow
 
 
 def read_for(model: RuleSet, data: Any, with_target: bool = False) -> Table:
@@ -79,7 +78,7 @@ def target_values(table: Table, target: Target) -> Floats:
     cells = table.cells[target.name]
     if not target.classes:
         numbers = cells.values.astype(np.float64)
-        if (worst := np.abs(numbers).max()) > _LARGEST_TARGET:
+        if (worst := np.abs(numbers).max()) > LARGEST:
             raise TreecompileError(f"The target {target.name!r} reaches {worst}. Correct it.")
         return numbers
     codes = cells.codes(target.classes)

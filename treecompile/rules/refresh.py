@@ -16,6 +16,8 @@ from treecompile.rules.labels import described
 from treecompile.rules.measure import labelled, read_all
 from treecompile.rules.samples import measured_on
 
+_MOST_CLASSES = 10  # a target with more distinct numbers is a quantity
+
 
 def refreshed(
     model: RuleSet, data: Any, target: str | None, note: str, event: Label | None, name: str | None
@@ -60,7 +62,8 @@ def for_target(model: RuleSet, cells: Cells, name: str) -> RuleSet:
             f"{some(labels)}. Refresh the rules as they were before --decide."
         )
     outcomes = tuple(each for each in model.outcomes if each is not None)
-    if cells.kind == "number" and len(labels) > 10 and all(type(each) is int for each in outcomes):
+    are_whole = all(type(each) is int for each in outcomes)
+    if cells.kind == "number" and len(labels) > _MOST_CLASSES and are_whole:
         goal = Target(name, label=target.label, unit=target.unit)
         rules = [r if r.then is None else changed(r, then=float(r.then)) for r in untrained]
         if target.event is not None:

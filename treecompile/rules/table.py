@@ -19,8 +19,8 @@ OUTPUTS: tuple[str, ...] = (
     "confidence",
     "event_rate",
     "probability",
+    *REASON_OUTPUTS,
 )
-OUTPUTS += REASON_OUTPUTS
 
 _FOR_CLASSES = ("covered", "correct", "coverage", "support", "confidence", "lift")
 _FOR_NUMBERS = ("covered", "coverage", "support", "mean", "sd", "cv", "low", "high")

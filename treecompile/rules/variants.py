@@ -66,7 +66,7 @@ def _of_rule(
         reasons: dict[str, Reason] = {}
         for ground in own:
             if len(reasons) == MOST_REASONS:
-                continue
+                continue  # a break would skip the yield below
             if unsettled := [t for t in ground if t.column not in is_blank and _is_open(model, t)]:
                 blank = blank_test(model.columns[unsettled[0].column])
                 pending += [(*when, ~blank), (*when, blank)]
