@@ -87,7 +87,7 @@ def test_a_cutoff_moves_in_every_rule_and_leaves_no_stale_figure(policy, credit)
     assert list(moved.rule_ids(probe)) == list(policy.rule_ids(probe.assign(Seniority=cut)))
     assert moved.rules()["covered"].isna().all()
     assert moved.refresh(credit).fingerprint == moved.fingerprint
-    with pytest.raises(tc.TreecompileError, match="no cut-off at 99"):
+    with pytest.raises(tc.TreecompileError, match="no threshold at 99"):
         policy.move_cutoff("Seniority", 99, 3)
 
 

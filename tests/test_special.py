@@ -71,7 +71,7 @@ def test_a_cut_off_moves_past_a_code_and_leaves_it_on_its_route(ages):
     model = tc.train(ages, "bad", special={"Age": [-999, -998, 999]})
     moved = model.move_cutoff("Age", 29, -5000)
     assert moved.predict({"Age": [-6000, -999, -998, 20, 999]}).tolist() == [1, 0, 1, 0, 1]
-    with pytest.raises(tc.TreecompileError, match="no cut-off at 999"):
+    with pytest.raises(tc.TreecompileError, match="no threshold at 999"):
         model.move_cutoff("Age", 999, 998)
 
 

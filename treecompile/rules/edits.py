@@ -33,7 +33,7 @@ def move_cutoff(model: RuleSet, name: str, old: object, new: object, note: str) 
         shown.sort(key=lambda cut: abs(cut - start))
         nearest = [natural(column.kind, cut) for cut in shown]
         raise TreecompileError(
-            f"{column.name!r} has no cut-off at {old}. The nearest: {some(nearest, 6)}."
+            f"{column.name!r} has no threshold at {old}. The nearest: {some(nearest, 6)}."
         )
     if not np.isfinite(end):
         raise TreecompileError(f"A threshold cannot be {new}.")
