@@ -2,8 +2,10 @@
 
 import os
 import signal
+import sqlite3
 import threading
 import time
+from contextlib import closing
 
 import pytest
 from conftest import EMBEDDED
@@ -46,3 +48,23 @@ def test_ctrl_c_cancels_the_query(engine):
         database.ask(f"SELECT MAX(a.n + b.n * c.n + d.n * e.n) AS endless FROM {joined}")
     assert has_started == [True] and comes_to_be(engine, running=False)
     assert [*engine.run(f"SELECT COUNT(*) FROM {table}")[0]] == [1000]
+
+
+def test_a_signal_that_the_program_handles_lets_the_query_finish():
+    heard = []
+    earlier = signal.signal(signal.SIGHUP, lambda number, _: heard.append(number))
+
+    def hang_up():
+        os.kill(os.getpid(), signal.SIGHUP)
+        time.sleep(0.1)
+        return 1
+
+    with closing(sqlite3.connect(":memory:")) as connection, open_database(connection) as database:
+        connection.create_function("hang_up", 0, hang_up)
+        try:
+            assert database.ask("SELECT hang_up()").rows == [(1,)]
+        except KeyboardInterrupt:
+            pytest.fail("the query was cancelled")
+        finally:
+            signal.signal(signal.SIGHUP, earlier)
+    assert heard == [signal.SIGHUP]

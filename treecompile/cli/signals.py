@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from treecompile.data.interrupts import ending_signals
+
 # Those that end a process and come from outside it. No system has them all.
 _ENDING = ("INT", "TERM", "HUP", "QUIT", "BREAK", "ALRM", "USR1", "USR2", "XCPU")
 _TIME_TO_CLEAR_UP = 5  # seconds
@@ -28,6 +30,7 @@ def ending_cleanly() -> Iterator[None]:
         # One that is ignored, as nohup ignores SIGHUP, stays so.
         if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
             signal.signal(number, interrupt)
+            ending_signals.add(number)
     try:
         yield
     finally:

@@ -4,6 +4,7 @@ Python runs a signal's handler only when a driver's C code returns, and a server
 query that nobody waits for. So a second thread hears of the signal at once, and cancels.
 """
 
+import os
 import signal
 import socket
 import threading
@@ -12,7 +13,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
-_ENDING = {getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")}
+ending_signals = {int(signal.SIGINT)}  # a program's own handler of another may mean it to go on
 
 
 def cancelled_on_interrupt(run: Callable[[], T], cancel: Callable[[], None]) -> T:
@@ -23,15 +24,18 @@ def cancelled_on_interrupt(run: Callable[[], T], cancel: Callable[[], None]) -> 
 
     def watch() -> None:
         while numbers := heard.recv(1):
-            if numbers[0] in _ENDING:
+            if earlier >= 0:  # an event loop was listening
+                with suppress(OSError):
+                    os.write(earlier, numbers)
+            if numbers[0] in ending_signals:
                 was_cancelled.set()
                 with suppress(Exception):  # the query may have ended, or its driver have closed
                     cancel()
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
     told.setblocking(False)
     earlier = signal.set_wakeup_fd(told.fileno())
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     try:
         return run()
     finally:
