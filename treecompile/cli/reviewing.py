@@ -74,18 +74,12 @@ def check(
         worded = [asdict(each) | {"message": finding_sentence(words, each)} for each in found]
         held = {each.name: each.direction for each in proved_directions(model.ruleset, found)}
         say_json({"ok": not found, "findings": worded, "limits": limits, "directions": held})
-    elif found:
-        say(
-            "\n".join(
-                [*(f"{each.kind}: {finding_sentence(words, each)}" for each in found), *limits]
-            )
-        )
-    elif limits:
-        say("\n".join(["The checks that could be made found nothing.", *limits]))
     else:
-        say("No findings.")
-    if not as_json and (proved := direction_sentences(words, found)):
-        say(" ".join(proved))
+        lines = [f"{each.kind}: {finding_sentence(words, each)}" for each in found]
+        nothing = "The checks that could be made found nothing." if limits else "No findings."
+        say("\n".join([*(lines or [nothing]), *limits]))
+        if proved := direction_sentences(words, found):
+            say(" ".join(proved))
     fail_unless(not found)
 
 

@@ -1,4 +1,4 @@
-"""Scoring, judging and writing a model. A method imports the heavy libraries that it needs."""
+"""Scoring and judging a model. A method imports the heavy libraries that it needs."""
 
 from __future__ import annotations
 
@@ -10,10 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError
-from treecompile.files import PathLike, write_all
-from treecompile.formats import export, is_exported
-from treecompile.generated import holds_other_data
-from treecompile.ir.save import dumps
+from treecompile.files import PathLike
 from treecompile.ir.schema import Label
 from treecompile.keywords import (
     Algorithm,
@@ -22,8 +19,6 @@ from treecompile.keywords import (
     Columns,
     Criterion,
     Direction,
-    Form,
-    Layout,
     Prune,
     Task,
     given,
@@ -32,6 +27,7 @@ from treecompile.keywords import (
 from treecompile.model.cutoffs import Cutoffs
 from treecompile.model.editing import Editing
 from treecompile.model.steering import Steering
+from treecompile.model.writing import Writing
 from treecompile.remote import in_database
 from treecompile.rules.findings import Finding, findings
 
@@ -44,7 +40,7 @@ if TYPE_CHECKING:
     from treecompile.verify.verifier import Verification
 
 
-class Model(Editing, Steering, Cutoffs):
+class Model(Editing, Steering, Cutoffs, Writing):
     """An immutable set of rules. Wherever it takes `data`, that is a DataFrame or a path."""
 
     def __repr__(self) -> str:
@@ -255,96 +251,3 @@ class Model(Editing, Steering, Cutoffs):
         from treecompile.learn.distill import distill
 
         return Model(distill(self.scorer, data, options))
-
-    @with_spelling_help
-    def to_sql(
-        self,
-        dialect: str = "duckdb",
-        table: str | None = None,
-        keep: Sequence[str] | None = None,
-        outputs: Sequence[str] | None = None,
-        *,
-        form: Form | None = None,
-        name: str | None = None,
-        layout: Layout = "nested",
-        fold_names: bool = False,
-        templates: PathLike | None = None,
-    ) -> str:
-        """A CASE expression or, given a table, a SELECT. `docs/sql.md` explains the options."""
-        options = given(locals())
-        from treecompile.emit.sql.forms import to_sql
-
-        return to_sql(self.ruleset, **options)
-
-    def register(self, connection: Any, name: str = "policy", output: str = "prediction") -> str:
-        """Define a function in a DuckDB or Spark session. Return the SQL that calls it."""
-        from treecompile.remote.register import register
-
-        return register(self.scorer, connection, name, output)
-
-    def to_python(
-        self, batch: bool = False, templates: PathLike | None = None, explain: bool | None = None
-    ) -> str:
-        """`explain` says whether an ensemble's file gives reasons. By default its size decides."""
-        from treecompile.emit.code.python import to_python
-
-        return to_python(self.ruleset, batch, templates, explain=explain)
-
-    @with_spelling_help
-    def export(
-        self,
-        path: PathLike,
-        *,
-        force: bool = False,
-        dialect: str | None = None,
-        table: str | None = None,
-        keep: Sequence[str] | None = None,
-        outputs: Sequence[str] | None = None,
-        form: Form | None = None,
-        name: str | None = None,
-        layout: Layout | None = None,
-        fold_names: bool | None = None,
-        batch: bool | None = None,
-        explain: bool | None = None,
-        package: str | None = None,
-        lang: str | None = None,
-        merge: bool | None = None,
-        templates: PathLike | None = None,
-    ) -> None:
-        """Write code, a document, a picture or the rule table. The suffix picks the format.
-
-        The options up to `fold_names` are those of `to_sql`. `batch`, `explain` and `package` are
-        for code, and `lang` and `merge` for documents. One that does not apply is refused.
-
-        A table or an app's source file that it did not write is replaced only with `force`.
-        """
-        export(self.ruleset, Path(path), force, given(locals(), "path", "force"))
-
-    @with_spelling_help
-    def is_exported(
-        self,
-        path: PathLike,
-        *,
-        dialect: str | None = None,
-        table: str | None = None,
-        keep: Sequence[str] | None = None,
-        outputs: Sequence[str] | None = None,
-        form: Form | None = None,
-        name: str | None = None,
-        layout: Layout | None = None,
-        fold_names: bool | None = None,
-        batch: bool | None = None,
-        explain: bool | None = None,
-        package: str | None = None,
-        lang: str | None = None,
-        merge: bool | None = None,
-        templates: PathLike | None = None,
-    ) -> bool:
-        """Whether the file holds just what `export` would write, given the same options."""
-        return is_exported(self.ruleset, Path(path), given(locals(), "path"))
-
-    def save(self, path: PathLike) -> None:
-        """Write the rules file, from which every output can be made again."""
-        if Path(path).suffix.lower() != ".json" and holds_other_data(Path(path)):
-            raise TreecompileError(f"{path} exists, and is not a rules file. Choose another path.")
-        write_all({Path(path): dumps(self.ruleset)})
