@@ -27,7 +27,7 @@ _FEWEST_PLACES = {"mysql": 4, "snowflake": 6, "redshift": 4}  # that a decimal q
 
 
 def operands_of(node: Any) -> list[Any]:
-    """None at all, unless `operate` knows the node."""
+    """Empty unless `operate` knows the node."""
     if isinstance(node, (*ARITHMETIC, exp.Nullif)):
         return [node.this, node.expression]
     if isinstance(node, _OF_MANY):
@@ -109,7 +109,7 @@ def _operate(node: Any, values: Sequence[Any], dialect: Dialect) -> Any:
         return _on_text(node, known)
     if not all(isinstance(value, int | Fraction | float) for value in known):
         raise NotConstant
-    numbers = [value + 0 if isinstance(value, bool) else value for value in known]
+    numbers = [int(value) if isinstance(value, bool) else value for value in known]
     if isinstance(node, exp.Least | exp.Greatest) and all(map(math.isfinite, numbers)):
         return _widened((min if isinstance(node, exp.Least) else max)(numbers), numbers, dialect)
     if isinstance(node, DIVISIONS):

@@ -45,8 +45,9 @@ def chosen_column(outputs: Outputs, column: str | None) -> CaseColumn:
     is_bare = len(levels[0]) == 1 and not any(each.find(exp.From) for each in selects)
     if is_bare:
         return levels[0][0]
-    for line in filter(None, (stand_in_line(each.sql()) for each in selects)):
-        raise not_run(line)
+    for select in selects:
+        if line := stand_in_line(select.sql()):
+            raise not_run(line)
     raise TreecompileError("The SQL has no column that a CASE works out for each row.")
 
 
@@ -67,10 +68,11 @@ def _cases(levels: list[list[CaseColumn]]) -> list[str]:
     defined = [each for level in levels for each in level if each.output.node is not None]
     for needs_constants in (True, False):
         names: set[str] = set()
-        while (
-            new := {c.label.lower() for c in defined if _is_case(c, names, needs_constants)} - names
-        ):
-            names |= new
+        while True:  # a column that is made from such a column is one too
+            found = {c.label.lower() for c in defined if _is_case(c, names, needs_constants)}
+            if found <= names:
+                break
+            names |= found
         for level in levels:
             cases = {c.label.lower(): c.label for c in level if _is_case(c, names, needs_constants)}
             if cases:

@@ -55,13 +55,12 @@ class Comparisons:
         if isinstance(node, exp.Is):
             return self._is(node, truth != bool(node.args.get("negate")))
         operand, sign, values = self._sides(node)
-        is_null = (None, "") if self.dialect.empty_is_null else (None,)
-        known = [value for value in values if value not in is_null]
+        nulls = (None, "") if self.dialect.empty_is_null else (None,)
+        known = [value for value in values if value not in nulls]
         has_null = len(known) < len(values)
         operand = operand.unnest()
-        if (number := filling(self.dialect.whole_part, operand, self.dialect)) and not is_sum(
-            number
-        ):
+        number = filling(self.dialect.whole_part, operand, self.dialect)
+        if number and not is_sum(number):
             return self._by_codes(number, sign, values, truth)
         if isinstance(operand, exp.Neg) and all(type(value) in (int, float) for value in known):
             operand, sign, known = operand.this, _MIRRORED.get(sign, sign), [-x for x in known]
@@ -92,12 +91,11 @@ class Comparisons:
 
     def _is(self, node: Any, truth: bool) -> Condition:
         value = constant(node.expression)
-        column, fill, _, functions = self._operand(
-            node.this, "number" if value is None else "boolean"
-        )
-        if (value is not None and column.kind != "boolean") or (
-            functions and self.dialect.empty_is_null
-        ):
+        kind: Kind = "number" if value is None else "boolean"
+        column, fill, _, functions = self._operand(node.this, kind)
+        if value is not None and column.kind != "boolean":
+            raise NotConstant
+        if functions and self.dialect.empty_is_null:
             raise NotConstant
         met = one_of(column, [] if value is None else [value], value is None)
         met = met if fill is None else with_missing(met, value is not None and fill in met)

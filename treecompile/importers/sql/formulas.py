@@ -185,14 +185,14 @@ class Formulas:
         try:
             result = self._combined(sign, left, right, is_comparison="compares" in node.meta)
         except Imprecise as how:
-            cast = f"rite a column as {dialect.as_double.format('x')}"
-            may_help = self.purpose == "import" and not self.types
-            remedy = f"Give data, which shows the types, or w{cast}" if may_help else f"W{cast}"
+            cast = dialect.as_double.format("x")
+            remedy = f"Write a column as {cast}"
+            if self.purpose == "import" and not self.types:
+                remedy = f"Give data, which shows the types, or write a column as {cast}"
             raise self._inexact(node, f"{dialect.name} may {how}. {remedy}") from None
         is_nonzero = isinstance(right.formula, float) and right.formula != 0
-        if type(node) is exp.Div and not (
-            0 in values[1].null_at or is_nonzero or self._may_divide()
-        ):
+        is_safe = is_nonzero or 0 in values[1].null_at or self._may_divide()
+        if type(node) is exp.Div and not is_safe:
             why = f"in {dialect.name} a zero divisor gives no missing value. Divide by NULLIF(x, 0)"
             raise ZeroDivisor(str(refusal(node, why, dialect)))
         return result
@@ -212,7 +212,7 @@ class Formulas:
         return combined(sign, left, right, self.dialect)
 
     def _may_divide(self) -> bool:
-        """By zero, for a blank. Where the engine stops with an error, no answer of its differs."""
+        """Whether a zero divisor gives NULL. In an import, an error from the engine will do too."""
         if self.is_ours or self.dialect.name in engines.ZERO_DIVISOR_IS_NULL:
             return True
         return (
@@ -242,11 +242,9 @@ class Formulas:
 
     def _term(self, name: str) -> Formula:
         if column := self.named(name):
-            return (
-                parse(column.formula, terms_of(self.columns))
-                if column.formula
-                else Term(column.name)
-            )
+            if column.formula:
+                return parse(column.formula, terms_of(self.columns))
+            return Term(column.name)
         return Term(find_column(name, self._sources) if has_column(name, self._sources) else name)
 
     def _constant(self, node: exp.Expression) -> Typed:

@@ -79,7 +79,8 @@ def _read(text: str, dialect_name: str, column: str | None, source: TableSource 
         raise
     except TreecompileError:
         with suppress(TreecompileError):
-            return _followed(text, chosen, Sources(dialect, script, names, True), source)
+            lenient = Sources(dialect, script, names, takes_as_given=True)
+            return _followed(text, chosen, lenient, source)
         raise
 
 

@@ -121,4 +121,5 @@ def _clause(before: str) -> str:
     changes = 1
     while changes:
         before, changes = re.subn(r"\([^()]*\)", " x ", before)
-    return str(["", *_CLAUSE.findall(before)][-1]).lower()
+    clauses: list[str] = _CLAUSE.findall(before)
+    return clauses[-1].lower() if clauses else ""

@@ -106,7 +106,9 @@ class Predicates:
             left = exact(node.this, self.dialect)
             rights = [exact(each, self.dialect) for each in node.expressions]
             truths = {self._compared(left, "=", right, node) for right in rights}
-            return True if True in truths else None if None in truths else False
+            if True in truths:
+                return True
+            return None if None in truths else False
         if (sign := COMPARED_BY.get(type(node))) is None:
             if (value := exact(node, self.dialect)) not in (None, 0, 1):
                 raise NotConstant
@@ -126,9 +128,9 @@ class Predicates:
             left, right = (self._ranked(side, float in map(type, sides)) for side in sides)
         elif type(left) is not type(right) or isinstance(left, str):
             raise NotConstant
-        return bool(
-            _ORDERS[sign](left, right) if sign in _ORDERS else (left == right) == (sign == "=")
-        )
+        if sign in _ORDERS:
+            return bool(_ORDERS[sign](left, right))
+        return bool(left == right) == (sign == "=")
 
     def _ranked(self, number: Any, as_double: bool) -> Any:
         if not as_double:

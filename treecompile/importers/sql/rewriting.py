@@ -84,17 +84,14 @@ def _as_arms(node: Any, dialect: Dialect) -> tuple[list[tuple[Any, Any]], Any]:
     if is_case(node):
         return arms_of(node)
     if isinstance(node, TESTS):
-        return [
-            (node, exp.true()),
-            (exp.Not(this=exp.Paren(this=node.copy())), exp.false()),
-        ], exp.Null()
+        opposite = exp.Not(this=exp.Paren(this=node.copy()))
+        return [(node, exp.true()), (opposite, exp.false())], exp.Null()
     first = node.this
     if isinstance(node, exp.Nullif):
         return [(_compared(exp.EQ, first, node.expression), exp.Null())], first
     if isinstance(node, exp.Abs):
-        return [
-            (_compared(exp.LT, first, _zero()), exp.Neg(this=exp.Paren(this=first.copy())))
-        ], first
+        negated = exp.Neg(this=exp.Paren(this=first.copy()))
+        return [(_compared(exp.LT, first, _zero()), negated)], first
     if not node.expressions:
         return [], first
     rest = node.copy()

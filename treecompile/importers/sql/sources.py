@@ -224,8 +224,9 @@ class Sources:
                 raise self._lost(name, "a * before it gives another column of that name")
             return self.column(relation, found[0], path)
         unlisted = [each for each in outputs if is_unlisted(each)]
-        for line in filter(None, (stand_in_line(each.name) for each in unlisted)):
-            raise not_run(line)
+        for each in unlisted:
+            if line := stand_in_line(each.name):
+                raise not_run(line)
         if not unlisted or any(each.source is None for each in unlisted):
             raise self._lost(name, "the query that it is read from does not list it")
         if len(selects) > 1:
