@@ -18,7 +18,9 @@ from treecompile.ir.schema import Kind, natural
 
 Pull = Callable[[Any], Condition]
 
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+# Stand-ins for a category that no model was fitted on.
+UNSEEN, UNSEEN_INTEGER = "an unseen category", -987654321
 _INFINITY32 = np.float32(np.inf)
 
 
@@ -154,8 +156,8 @@ def moved_cuts(move: Callable[[float], float]) -> Pull:
 
 
 def _float32_cut(cut: float) -> float:
-    if abs(cut) >= _LARGEST_FLOAT32:
-        return math.inf if cut > 0 else -_LARGEST_FLOAT32
+    if abs(cut) >= LARGEST_FLOAT32:
+        return math.inf if cut > 0 else -LARGEST_FLOAT32
     low = np.float32(cut)
     if float(low) > cut:
         low = np.nextafter(low, -_INFINITY32)

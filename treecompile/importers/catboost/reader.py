@@ -23,7 +23,7 @@ from treecompile.importers.catboost.categories import (
 from treecompile.importers.catboost.splits import Questions
 from treecompile.importers.catboost.statistics import CountTable
 from treecompile.importers.catboost.trees import trees_of
-from treecompile.importers.features import Feature
+from treecompile.importers.features import UNSEEN, Feature
 from treecompile.importers.foreign import Foreign, Hints, refuse
 from treecompile.importers.opening import ModelReader, not_fitted, unreadable
 from treecompile.importers.pipelines import Matrix, class_name
@@ -41,7 +41,6 @@ _CLASS_LINKS: dict[str, Link] = {
     "MultiClass": "softmax",
     "MultiClassOneVsAll": "logistic",
 }
-_UNSEEN = "an unseen category"
 _TRIAL = """import sys, catboost
 catboost.CatBoost().load_model(sys.argv[1]).save_model(sys.argv[2], "json")"""
 
@@ -199,4 +198,4 @@ def _spelled(value: Any) -> str:
         return ""
     if isinstance(value, str):
         return value
-    return as_whole(value) if float(value).is_integer() else _UNSEEN
+    return as_whole(value) if float(value).is_integer() else UNSEEN

@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 from treecompile.errors import DamagedModel
 from treecompile.importers.catboost.categories import Hashes, is_category
 from treecompile.importers.catboost.statistics import CountTable
-from treecompile.importers.features import Feature, to_float32
+from treecompile.importers.features import LARGEST_FLOAT32, Feature, to_float32
 from treecompile.ir.conditions import Condition, Ranges, below, with_missing
 
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _OVERFLOW = 2.0**128 - 2.0**103  # the least number that is infinite as a float32
 
 
@@ -54,7 +53,7 @@ class Binned(Slotted):
     def condition(self, mask: int) -> Condition:
         """The mask is of all the bins up to some border."""
         name, border = self.feature.column, self.borders[mask.bit_length() - 1]
-        if border == _LARGEST_FLOAT32:  # with nan_mode="Max", infinity goes with the blanks
+        if border == LARGEST_FLOAT32:  # with nan_mode="Max", infinity goes with the blanks
             return Ranges.span(name, None, below(_OVERFLOW), not self.blanks_go_high)
         return with_missing(to_float32(Ranges.span(name, None, border)), not self.blanks_go_high)
 

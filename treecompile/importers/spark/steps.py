@@ -12,15 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.data.table import Cells
-from treecompile.importers.features import Feature, replacing
+from treecompile.importers.features import UNSEEN_INTEGER, Feature, replacing
 from treecompile.importers.foreign import Hints, refuse
 from treecompile.importers.spark.stages import SparkStage
 from treecompile.importers.spelled import as_whole, may_hold_numbers, numbers_in
 from treecompile.ir.conditions import Condition, Ranges, below, union, with_missing
 
 Features = list[Feature]
-
-_UNSEEN_INTEGER = -987654321
 
 
 class SparkType(NamedTuple):
@@ -67,7 +65,7 @@ def _typed(labels: list[str], feature: Feature, cells: Cells | None) -> tuple[Sp
     """Spark makes the column text, and so the labels show what type it had."""
     if feature.steps or may_hold_numbers(feature, cells):
         if numbers := numbers_in(labels, as_whole):
-            return SparkType("long", lambda x: _UNSEEN_INTEGER if x % 1 else int(x)), numbers
+            return SparkType("long", lambda x: UNSEEN_INTEGER if x % 1 else int(x)), numbers
         if numbers := numbers_in(labels, _as_double):
             return SparkType("double", float), numbers
     if cells and cells.kind == "boolean" and {*map(str.lower, labels)} <= {"true", "false"}:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.importers.features import UNSEEN, UNSEEN_INTEGER
 from treecompile.importers.foreign import refuse
 from treecompile.importers.pipelines import Matrix, class_name, dense
 
@@ -30,7 +31,7 @@ def encoded(what: str, encoder: Any, matrix: Matrix) -> Matrix:
             )
         levels = [level for level in categories.tolist() if not pd.isna(level)]
         own = slice(sum(widths[:place]), sum(widths[: place + 1]))
-        unseen = "an unseen category" if categories.dtype.kind in "OUS" else -987654321
+        unseen = UNSEEN if categories.dtype.kind in "OUS" else UNSEEN_INTEGER
         otherwise = np.full(widths[place], 0 if is_one_hot else np.nan)
         with suppress(ValueError):
             otherwise = dense(_transformed(asked, place, [unseen])[:, own])[0]

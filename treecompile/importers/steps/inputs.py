@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treecompile.importers.features import UNSEEN
 from treecompile.importers.pipelines import Matrix
 from treecompile.importers.steps.constants import constants_in
 from treecompile.importers.steps.curves import attempt
-from treecompile.importers.steps.texts import UNSEEN, are_codes, as_texts
+from treecompile.importers.steps.texts import are_codes, as_texts
 from treecompile.importers.steps.trials import Columns, StepRunner, drawn, same
 
 
@@ -95,8 +96,9 @@ class Inputs:
     def _usual(self, place: int) -> NDArray[Any]:
         feature = self.matrix.features[place]
         if self.matrix.holds_text(feature):
-            return as_texts([*feature.seen[:1], UNSEEN][:1])
-        return np.array([*feature.seen[np.isfinite(feature.seen)][:1], 1][:1], self.dtypes[place])
+            return as_texts([next(iter(feature.seen), UNSEEN)])
+        finite = feature.seen[np.isfinite(feature.seen)]
+        return np.array([next(iter(finite), 1)], self.dtypes[place])
 
     def _pools(self, place: int) -> Columns:
         feature = self.matrix.features[place]

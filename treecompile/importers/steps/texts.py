@@ -8,12 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError
-from treecompile.importers.features import Feature
+from treecompile.importers.features import UNSEEN, Feature
 from treecompile.importers.foreign import refuse
 from treecompile.importers.steps.curves import BEFOREHAND, attempt
 from treecompile.ir.conditions import Categories, Condition
 
-UNSEEN = "an unseen category"
 _STRANGERS = (UNSEEN, "Zq", "7", "-1.5", "2001-02-03", "a, b. c/d_e-f")
 
 
