@@ -1,5 +1,6 @@
 """Opening another library's model or its file, and what each library's reader must do."""
 
+import codecs
 import os
 import re
 from abc import ABC, abstractmethod
@@ -73,7 +74,7 @@ def open_model(source: Any, allow_pickle: bool) -> ModelReader:
     if _ADDRESS.match(path):
         raise TreecompileError(f"{path} is an address. Download the model, and import the copy.")
     is_folder = os.path.isdir(path)
-    content = b"" if is_folder else read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    content = b"" if is_folder else read_bytes(path).removeprefix(codecs.BOM_UTF8)
     _refuse_dump(path, content)
     for library in LIBRARIES:
         if library.accepts(path, content):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
 import zipfile
@@ -188,7 +189,7 @@ def head_of(path: str) -> bytes:
     if not Path(path).is_file():
         return b""
     with explained("read", path), open(path, "rb") as file:
-        return file.read(4096).removeprefix(b"\xef\xbb\xbf")
+        return file.read(4096).removeprefix(codecs.BOM_UTF8)
 
 
 def owner_of(path: str) -> Importer | None:

@@ -16,6 +16,8 @@ from treecompile.rules.histograms import conditions
 PSI_LIMIT = 0.1
 STRANGE_LIMIT = 0.01  # more rows than before with a new category, or outside the range
 _BLANKS_POINTS = 0.05
+_SHARP_ODDS = 2  # a change in a share's odds that matters even where the share is small
+_SHARP_BIN_POINTS, _SHARP_BLANKS_POINTS = 0.02, 0.01  # the least that the share must then move
 _BRANCH_POINTS, _BRANCH_ODDS = 0.03, 1.35
 _LEAST_NODE = 0.05  # of the rows, for a split to speak for its column
 _CHOSEN_CUT = 1.0  # standard errors by which choosing a cut can favour a branch
@@ -54,10 +56,10 @@ def moved_bin(old: Rows, new: Rows, risk: float) -> int | None:
     if chance.stability(*table) > PSI_LIMIT and chance.spreads_differ(table, risk / 2):
         return int(moves.argmax())
     for at in np.argsort(-moves, kind="stable").tolist():
-        if moves[at] < 0.02:
+        if moves[at] < _SHARP_BIN_POINTS:
             break
         gap = rate_gap(Rate(old[at], old.sum()), Rate(new[at], new.sum()))
-        if odds_ratio(before[at], now[at]) >= 2 and gap > sigmas(risk / 2 / len(old)):
+        if odds_ratio(before[at], now[at]) >= _SHARP_ODDS and gap > sigmas(risk / 2 / len(old)):
             return int(at)
     return None
 
@@ -71,8 +73,8 @@ def _blanks(column: Column, bins: Histogram, rows: int, new: Rows, risk: float) 
         return []
     now = Rate(new[-1], new.sum())
     move = abs(now.value - old.value)
-    is_large = move > _BLANKS_POINTS or (move > 0.01 and odds_ratio(old.value, now.value) >= 2)
-    if is_large and rate_gap(old, now) > sigmas(risk):
+    is_sharp = move > _SHARP_BLANKS_POINTS and odds_ratio(old.value, now.value) >= _SHARP_ODDS
+    if (move > _BLANKS_POINTS or is_sharp) and rate_gap(old, now) > sigmas(risk):
         return [Alert("blanks", column.name, old.value, now.value)]
     return []
 
