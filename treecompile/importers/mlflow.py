@@ -62,7 +62,7 @@ def _inside(folder: Path, name: str) -> Path:
 
 
 def _signature_names(settings: Any) -> list[str]:
-    """None for a tensor, or for columns that have only their numbers."""
+    """Empty for a tensor, or for columns that have only their numbers."""
     inputs = json.loads((settings.get("signature") or {}).get("inputs") or "[]")
     names = [each.get("name") for each in inputs if each["type"] != "tensor"]
     return names if all(isinstance(name, str) for name in names) else []

@@ -30,7 +30,8 @@ def constants_in(holder: object) -> tuple[list[float], list[str]]:
         if isinstance(value, str):
             texts.add(value)
         elif isinstance(value, Real):
-            numbers.update([float(value)] if -1e308 < cast(float, value) < 1e308 else [])
+            if -1e308 < cast(float, value) < 1e308:
+                numbers.add(float(value))
         elif id(value) not in visited:
             visited[id(value)] = value
             pending += _parts(value)

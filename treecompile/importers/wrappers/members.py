@@ -49,11 +49,9 @@ def as_part(foreign: Foreign, wrapper: str) -> Part:
     head = foreign.head
     if len(head.parts) > 1:
         raise refuse(f"{wrapper} of {foreign.library}, which is itself an average of models,")
-    return (
-        head.parts[0]
-        if head.parts
-        else Part(len(base_of(foreign)), head.link, head.scale, head.divisor)
-    )
+    if head.parts:
+        return head.parts[0]
+    return Part(len(base_of(foreign)), head.link, head.scale, head.divisor)
 
 
 def added(members: Sequence[Foreign], head: Head) -> Foreign:

@@ -70,8 +70,9 @@ def _possible_sums(foreign: Foreign) -> Floats:
     leaves = [
         tree.values[[node for node, split in tree.nodes() if not split]] for tree in foreign.trees
     ]
-    ends = (base_of(foreign)[0] + sum(map(end, leaves)) for end in (np.min, np.max))
-    return np.linspace(next(ends), next(ends), _POINTS)[None]
+    least = base_of(foreign)[0] + sum(own.min() for own in leaves)
+    most = base_of(foreign)[0] + sum(own.max() for own in leaves)
+    return np.linspace(least, most, _POINTS)[None]
 
 
 def _last_first(transformer: Any) -> Iterator[Any]:
