@@ -214,7 +214,9 @@ def _in_form(request: Request, printer: SqlPrinter) -> str:
 
 
 def _result_type(query: Query) -> str:
-    (output,), types = query.program.outputs.values(), query.sql.dialect.types
+    ((name, output),), types = query.program.outputs.items(), query.sql.dialect.types
+    if name in REASON_OUTPUTS:  # even if no rule has one
+        return types.text
     values = output.results if isinstance(output, Decision) else query.program.model.outcomes
     return str(getattr(types, type_of(values)))
 
