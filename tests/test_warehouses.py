@@ -60,6 +60,11 @@ def test_a_label_that_bigquery_cannot_have_in_a_name():
         twins.to_sql("bigquery", "t", outputs=["probability"])
 
 
+def test_an_output_replaces_the_column_that_bigquery_gave_it_before():
+    model = tc.train({"x": [1, 2] * 20, "probability_n_a": [0] * 40, "y": ["n/a", "b"] * 20}, "y")
+    assert "* EXCEPT (`probability_n_a`)" in model.to_sql("bigquery", "t", ["*"], ["probability"])
+
+
 def test_trino_needs_the_whole_name_of_a_function():
     with pytest.raises(tc.TreecompileError, match="needs its catalog and schema"):
         model_of(long_list(2)).to_sql("trino", form="function", name="risk.policy")

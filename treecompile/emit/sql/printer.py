@@ -238,7 +238,7 @@ class SqlPrinter(Printer):
     def _everything_but(self, helpers: list[str]) -> str:
         """The table's own columns. An output replaces the column that an earlier scoring left."""
         dialect, sql, program = self.dialect, self.sql, self.query.program
-        outputs = [name.lower() for name in program.outputs]
+        outputs = [sql.output(name).lower() for name in program.outputs]
         if dialect.all_others:
             return dialect.all_others.format(", ".join(map(sql.text, outputs + helpers)))
         old = [name for name in program.model.supplied if name.lower() in outputs]
