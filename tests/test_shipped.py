@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from conftest import CREDIT, ROOT, run
 from strategies import CLOSE_CALLS, close_call, model_of
+from test_sql import full_tree
 
 import treecompile as tc
 from treecompile.emit.sql.dialects import DIALECTS
@@ -172,6 +173,16 @@ def test_a_fault_in_a_shortcut_is_found(kind, monkeypatch):
     assert {"DuckDB, the prediction alone,", "duckdb (boundary rows, the prediction alone)"} <= {
         *failed
     }
+
+
+def test_nested_sql_that_ends_in_null_is_not_taken_for_flat(tmp_path):
+    file = full_tree(2)
+    file["tree"][-2]["then"] = file["tree"][-1]["then"] = None
+    model = model_of(file)
+    model.export(tmp_path / "rules.sql", dialect="postgres", table="t")
+    assert "ELSE NULL\n" in (tmp_path / "rules.sql").read_text()
+    result = model.verify(folder=tmp_path)
+    assert result.ok, str(result)
 
 
 def test_a_file_may_have_an_output_that_is_null_for_this_model(tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import jinja2
@@ -100,10 +101,7 @@ def of_file(verifier: Verifier, path: Path) -> Iterator[Code | Check]:
     except (TreecompileError, jinja2.TemplateError) as error:
         yield Check(path.name, error=str(error).rstrip("."), is_run=False, remark="cannot be run")
         return
-    is_run, fresh = statement.dialect in EMBEDDED, []
-    for fold_names in (False,) if is_run else (False, True):
-        with suppress(TreecompileError):
-            fresh.append(replace(statement, fold_names=fold_names).written(verifier.program).text)
+    is_run, fresh = statement.dialect in EMBEDDED, _fresh_texts(verifier, statement)
     is_fresh = any(_same_sql(text, each, statement.dialect) for each in fresh)
     for part in parts:
         name = f"{path.name} ({part.outputs[0]})" if len(parts) > 1 else path.name
@@ -111,6 +109,19 @@ def of_file(verifier: Verifier, path: Path) -> Iterator[Code | Check]:
             yield replace(sql_code(verifier, name, part), texts=(text, fresh[0] if fresh else ""))
         if not (is_run and is_fresh):
             yield from _without_running(verifier, name, part, is_fresh)
+
+
+def _fresh_texts(verifier: Verifier, statement: Statement) -> list[str]:
+    """What export writes now, for each value of the options that a file does not state."""
+    # Nested SQL can look flat, since it too may end in ELSE NULL.
+    layouts = ["flat", "nested"] if statement.layout == "flat" else ["nested"]
+    foldings = [False] if statement.dialect in EMBEDDED else [False, True]
+    texts = []
+    for layout, fold_names in product(layouts, foldings):
+        request = replace(statement, layout=layout, fold_names=fold_names)
+        with suppress(TreecompileError):
+            texts.append(request.written(verifier.program).text)
+    return texts
 
 
 def _without_running(
