@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from treecompile.cli.app import notes_said
@@ -68,7 +69,7 @@ def _metrics(scores: "Scores") -> list[str]:
         error, spread = figure("rmse", scores.error), figure("rmse", scores.spread)
         metrics.append(f"RMSE {error} (the mean alone: {spread})")
         if scores.spread:
-            metrics.append(f"R² {1 - (scores.error / scores.spread) ** 2:.3f}")
+            metrics.append(f"R² {1 - (scores.error / scores.spread) ** 2:z.3f}")
     return metrics
 
 
@@ -92,7 +93,7 @@ def _rules(model: "RuleSet", room: int) -> str:
         return whole
     chosen: list[dict[str, Any]] = []
     text = ""
-    for rule in _strongest(model)[:_MOST_RULES_TRIED]:
+    for rule in _strongest(model, every)[:_MOST_RULES_TRIED]:
         title = f"The strongest rules, of {len(every):,}:"
         longer = f"{title}\n{rules_table(model, [*chosen, every[rule]])}"
         if len(chosen) < _MOST_STRONG_RULES and _height(longer) <= room:
@@ -101,15 +102,22 @@ def _rules(model: "RuleSet", room: int) -> str:
     return text
 
 
-def _strongest(model: "RuleSet") -> list[int]:
+def _strongest(model: "RuleSet", records: list[dict[str, Any]]) -> list[int]:
     """The outcomes take turns, so that the commonest does not fill the table."""
     from treecompile.rules.importance import strengths
+    from treecompile.rules.rates import goes_by_rate
 
-    by_outcome: dict[object, list[int]] = {}
-    for rule in (-strengths(model)).argsort(kind="stable").tolist():
-        outcome = model.rules[rule].then if model.target.classes else None
-        by_outcome.setdefault(outcome, []).append(rule)
-    return [rule for rule in chain(*zip_longest(*by_outcome.values())) if rule is not None]
+    ranked = (-strengths(model)).argsort(kind="stable").tolist()
+    if not goes_by_rate(model):  # a rule may stand out by how seldom it is right
+        ranked.sort(key=lambda rule: (records[rule].get("lift") or 1) < 1)
+    kinds = [record["then"] for record in records]
+    if not model.target.classes:  # the high numbers take turns with the low ones
+        middle = median(then or 0 for then in kinds)
+        kinds = [(then or 0) > middle for then in kinds]
+    by_kind: dict[object, list[int]] = {}
+    for rule in ranked:
+        by_kind.setdefault(kinds[rule], []).append(rule)
+    return [rule for rule in chain(*zip_longest(*by_kind.values())) if rule is not None]
 
 
 def next_steps(model: "RuleSet", rules: Path, steps: Mapping[str, Sequence[object]]) -> str:
