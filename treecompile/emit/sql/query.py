@@ -41,7 +41,7 @@ class Select(NamedTuple):
         return "*" not in self.keep or bool(dialect.all_but)
 
     def in_from(self, dialect: Dialect) -> str:
-        """The template names a subquery."""
+        """The source, with any alias that `*` needs. A subquery gets that from the template."""
         needs_alias = "*" in self.keep and not self.source.startswith("(")
         return self.source + dialect.star_alias if needs_alias else self.source
 
@@ -87,17 +87,9 @@ def plan(
                 "this model uses each sum of trees many times, which one expression cannot do "
                 "there. Use the form select or view, and name the columns to keep"
             )
-        levels = max(1, backend.most_nesting - 3)  # naming the values takes some
-        backend = replace(backend, binds_values=True, most_nesting=levels)
-    if not all(operand.is_stored for operand in operands.values()):
-        # Reading a column takes some of the levels that an engine allows.
-        backend = replace(backend, most_nesting=max(1, backend.most_nesting - 4))
-    if divisors := max(map(nested_divisors, logic.formulas.values()), default=0):  # each NULLIF too
-        backend = replace(backend, most_nesting=max(1, backend.most_nesting - divisors))
-    if _has_many_spans(program):  # and so do their brackets, and the CASE that makes a code
-        backend = replace(backend, most_nesting=max(1, backend.most_nesting - 2))
-    if _ranks_reasons(program):  # and the choices of a score and of a sign
-        backend = replace(backend, most_nesting=max(1, backend.most_nesting - 2))
+        backend = replace(backend, binds_values=True)
+    levels = dialect.most_nesting - _levels_taken(program, operands, backend.binds_values)
+    backend = replace(backend, most_nesting=max(1, levels))
     program = optimised(program, backend)
     predicates = [part for part in program.parts_of_tests() if isinstance(part, Predicate)]
     predicates += [value for value in program.values.values() if isinstance(value, Predicate)]
@@ -135,6 +127,21 @@ def _backend(program: Program, dialect: Dialect, select: Select | None, is_flat:
         passes.discard(choose_by_place)
     width = 2 if is_staged and dialect.pair else 1
     return Backend(passes, dialect.most_nesting, width, is_staged, bool(dialect.subject_once))
+
+
+def _levels_taken(program: Program, operands: Operands, binds_values: bool) -> int:
+    """How many of the engine's levels of nesting are not left for a tree's CASEs."""
+    # Each divisor is inside a NULLIF.
+    levels = max(map(nested_divisors, program.logic.formulas.values()), default=0)
+    if binds_values:  # naming the values
+        levels += 3
+    if not all(operand.is_stored for operand in operands.values()):  # reading a column
+        levels += 4
+    if _has_many_spans(program):  # their brackets, and the CASE that makes a code
+        levels += 2
+    if _ranks_reasons(program):  # the choices of a score and of a sign
+        levels += 2
+    return levels
 
 
 def _ranks_reasons(program: Program) -> bool:
