@@ -72,9 +72,13 @@ def in_parts(decision: Decision, measure: Measure = _IN_COMPARISONS) -> list[Ste
 def with_short_blocks(steps: Steps, most_arms: int, measure: Measure) -> Steps:
     """In a longer block, a row is first asked whether any test of a run holds, and then which."""
 
+    def size_of(arm: list[Step]) -> int:
+        """In the test of its run, an arm also takes an OR."""
+        return 2 + _size(arm[0], measure)
+
     def flat(arms: list[list[Step]]) -> list[Step]:
         if len(arms) > most_arms:
-            runs = in_runs(arms[:-1], lambda arm: 2 + _size(arm[0], measure), measure.largest_part)
+            runs = in_runs(arms[:-1], size_of, measure.largest_part)
             arms = [*map(_under_one_test, runs), arms[-1]]
         return [step for arm in arms for step in arm]
 
@@ -86,7 +90,7 @@ def with_short_blocks(steps: Steps, most_arms: int, measure: Measure) -> Steps:
 
 
 def in_runs(items: Sequence[T], size_of: Callable[[T], int], largest: int) -> list[list[T]]:
-    """Neighbours, as many together as are no larger than that."""
+    """The items in order, in runs of at most that size. A larger item is a run by itself."""
     runs: list[list[T]] = []
     size = 0
     for item in items:
@@ -99,6 +103,7 @@ def in_runs(items: Sequence[T], size_of: Callable[[T], int], largest: int) -> li
 
 
 def _under_one_test(arms: list[list[Step]]) -> list[Step]:
+    """The arms as a block that opens if any of their tests holds. The last then needs no test."""
     if len(arms) == 1:
         return arms[0]
     *others, (last, *its_block) = arms

@@ -17,7 +17,7 @@ _LARGEST = 600
 _LARGEST_TEST = 1_200
 _MOST_ARMS = 200  # of one CASE, over which Trino recurses. A thousand overflow its stack.
 _MOST_COLUMNS = 250  # each is an argument of the method
-_ITEM = 6  # of an array, so that no call has more than 127 arguments
+_ITEM = 6  # the least that an array's item counts, so that no call has over 127 arguments
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _OPERATION = re.compile(r" [-+*/<>=]+ |\w\(|\b(?:WHEN|AND|OR|IN|IS)\b")
 _ADDED = "REDUCE({items}, {start}, (total__, term__) -> total__ + term__, total__ -> total__)"
@@ -42,7 +42,7 @@ class Methods:
     def __init__(self, query: Query) -> None:
         self.sql = query.sql
         self.columns = [operand.sql for operand in query.operands.values()]
-        self.call = _ITEM + min(len(self.columns), _MOST_COLUMNS)
+        self.call_size = _ITEM + min(len(self.columns), _MOST_COLUMNS)
         program = query.program
         if program.backend.keeps_values:
             sums = 1
@@ -53,7 +53,7 @@ class Methods:
 
     def cut(self, decision: Decision, text: Callable[[Expression], str]) -> list[Steps]:
         """As `in_parts` does. `text` prints a test."""
-        measure = Measure(lambda test: size_of(text(test)), _LARGEST, _LARGEST_TEST, self.call)
+        measure = Measure(lambda test: size_of(text(test)), _LARGEST, _LARGEST_TEST, self.call_size)
         steps = with_short_blocks(decision.steps, _MOST_ARMS, measure)
         return in_parts(changed(decision, steps=steps), measure)
 
@@ -63,10 +63,10 @@ class Methods:
             raise self.sql.refusal(
                 f"a model of this size is compiled in parts, which can use {_MOST_COLUMNS} columns"
             )
-        return Part(self.sql.dialect.own_method.format(text), self.call)
+        return Part(self.sql.dialect.own_method.format(text), self.call_size)
 
     def fitting(self, texts: list[str]) -> list[str]:
-        """Numbers of one expression, which are set apart if they are too large together."""
+        """The branches of one CASE, each in its own method if together they are too large."""
         if sum(map(size_of, texts)) <= _LARGEST:
             return texts
         return [self.apart(text).text for text in texts]
@@ -74,13 +74,11 @@ class Methods:
     def total(self, start: str, groups: Sequence[Sequence[Part]], line: str) -> str:
         """Each group in order, and then the groups. Trino plans an array far sooner than a +."""
         zero = self.sql.double(0.0)
-        totals = [
-            self._added(group, zero if at else start, line)
-            for at, group in enumerate(groups)
-            if group or not at
-        ]
+        first, *later = groups
+        totals = [self._added(first, start, line)]
+        totals += [self._added(group, zero, line) for group in later if group]
         whole = totals[0] if len(totals) == 1 else self._added(totals, zero, line)
-        is_too_large = whole.size > max(self.room_for_a_sum, self.call)
+        is_too_large = whole.size > max(self.room_for_a_sum, self.call_size)
         return self.apart(whole.text).text if is_too_large else whole.text
 
     def _added(self, terms: Sequence[Part], start: str, line: str) -> Part:

@@ -198,19 +198,23 @@ class SqlPrinter(Printer):
     def _case_in_parts(
         self, methods: Methods, decision: Decision, margin: str, notes: Sequence[str] = ()
     ) -> Part:
-        """A part stands where the step that calls it has its result."""
-        cut, first = methods.cut(decision, self.text), len(decision.results)
-        results = [*decision.results, *[None] * len(cut)]
-        is_boxed = len(cut) > 1 and None in _reached(decision)  # so that no part gives NULL
+        """A CASE for each part, which is written out in the step that calls it."""
+        cut, first_call = methods.cut(decision, self.text), len(decision.results)
+        results = [*decision.results, *[None] * len(cut)]  # the calls are filled in below
+        # A part that gives NULL is taken to have failed, so such results go inside an array.
+        is_boxed = len(cut) > 1 and None in _reached(decision)
         done: list[Part] = []
         for steps in cut:
             lines = self.lines(changed(decision, steps=steps, results=results), notes)
             size = sum(1 + size_of(line.test) for line in lines)
             for at, step in enumerate(steps):
-                if step.result is not None and step.result >= first:
-                    call = methods.apart(done[step.result - first].text)
-                    lines[at], size = lines[at]._replace(result=call.text), size + call.size
-                elif step.result is not None and is_boxed:
+                if step.result is None:
+                    continue
+                if step.result >= first_call:
+                    call = methods.apart(done[step.result - first_call].text)
+                    lines[at] = lines[at]._replace(result=call.text)
+                    size += call.size
+                elif is_boxed:
                     lines[at] = lines[at]._replace(result=f"ARRAY[{lines[at].result}]")
             own_margin = margin if steps is cut[-1] else margin + self.indent * 2
             done.append(Part(self._arms(lines, own_margin), size))
