@@ -52,7 +52,9 @@ class CurveWriter:
         self.values, self.isotonics, self._steps = values, isotonics, 0
 
     def step(self, value: Expression) -> Expression:
-        self._steps += not isinstance(value, Variable)
+        if isinstance(value, Variable):
+            return value
+        self._steps += 1
         return named(self.values, f"step_{self._steps}", [value])[0]
 
     def along(self, chain: Chain, x: Expression) -> Expression:

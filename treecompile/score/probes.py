@@ -98,5 +98,9 @@ def _reaching(model: RuleSet) -> Iterator[Box]:
     """Each rule's boxes, narrowed to get past the listed rules before it where that can be done."""
     earlier: list[Box] = []
     for rule, boxes in enumerate(model.alternatives()):
-        yield from (part_outside(box, earlier) or box if earlier else box for box in boxes)
-        earlier += boxes if rule < len(model.body.listed) else ()
+        if earlier:
+            yield from (part_outside(box, earlier) or box for box in boxes)
+        else:
+            yield from boxes
+        if rule < len(model.body.listed):
+            earlier += boxes

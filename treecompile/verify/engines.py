@@ -65,9 +65,12 @@ class Engine:
         table, output = sql.table(statement.table or "cases"), sql.name(statement.outputs[0])
         kept = [name for name in statement.keep if name != "*" and not has_column(name, names)]
         columns = ", ".join(["*", *(f"NULL AS {sql.name(name)}" for name in kept)])
-        needs_copy = form == "column" or len(table_parts(statement.table or "")) > 1
-        # DuckDB lets a transaction write to one catalog, and a function may name another.
-        kind = "TABLE" if needs_copy else "VIEW" if statement.table else "TEMPORARY VIEW"
+        if form == "column" or len(table_parts(statement.table or "")) > 1:
+            kind = "TABLE"
+        elif statement.table:
+            kind = "VIEW"
+        else:  # DuckDB lets a transaction write to one catalog, and a function may name another
+            kind = "TEMPORARY VIEW"
         self.connection.execute(f"CREATE {kind} {table} AS SELECT {columns} FROM ({rows}) rows_")
         if form == "select":
             return text

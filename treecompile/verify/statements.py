@@ -60,8 +60,9 @@ class Statement(Request):
 @room_to_recurse()
 def statement_in(text: str, dialect: str | None) -> Statement:
     """What a file holds. `dialect` is for a file that does not name its own."""
-    stated = _DIALECT.search(text)
-    dialect = find_dialect(stated[1] or stated[2] if stated else dialect or "duckdb").name
+    if stated := _DIALECT.search(text):
+        dialect = stated[1] or stated[2]
+    dialect = find_dialect(dialect or "duckdb").name
     if macro := re.search(r"\{% macro (\w+)", text):
         outputs = tuple(dict.fromkeys(map(output_of, _macro_columns(text))))
         return Statement(dialect, "dbt-macro", outputs, name=macro[1], text=text)

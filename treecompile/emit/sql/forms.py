@@ -197,6 +197,7 @@ def _in_form(request: Request, printer: SqlPrinter) -> str:
     if form == "select":
         return body
     if form == "view":
+        # The suffix goes inside the quotes of a quoted name.
         name = request.name or f"{table}_scored".replace('"_scored', '_scored"')
         return sql.dialect.view.format(name=sql.table(name), body=body)
     body = body.rstrip()
