@@ -92,13 +92,14 @@ def _rules(model: "RuleSet", room: int) -> str:
     if len(every) < room and _height(whole := rules_table(model, every)) <= room:
         return whole
     chosen: list[dict[str, Any]] = []
-    text = ""
+    title, text = f"The strongest rules, of {len(every):,}:", ""
     for rule in _strongest(model, every)[:_MOST_RULES_TRIED]:
-        title = f"The strongest rules, of {len(every):,}:"
         longer = f"{title}\n{rules_table(model, [*chosen, every[rule]])}"
-        if len(chosen) < _MOST_STRONG_RULES and _height(longer) <= room:
+        if _height(longer) <= room:
             chosen.append(every[rule])
             text = longer
+        if len(chosen) == _MOST_STRONG_RULES:
+            break
     return text
 
 

@@ -28,11 +28,12 @@ def _of_policy(model: RuleSet, policy: Policy) -> dict[str, float]:
     """The fall in Gini impurity or squared error. A listed rule is split off from the rest."""
     sums, tree, listed = _sums(model), policy.tree, len(policy.listed)
     falls = dict.fromkeys(model.columns, 0.0)
+    onwards = sums[::-1].cumsum(0)[::-1]  # of each rule and all later ones
     for rule, boxes in enumerate(policy.listed):
-        sides = np.array([sums[rule], sums[rule + 1 :].sum(0)])
+        fall = float(_spread(np.array([sums[rule], onwards[rule + 1]]), onwards[rule]).sum())
         names = {name for box in boxes for name in box}
         for name in names:
-            falls[name] += float(_spread(sides, sides.sum(0)).sum()) / len(names)
+            falls[name] += fall / len(names)
     totals = tree.totals(sums[listed:])
     for node, children in tree.children().items():
         falls[tree.edge(children[0]).column] += float(_spread(totals[children], totals[node]).sum())
