@@ -20,8 +20,8 @@ from treecompile.keywords import (
     Branching,
     Columns,
     Criterion,
-    Direction,
     Prune,
+    Way,
     given,
 )
 from treecompile.rules.importance import importances
@@ -61,7 +61,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         special: Mapping[str, Sequence[float]] | None = None,
         derive: Mapping[str, str] | None = None,
         weights: str | None = None,
-        directions: Mapping[str, Direction] | None = None,
+        directions: Mapping[str, Way] | None = None,
         event: Label | None = None,
         holdout: float = 0,
         cross_validate: bool = False,
@@ -86,7 +86,9 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         validation.check_is_fitted(self)
         shares, formulas = dict.fromkeys(self._names, 0.0), self.model_.ruleset.formulas
         for name, share in importances(self.model_.ruleset).items():
-            sources = {*columns_in(formulas[name])} if name in formulas else {name} & {*shares}
+            if not share:  # as for a derived column that no rule tests
+                continue
+            sources = {*columns_in(formulas[name])} if name in formulas else {name}
             for source in sources:
                 shares[source] += share / len(sources)
         return np.array([*shares.values()])

@@ -20,7 +20,7 @@ def joined(inputs: Any, target: Any) -> tuple[pd.DataFrame, str]:
             f"The inputs have {len(frame):,} rows, but the target has {len(values):,}."
         )
     values.index = frame.index
-    name = "target" if values.name in (None, "") else str(values.name)
+    name = values.name if isinstance(values.name, str) and values.name else "target"
     frame = frame.rename(columns=str)
     if name in frame.columns and not frame[name].equals(values):
         raise TreecompileError(
@@ -55,5 +55,4 @@ def _target(target: Any) -> "pd.Series[Any]":
     columns = pd.DataFrame(target.to_pandas() if hasattr(target, "to_pandas") else target)
     if columns.shape[1] != 1:
         raise TreecompileError(f"The target must be one column, and has {columns.shape[1]}.")
-    values = columns.iloc[:, 0]
-    return values if isinstance(values.name, str) else values.rename(None)
+    return columns.iloc[:, 0]

@@ -7,8 +7,9 @@ from msgspec.structs import replace as changed
 
 from treecompile.errors import TreecompileError, some
 from treecompile.ir.schema import Target
+from treecompile.keywords import Way
 from treecompile.learn.features import EncodedFeature
-from treecompile.rules.directions import Way, directions_of
+from treecompile.rules.directions import directions_of
 from treecompile.rules.measure import MOST_LEVELS_KEPT
 
 

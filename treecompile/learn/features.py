@@ -26,7 +26,7 @@ from treecompile.rules.directions import Direction
 from treecompile.rules.stray_codes import undeclared_codes
 
 _EXACT_CODE = 2**53
-_FEWEST_IDS = 5  # fewer distinct values than this say nothing
+FEWEST_IDS = 5  # fewer distinct values than this say nothing
 _QUARTILES = (0.25, 0.5, 0.75)
 
 # These take the place of a column's special codes, which so sort after all its numbers.
@@ -101,7 +101,7 @@ def _with_stand_ins(values: NDArray[Any], special: Sequence[float]) -> NDArray[A
 def is_id(cells: Cells) -> bool:
     """Whether a column is all-distinct text, or a run of consecutive integers."""
     values, rows = cells.values, len(cells.values)
-    if rows < _FEWEST_IDS or cells.declared:
+    if rows < FEWEST_IDS or cells.declared:
         return False
     if cells.kind == "text":
         return len(cells.levels) >= rows and values.min() >= 0 and len(np.unique(values)) == rows

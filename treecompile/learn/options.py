@@ -8,8 +8,7 @@ from typing import Any, get_args
 
 from treecompile.errors import TreecompileError, unknown
 from treecompile.ir.special import MOST_CODES
-from treecompile.keywords import Algorithm, Binning, Branching, Criterion, Prune, Task
-from treecompile.rules.directions import Way
+from treecompile.keywords import Algorithm, Binning, Branching, Criterion, Prune, Task, Way
 
 CHOICES = {
     "algorithm": get_args(Algorithm),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from treecompile.ir.schema import Label
-from treecompile.keywords import Direction, given, with_spelling_help
+from treecompile.keywords import Way, given, with_spelling_help
 from treecompile.model.base import ModelBase, rows_of
 from treecompile.rules import edits
 from treecompile.rules.bands import decide
@@ -149,7 +149,7 @@ class Editing(ModelBase):
         labels: ByColumn | None = None,
         units: ByColumn | None = None,
         values: Mapping[str, Mapping[Any, str]] | None = None,
-        directions: Mapping[str, Direction] | None = None,
+        directions: Mapping[str, Way] | None = None,
         reasons: ByColumn | None = None,
         reason_codes: ByColumn | None = None,
         blank_reasons: ByColumn | None = None,

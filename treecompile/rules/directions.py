@@ -8,7 +8,6 @@ from treecompile.ir.conditions import Categories, Condition, Ranges, union, with
 from treecompile.ir.formulas import Formula, Term, columns_in, parse, terms_of
 from treecompile.ir.schema import Column
 
-Way = Literal["up", "down"]
 End = Literal["safest", "riskiest"]
 
 _SIGNS = {"up": 1, "down": -1}

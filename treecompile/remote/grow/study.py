@@ -10,7 +10,13 @@ from treecompile.data.categories import respelled
 from treecompile.data.table import Cells
 from treecompile.errors import TreecompileError
 from treecompile.ir.schema import Column, Target
-from treecompile.learn.features import EncodedFeature, as_feature, say_stray_codes, with_readings
+from treecompile.learn.features import (
+    FEWEST_IDS,
+    EncodedFeature,
+    as_feature,
+    say_stray_codes,
+    with_readings,
+)
 from treecompile.learn.options import Options
 from treecompile.learn.outline import weights_name
 from treecompile.remote.grow.bins import bins_of
@@ -29,8 +35,6 @@ from treecompile.remote.survey import (
 )
 from treecompile.remote.text import as_held, is_padded, refuse_numbers_as_text
 from treecompile.remote.values import alone, as_number, target_value
-
-_FEWEST_IDS = 5  # as in memory
 
 
 class Study:
@@ -108,7 +112,7 @@ class Study:
     def numbers_rows(self, name: str) -> bool:
         """Whether a column is all-distinct text, or a run of consecutive whole numbers."""
         spread, column = self.spreads[name], self.columns[name]
-        if spread.rows.sum() < _FEWEST_IDS:
+        if spread.rows.sum() < FEWEST_IDS:
             return False
         if isinstance(spread, Levels):
             return column.kind == "text" and spread.distinct == self.count
